@@ -1,0 +1,15 @@
+/* JSON values in the forms that the socket promises. */
+#pragma once
+
+#include <jansson.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Returns "0x1f": keys and addresses are strings, since JSON readers lose 64-bit numbers. */
+json_t *json_hex(uint64_t value);
+
+/* Returns a string of hex digits, two a byte. */
+json_t *json_bytes(const void *bytes, size_t size);
+
+/* Returns a string for any bytes: those that are not UTF-8 become \xNN. NULL gives null. */
+json_t *json_text(const char *text);

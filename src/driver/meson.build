@@ -1,0 +1,20 @@
+# Each folder adds to these two lists.
+driver_sources = []
+driver_dependencies = [base, formats, jansson, dependency('libsystemd')]
+
+foreach folder : ['bus', 'gdma', 'net', 'device', 'rdma', 'verbs', 'explain', 'cm', 'service', 'config', 'admin']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+driver_library = static_library('driver', driver_sources, dependencies: driver_dependencies)
+driver = declare_dependency(
+  link_with: driver_library,
+  include_directories: include_directories('.'),
+  dependencies: driver_dependencies,
+)
+
+if fs.exists('main.c')
+  rnicd = executable('rnicd', 'main.c', dependencies: driver, install: true)
+endif

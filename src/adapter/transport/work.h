@@ -1,0 +1,108 @@
+/* What the transport asks of its owner: work requests, memory, completions, output and a timer. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "transport/packet.h"
+
+struct roce_qp;
+
+/* A send work request, less its local buffers. */
+struct roce_request {
+    uint8_t operation; /* enum roce_operation, up to ROCE_LOCAL */
+    uint8_t flags;     /* ROCE_IMMEDIATE, ROCE_INVALIDATE, ROCE_SOLICITED, ROCE_FENCE */
+    uint32_t length;   /* at most 2^31, and the MTU on UD; 8 for an atomic */
+    uint32_t immediate;
+    uint32_t rkey;
+    uint64_t address;
+    uint64_t operand;
+    uint64_t compare;
+    uint32_t qpn; /* UD: the destination */
+    uint32_t qkey;
+};
+
+/* How a work request ended. */
+enum roce_status {
+    ROCE_SUCCESS,
+    ROCE_LOCAL_ERROR, /* gather, scatter or run_local refused it: the owner knows why */
+    ROCE_REMOTE_INVALID_REQUEST,
+    ROCE_REMOTE_ACCESS_ERROR,
+    ROCE_REMOTE_OPERATION_ERROR,
+    ROCE_RETRIES_EXCEEDED,
+    ROCE_RNR_RETRIES_EXCEEDED,
+    ROCE_BAD_RESPONSE,
+};
+
+/* The owner's answer to a peer's request. */
+enum roce_verdict {
+    ROCE_ACCEPTED,
+    ROCE_NOT_READY, /* no receive is posted */
+    ROCE_REFUSED_INVALID,
+    ROCE_REFUSED_ACCESS,
+    ROCE_REFUSED_OPERATION,
+};
+
+/* Consecutive bytes of a peer's send or write. */
+struct roce_delivery {
+    const struct roce_packet *head; /* the message's first packet, without its payload */
+    const struct roce_packet *tail; /* its last packet if these bytes end it, or NULL */
+    uint32_t offset;                /* of these bytes in the message; 0 starts a message */
+    uint32_t length;
+    const struct iovec *pieces;
+    unsigned piece_count;
+};
+
+enum {
+    ROCE_BURST_PACKETS = 64,
+};
+
+/* Packets of one queue pair for one destination, back to back, with their ICRCs still to fill. */
+struct roce_burst {
+    unsigned count;
+    size_t size;
+    uint16_t sizes[ROCE_BURST_PACKETS];
+    uint8_t bytes[ROCE_BURST_PACKETS * ROCE_MAX_PACKET];
+};
+
+/*
+ * Requests are named by `index`, their place among those not yet completed: 0 is the oldest.
+ * None of these may call the transport, except that any of them may call roce_qp_stop().
+ */
+struct roce_operations {
+    /* Describes a request. False if fewer are posted. */
+    bool (*request)(struct roce_qp *qp, uint32_t index, struct roce_request *request);
+    /* Copies from a request's buffers. After false it is asked again once it is the oldest. */
+    bool (*gather)(struct roce_qp *qp, uint32_t index, uint32_t offset, const struct iovec *pieces,
+                   unsigned count);
+    /* Copies a read's data, or an atomic's result, to the oldest request's buffers. */
+    bool (*scatter)(struct roce_qp *qp, uint32_t offset, const struct iovec *pieces,
+                    unsigned count);
+    /* Carries out the oldest request, which is a ROCE_LOCAL. */
+    bool (*run_local)(struct roce_qp *qp);
+    /* Ends the oldest request. After an error nothing more is sent until roce_qp_start(). */
+    void (*complete)(struct roce_qp *qp, enum roce_status status);
+    /* Every request that had started before roce_qp_drain() is complete. */
+    void (*drained)(struct roce_qp *qp);
+
+    /*
+     * Places bytes of a send or write, and with a tail completes the receive that it uses. After
+     * ROCE_NOT_READY the same bytes may come again. On UC a message may never get its tail: the
+     * next one then takes the same receive.
+     */
+    enum roce_verdict (*deliver)(struct roce_qp *qp, const struct roce_delivery *delivery);
+    /* Copies bytes of the read that `request` asks for, or with no pieces only checks it all. */
+    enum roce_verdict (*read)(struct roce_qp *qp, const struct roce_packet *request,
+                              uint32_t offset, const struct iovec *pieces, unsigned count);
+    enum roce_verdict (*atomic)(struct roce_qp *qp, const struct roce_packet *request,
+                                uint64_t *original);
+    /*
+     * An RC responder has sent the NAK that ends its connection. `rule` is the rule of the
+     * protocol that the peer broke, or NULL when the verdict was the owner's.
+     */
+    void (*refused)(struct roce_qp *qp, enum roce_verdict verdict, const char *rule);
+
+    /* Sends packets. On UD they are those of the oldest request. */
+    void (*transmit)(struct roce_qp *qp, struct roce_burst *burst);
+    /* Asks for roce_qp_expire() at `deadline`, in place of any earlier such wish. */
+    void (*set_timer)(struct roce_qp *qp, uint64_t deadline);
+};

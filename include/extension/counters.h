@@ -1,0 +1,33 @@
+/* The software adapter's own counters, beside MANA's port counters. Add only at the end. */
+#pragma once
+
+/* X(constant, name, meaning). Names are rxe's or mlx5's where they count the same thing. */
+#define EXT_PORT_COUNTER_LIST(X)                                                                   \
+    X(MESSAGES_SENT, "sent_messages", "Requests that reached their peer or the wire")              \
+    X(BYTES_SENT, "sent_bytes", "Payload of sends, writes and read responses")                     \
+    X(MESSAGES_RECEIVED, "rcvd_messages", "Requests carried out for a peer")                       \
+    X(BYTES_RECEIVED, "rcvd_bytes", "Payload placed in memory")                                    \
+    X(ATOMICS_RECEIVED, "rx_atomic_requests", "Atomic requests carried out")                       \
+    X(OUT_OF_BUFFER, "out_of_buffer", "Messages that found no receive posted")                     \
+    X(QKEY_VIOLATIONS, "qkey_violations", "Datagrams with the wrong Q_Key")                        \
+    X(UNDELIVERABLE, "rx_undeliverable", "Messages for a missing or unready queue pair")           \
+    X(CQ_OVERRUNS, "cq_overruns", "Completion queues that overflowed")
+
+#define EXT_QP_COUNTER_LIST(X)                                                                     \
+    X(MESSAGES_SENT, "sent_messages", "Requests that reached their peer or the wire")              \
+    X(BYTES_SENT, "sent_bytes", "Payload of sends, writes and read responses")                     \
+    X(MESSAGES_RECEIVED, "rcvd_messages", "Requests carried out for a peer")                       \
+    X(BYTES_RECEIVED, "rcvd_bytes", "Payload placed in memory")                                    \
+    X(RETRIES, "retries", "Times that requests were sent again")                                   \
+    X(RNR_NAKS, "rcvd_rnr_err", "Times that the peer had no receive posted")                       \
+    X(ERRORS, "errors", "Failed requests and receives, flushes apart")
+
+#define EXT_PORT_COUNTER_CONSTANT(constant, name, meaning) EXT_PORT_##constant,
+enum ext_port_counter {
+    EXT_PORT_COUNTER_LIST(EXT_PORT_COUNTER_CONSTANT) EXT_PORT_COUNTERS
+};
+
+#define EXT_QP_COUNTER_CONSTANT(constant, name, meaning) EXT_QP_COUNTER_##constant,
+enum ext_qp_counter {
+    EXT_QP_COUNTER_LIST(EXT_QP_COUNTER_CONSTANT) EXT_QP_COUNTERS
+};

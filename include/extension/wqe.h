@@ -1,0 +1,83 @@
+/*
+ * Work-queue entries of extended QPs and SRQs: MANA's header, OOB and SGEs, with these changes.
+ *
+ * - WQE n starts at n times the queue's stride, so none straddles the end of the ring.
+ * - The adapter assigns PSNs. The PSN, sequence number, data unit and padding count are 0.
+ * - A request may have no SGE. A read has its SGEs in its own WQE, and rings only the SQ.
+ * - Every send WQE has the long OOB (size code 7), and so its SGEs at byte 48.
+ * - With the header's inline bit, the `length` bytes of data stand in place of the SGEs.
+ * - A UD send has its 48-byte address vector at byte 48, and its SGEs or data after that.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* Beside MANA's 0 to 7, and its 10 (local invalidate). */
+enum ext_wqe_type {
+    EXT_WQE_COMPARE_SWAP = 16,
+    EXT_WQE_FETCH_ADD = 17,
+    EXT_WQE_BIND = 18,
+};
+
+enum ext_send_flag {
+    /*
+     * A copy of the data follows the only SGE. The adapter checks the SGE as ever, and then saves a
+     * system call by taking the copy. Not for fenced requests, whose data may be yet to arrive.
+     */
+    EXT_SEND_HAS_COPY = 1 << 0,
+};
+
+enum ext_bind_flag {
+    EXT_BIND_ACCESS = 0x3f, /* MANA's access bits */
+    EXT_BIND_ZERO_BASED = 1 << 8,
+    EXT_BIND_TYPE_2 = 1 << 9,
+};
+
+struct ext_send_wqe {
+    uint32_t header[2];
+    uint32_t control; /* MANA's OOB dw0: type, fence, signalled, solicited */
+    uint32_t flags;
+    union {
+        struct {
+            uint32_t address_high;
+            uint32_t address_low;
+        };
+        struct { /* UD */
+            uint32_t peer_qpn;
+            uint32_t qkey; /* with bit 31 set, the QP's own is sent */
+        };
+    };
+    uint32_t key;    /* the rkey; the key to invalidate; the window's present key for a bind */
+    uint32_t length; /* the SGEs' total or the inline data's; the MR's lkey for a bind */
+    union {
+        uint32_t immediate; /* a number: the verbs value with its bytes swapped */
+        struct {
+            uint64_t operand; /* to swap in or to add */
+            uint64_t compare;
+        };
+        struct {
+            uint64_t length;  /* 0 unbinds a type 1 window */
+            uint32_t new_key; /* only its low 8 bits count */
+            uint32_t flags;
+        } bind;
+    };
+};
+
+enum {
+    EXT_SEND_SGES_AT = 48,
+    EXT_UD_SEND_SGES_AT = 96,
+};
+
+_Static_assert(sizeof(struct ext_send_wqe) == EXT_SEND_SGES_AT, "fills the long OOB");
+
+/* The 8-byte OOB, which MANA leaves zero. SGEs follow. */
+struct ext_receive_wqe {
+    uint32_t header[2];
+    uint32_t tag; /* returned in the CQE: an SRQ's receives complete in any order */
+    uint32_t flags;
+};
+
+enum ext_receive_flag {
+    /* A connected QP may return a short message in the CQE, for the program to put in SGE 0. */
+    EXT_RECEIVE_IN_CQE = 1 << 0,
+};

@@ -29,3 +29,12 @@ bool net_address_is_multicast(const struct in6_addr *address);
 
 /* Writes IPv4 in dotted form and IPv6 in its shortest form. */
 struct net_address_text net_address_format(const struct in6_addr *address);
+
+/* Reads either form. Returns false if `text` is no address. */
+bool net_address_parse(const char *text, struct in6_addr *address);
+
+/* Points at the 4 or 16 bytes that the address has in its own family. */
+const void *net_address_bytes(const struct in6_addr *address);
+
+/* Returns 127.0.0.1 for AF_INET and ::1 for AF_INET6. */
+struct in6_addr net_address_loopback(int family);

@@ -15,7 +15,7 @@ struct net_next_hop {
 
 /*
  * Takes the outcome: 0 and the next hop, or NULL and -ENETUNREACH (no route through this port),
- * -EHOSTUNREACH (nobody answered), -ETIMEDOUT, -EAFNOSUPPORT (the two addresses differ in family)
+ * -EHOSTUNREACH (nobody answered in time), -EAFNOSUPPORT (the two addresses differ in family)
  * or -EADDRNOTAVAIL (no such source). The resolution is already released.
  */
 typedef void net_resolved_fn(void *owner, int error, const struct net_next_hop *hop);

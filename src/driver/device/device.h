@@ -1,0 +1,136 @@
+/* An RDMA device: one MANA function with its port, from when it is added until it is deleted. */
+#pragma once
+
+#include "gdma/queue.h"
+#include "net/port.h"
+
+#define DEVICE_NAME_SIZE 32 /* with the terminator */
+
+/* What a device is made from. device_add() copies the strings. */
+struct device_spec {
+    const char *name;
+    enum bus_type type;
+    const char *netdev;          /* NULL: host-local, or for a PCI function the twin with its MAC */
+    const char *socket_path;     /* BUS_VFIO_USER */
+    const char *pci_address;     /* BUS_VFIO */
+    enum bus_iommu iommu;        /* BUS_VFIO */
+    bool no_extensions;          /* BUS_SOFT */
+    uint64_t max_page_size;      /* BUS_SOFT; 0 for no cap */
+    uint32_t vectors;            /* BUS_SOFT; 0 for the adapter's default */
+    uint32_t command_timeout_ms; /* 0 for DEVICE_COMMAND_TIMEOUT_MS */
+};
+
+#define DEVICE_COMMAND_TIMEOUT_MS 10000
+
+enum device_state {
+    DEVICE_STARTING,   /* never yet started: not listed */
+    DEVICE_RUNNING,    /* the only state in which it can be opened, or `gdma` used from outside */
+    DEVICE_RESTARTING, /* after a reset or a failure */
+    DEVICE_FAILED,     /* restarts have failed; device_reset() tries again */
+    DEVICE_DELETING,   /* not listed */
+};
+
+/* What the adapter can do, in verbs' words. */
+struct device_capabilities {
+    bool extended; /* the software adapter's extensions, and with them its completion mode */
+    bool error_completions;
+    uint64_t page_sizes; /* ORed together */
+    uint64_t max_mr_size;
+    uint32_t max_message_size;
+    uint32_t max_qp, max_cq, max_mr, max_pd, max_mw, max_srq, max_ah;
+    uint32_t max_qp_wr, max_cqe, max_srq_wr;
+    uint32_t max_send_sge, max_recv_sge, max_inline_data;
+    uint32_t max_qp_rd_atom, max_qp_init_rd_atom;
+};
+
+struct device_counters {
+    struct gdma_counters gdma;
+    uint64_t restarts;
+    uint64_t refusals;  /* of clients' requests */
+    uint64_t qp_errors; /* queue pairs that the adapter reported as failed */
+};
+
+/* Other parts may read all but the last group of fields, and change none. */
+struct device {
+    struct list link;
+    struct device_spec spec;
+    const char *name;
+    uint32_t index; /* never reused while the daemon runs */
+    enum device_state state;
+    struct refusal failure; /* why it last stopped, or "" */
+    uint64_t netns;         /* the only network namespace that may open it, or 0 for all */
+    uint64_t node_guid;     /* as a number: the first byte on the wire is the highest */
+    uint8_t mac[NET_MAC_SIZE];
+    char firmware[16];
+    struct device_capabilities capabilities;
+    struct device_counters counters;
+    struct net_port *port; /* set in every listed device */
+    struct list contexts;  /* of struct context, in rdma/context.h */
+    struct map qps;        /* queue pair number -> struct qp, of every context */
+
+    struct gdma gdma;         /* gdma.bus is the bus */
+    uint64_t adapter;         /* the handle that RDMA commands carry */
+    struct gdma_queue events; /* the EQ for fatal events; the daemon's own CQs name it too */
+
+    /* For device/ alone. */
+    struct device_life *life;
+};
+
+/* Reports the outcome of a request, from the event loop. `reason` words an error. */
+typedef void device_done_fn(void *arg, int error, const char *reason);
+
+/* Parts of the daemon that keep something on each device. Any member may be NULL. */
+struct device_observer {
+    /* The adapter is up and the device about to run. An error fails the start. May wait. */
+    int (*started)(void *arg, struct device *device, struct refusal *why);
+    /* Follows each successful `started`: release everything. The function may be dead. May wait. */
+    void (*stopping)(void *arg, struct device *device);
+    /* An `enum ibv_event_type` of the port. May not wait. */
+    void (*port_event)(void *arg, struct device *device, int type);
+    /* A 16-byte entry of the fatal-event EQ. May not wait. */
+    void (*adapter_event)(void *arg, struct device *device, const void *eqe);
+    void *arg;
+    struct list link;
+};
+
+/* Call it once, before any other call here. */
+void devices_open(struct net *net);
+
+/* Deletes every device, then calls `done`. */
+void devices_close(device_done_fn *done, void *arg);
+
+/* Adds an observer, which is not copied, before the first device. They stop in reverse order. */
+void devices_observe(struct device_observer *observer);
+
+/* Each of these three calls `done` exactly once, perhaps before it returns. It may be NULL. */
+
+/* Starts a device. -EEXIST for a name in use, -EINVAL for one that cannot be a file's. */
+void device_add(const struct device_spec *spec, device_done_fn *done, void *arg);
+
+/* Its programs get IBV_EVENT_DEVICE_FATAL. The device is freed before `done`. */
+void device_delete(struct device *device, device_done_fn *done, void *arg);
+
+/* Its programs get IBV_EVENT_DEVICE_FATAL. `done` comes when the device runs again, or cannot. */
+void device_reset(struct device *device, device_done_fn *done, void *arg);
+
+/* Restricts later opens to the network namespace with this inode number. 0 lifts that. */
+void device_set_netns(struct device *device, uint64_t netns);
+
+/* Returns whether a client in this network namespace may see the device. */
+bool device_is_visible(const struct device *device, uint64_t netns);
+
+/* Returns the listed device with this name, or NULL. */
+struct device *device_find(const char *name);
+
+/* Returns the first listed device for NULL, else the next, in the order they were added. */
+struct device *device_next(const struct device *device);
+
+/* Returns "running", "restarting" and so on. */
+const char *device_state_name(enum device_state state);
+
+/*
+ * A task that waits while it uses a running device holds it. The device is then neither restarted
+ * nor freed, though its function may fail. device_hold() gives -ENODEV unless it is running.
+ */
+int device_hold(struct device *device, struct refusal *why);
+void device_drop(struct device *device);

@@ -1,0 +1,70 @@
+/* A MANA function's GDMA layer: its registers, hardware channel, interrupts and commands. */
+#pragma once
+
+#include "base/list.h"
+#include "base/map.h"
+#include "bus/memory.h"
+#include "explain/refusal.h"
+#include "task/task.h"
+
+struct hwc;
+struct vector;
+
+/* They outlive resets, so the owner keeps them. */
+struct gdma_counters {
+    uint64_t commands;           /* sent to the PF */
+    uint64_t command_failures;   /* answered with an error */
+    uint64_t command_timeouts;   /* not answered by their deadline */
+    uint64_t late_replies;       /* to commands that had timed out */
+    uint64_t bad_replies;        /* short, duplicate, or to nothing that was asked */
+    uint64_t region_messages;    /* create and add-pages commands */
+    uint64_t interrupts;         /* taken by the daemon */
+    uint64_t impossible_entries; /* in any queue, the clients' included */
+};
+
+struct gdma {
+    /* The owner sets these before gdma_start(). */
+    struct bus *bus;
+    struct gdma_counters *counters;
+    uint32_t timeout_ms;
+    /* The function can no longer be trusted. The owner stops it and then signals `quiet`. */
+    void (*failed)(struct gdma *gdma, const char *reason);
+    /* An event on the hardware channel's EQ that is not the channel's own. */
+    void (*service_event)(struct gdma *gdma, uint8_t type, uint32_t data);
+
+    bool broken;             /* commands fail at once */
+    struct task_event quiet; /* the broken function has stopped using memory */
+
+    /* From BAR0. */
+    uint32_t version;
+    uint64_t doorbell_base;
+    uint32_t doorbell_stride;
+    uint64_t window;
+
+    /* From the PF. */
+    uint64_t pf_flags;
+    uint32_t ethernet_id, rdma_id; /* device ids, as request headers hold them */
+    uint32_t doorbell_page;        /* the daemon's own */
+    uint32_t pd_id;
+
+    struct hwc *hwc;
+    struct vector *vectors;
+    uint32_t vector_count;
+    struct map watched_cqs; /* id -> struct gdma_queue */
+};
+
+/* Reads the registers and establishes the hardware channel. Waits. */
+int gdma_start(struct gdma *gdma, struct refusal *why);
+
+/* Undoes gdma_start(), also one that failed. Waits. */
+void gdma_stop(struct gdma *gdma);
+
+/* Gives up on the function: fails every command in flight and tells the owner, once. */
+void gdma_fail(struct gdma *gdma, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Returns where a doorbell page is in BAR0. */
+uint64_t gdma_doorbell_offset(const struct gdma *gdma, uint32_t page);
+
+/* Reads BAR0. Waits. */
+int gdma_read(struct gdma *gdma, uint64_t offset, unsigned int width, uint64_t *value,
+              struct refusal *why);

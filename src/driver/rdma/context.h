@@ -1,0 +1,50 @@
+/* One client's use of one device, and the objects that it owns there. */
+#pragma once
+
+#include "device/device.h"
+#include "service/client.h"
+
+/* In the order they are released: each kind may use only those after it. */
+enum object_kind {
+    OBJECT_QP,
+    OBJECT_SRQ,
+    OBJECT_MW,
+    OBJECT_MR,
+    OBJECT_MAPPING,
+    OBJECT_CQ,
+    OBJECT_CHANNEL,
+    OBJECT_PD,
+    OBJECT_KINDS,
+};
+
+/* The first member of every object. */
+struct object {
+    struct list link;
+    struct context *context;
+    enum object_kind kind;
+    uint32_t handle; /* the client's name for it */
+    uint32_t users;  /* objects that need it */
+};
+
+struct context {
+    struct list link;
+    struct device *device; /* NULL once the device has stopped, which releases every object */
+    uint32_t number;       /* never reused on its device; for operators */
+    struct client_identity owner;
+    struct list objects[OBJECT_KINDS]; /* oldest first */
+    uint32_t counts[OBJECT_KINDS];
+    uint32_t doorbell_page;
+
+    /* For rdma/ and verbs/ alone. */
+    struct task_lock lock; /* held for each request, so that they run one at a time */
+    unsigned int references;
+    struct usage *usage;
+    struct bus_context *bus;
+    struct map handles;
+    uint32_t last_handle;
+    struct slots *slots;
+    struct event_socket *events;
+};
+
+/* Returns "qp", "mr" and so on. */
+const char *object_kind_name(enum object_kind kind);

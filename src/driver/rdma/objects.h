@@ -1,0 +1,90 @@
+/*
+ * The verbs objects. Walk them with
+ *
+ *     list_for_each(context, &device->contexts, struct context, link)
+ *         list_for_each(qp, &context->objects[OBJECT_QP], struct qp, object.link)
+ */
+#pragma once
+
+#include "rdma/context.h"
+
+#include <infiniband/verbs.h>
+
+/* A ring in a context's arena. */
+struct ring {
+    uint32_t id;
+    uint32_t bytes;  /* 0 for one that its object does not have */
+    uint64_t offset; /* in the arena */
+    uint32_t slot;   /* its doorbell slot */
+};
+
+struct pd {
+    struct object object;
+    uint64_t adapter_handle;
+    uint32_t id;
+};
+
+struct mr {
+    struct object object;
+    uint64_t adapter_handle;
+    struct pd *pd;
+    struct bus_mapping *memory; /* has the page size and count */
+    uint64_t address, length, iova;
+    uint32_t access;
+    uint32_t lkey, rkey;
+};
+
+struct mw {
+    struct object object;
+    uint64_t adapter_handle;
+    struct pd *pd;
+    enum ibv_mw_type type;
+    uint32_t rkey; /* as allocated: binds change its low byte without the daemon */
+};
+
+struct channel {
+    struct object object;
+    struct bus_mapping *memory;
+    struct ring ring;
+    struct interrupt *interrupt;
+};
+
+struct cq {
+    struct object object;
+    uint64_t adapter_handle;
+    struct channel *channel; /* or NULL */
+    struct bus_mapping *memory;
+    struct ring ring;
+    uint32_t cqe; /* as the program asked */
+};
+
+struct srq {
+    struct object object;
+    uint64_t adapter_handle;
+    struct pd *pd;
+    struct bus_mapping *memory;
+    struct ring ring;
+    uint32_t max_wr, max_sge;
+    uint32_t limit; /* 0 when not armed */
+};
+
+struct qp {
+    struct object object;
+    uint64_t adapter_handle;
+    uint32_t number;
+    enum ibv_qp_type type;
+    struct pd *pd;
+    struct cq *send_cq, *recv_cq;
+    struct srq *srq; /* or NULL */
+    struct bus_mapping *memory;
+    struct ring send, recv, read;
+    /*
+     * All that was set, with `cap`. `qp_state` also follows failures that the adapter reports; the
+     * PSNs are the first ones.
+     */
+    struct ibv_qp_attr attributes;
+};
+
+/* Return "RC" and so on, and "RTS" and so on; "unknown" for any other value. */
+const char *qp_type_name(enum ibv_qp_type type);
+const char *qp_state_name(enum ibv_qp_state state);

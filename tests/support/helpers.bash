@@ -6,6 +6,7 @@ bats_require_minimum_version 1.5.0
 RNIC_SOURCE=${RNIC_SOURCE:-$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")}
 RNIC_BUILD=${RNIC_BUILD:-$RNIC_SOURCE/build}
 PATH=$RNIC_BUILD/src/cli:$RNIC_BUILD/src/driver:$RNIC_BUILD/src/adapter:$PATH:/usr/sbin:/sbin
+PATH=$RNIC_BUILD/tests/programs:$PATH
 export RNIC_SOURCE RNIC_BUILD PATH
 
 # Seconds after which anything that a test waits for has failed.

@@ -1,4 +1,5 @@
 check = dependency('check')
+system_verbs = dependency('libibverbs')
 test_includes = include_directories('..')
 
 # For programs with a main of their own.

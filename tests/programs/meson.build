@@ -1,0 +1,15 @@
+bytecheck = executable(
+  'bytecheck',
+  files(
+    'bytecheck/contents.c',
+    'bytecheck/endpoint.c',
+    'bytecheck/main.c',
+    'bytecheck/memory.c',
+    'bytecheck/options.c',
+    'bytecheck/peer.c',
+    'bytecheck/plan.c',
+    'bytecheck/round.c',
+    'bytecheck/sweep.c',
+  ),
+  dependencies: [system_verbs, test_random],
+)

@@ -1,6 +1,5 @@
 /* The RDMA device's port and congestion counters, as the PF reports them. */
-#ifndef MANA_COUNTERS_H
-#define MANA_COUNTERS_H
+#pragma once
 
 #include "mana/message.h"
 
@@ -60,5 +59,3 @@ struct mana_device_counters_response {
     uint32_t reserved2;
 };
 MANA_ASSERT_SIZE(mana_device_counters_response, 64);
-
-#endif

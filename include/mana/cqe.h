@@ -1,6 +1,5 @@
 /* RDMA completion entries and the vendor codes of failures. */
-#ifndef MANA_CQE_H
-#define MANA_CQE_H
+#pragma once
 
 #include "mana/queue.h"
 
@@ -87,12 +86,12 @@ enum mana_vendor_code {
     MANA_ERROR_RECEIVE_RANGE = 0x1c3,
 
     /* Faults of the receive pipeline that are fatal to the queue pair. */
-    MANA_ERROR_RECEIVE_FATAL_108 = 0x108,
-    MANA_ERROR_RECEIVE_FATAL_10A = 0x10a,
-    MANA_ERROR_RECEIVE_FATAL_10C = 0x10c,
-    MANA_ERROR_RECEIVE_FATAL_145 = 0x145,
-    MANA_ERROR_RECEIVE_FATAL_185 = 0x185,
-    MANA_ERROR_RECEIVE_FATAL_1C5 = 0x1c5,
+    MANA_ERROR_RECEIVE_MISBEHAVING_CLIENT = 0x108,
+    MANA_ERROR_RECEIVE_CLIENT_ID = 0x10a,
+    MANA_ERROR_RECEIVE_BUS = 0x10c,
+    MANA_ERROR_RECEIVE_WQE_KEY = 0x145,
+    MANA_ERROR_RECEIVE_WQE_RIGHTS = 0x185,
+    MANA_ERROR_RECEIVE_WQE_RANGE = 0x1c5,
 
     /* The peer's answer, or its silence. */
     MANA_ERROR_NAK_INVALID_REQUEST = 0x161,
@@ -118,20 +117,22 @@ enum mana_vendor_code {
     MANA_ERROR_WQE_SIZE = 0x210,
     MANA_ERROR_WQE_FIELD = 0x211,
     MANA_ERROR_QP_STATE = 0x212,
-    MANA_ERROR_SEND_FATAL_213 = 0x213,
+    MANA_ERROR_SEND_PACKET_TYPE = 0x213,
     MANA_ERROR_SOURCE_GID = 0x214,
     MANA_ERROR_WQE_UNSUPPORTED = 0x215,
     MANA_ERROR_WQE_LENGTH = 0x216,
     MANA_ERROR_WQE_MTU = 0x217,
-    MANA_ERROR_SEND_FATAL_218 = 0x218,
+    MANA_ERROR_SEND_WRONG_FUNCTION = 0x218,
 
     /* Memory-management requests use the whole range. */
     MANA_ERROR_MEMORY_FIRST = 0x220,
+    MANA_ERROR_MEMORY_INDEX = 0x221,
+    MANA_ERROR_MEMORY_TAG = 0x222,
     MANA_ERROR_MEMORY_PD = 0x223,
+    MANA_ERROR_MEMORY_RIGHTS = 0x224,
+    MANA_ERROR_MEMORY_LENGTH = 0x226,
     MANA_ERROR_MEMORY_LAST = 0x227,
 
     MANA_ERROR_FLUSHED = 0x1c7,
     MANA_ERROR_SOFTWARE_FLUSH = 0xfff, /* too wide for a CQE: only a library reports it */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Bit fields of hardware words, and the assertions that pin each layout. */
-#ifndef MANA_FIELD_H
-#define MANA_FIELD_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -20,9 +19,6 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 /* Moves `value` under `mask`, dropping the bits that do not fit. */
 #define MANA_PUT(mask, value) (((__typeof__(mask))(value) << __builtin_ctzll(mask)) & (mask))
 
-/* For the few messages whose size is not a multiple of their widest field. */
-#define MANA_PACKED __attribute__((packed, aligned(4)))
-
 #define MANA_ASSERT_SIZE(name, size) _Static_assert(sizeof(struct name) == (size), #name)
 #define MANA_ASSERT_OFFSET(name, field, offset)                                                    \
     _Static_assert(offsetof(struct name, field) == (offset), #name "." #field)
@@ -33,5 +29,3 @@ static inline void mana_copy_reversed(uint8_t *to, const uint8_t *from, size_t l
     for (size_t i = 0; i < length; i++)
         to[i] = from[length - 1 - i];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* PF commands for the function as a whole: devices, event queues, doorbells and DMA regions. */
-#ifndef MANA_GDMA_COMMANDS_H
-#define MANA_GDMA_COMMANDS_H
+#pragma once
 
 #include "mana/message.h"
 
@@ -224,5 +223,3 @@ struct mana_channel_timeout_response {
     uint32_t reserved;
 };
 MANA_ASSERT_SIZE(mana_channel_timeout_response, 40);
-
-#endif

@@ -1,6 +1,5 @@
 /* PF commands for protection domains, memory regions, windows and device memory. */
-#ifndef MANA_MEMORY_COMMANDS_H
-#define MANA_MEMORY_COMMANDS_H
+#pragma once
 
 #include "mana/gdma_commands.h"
 
@@ -96,5 +95,3 @@ struct mana_allocate_dm_request {
     uint32_t flags;
 };
 MANA_ASSERT_SIZE(mana_allocate_dm_request, 56);
-
-#endif

@@ -1,6 +1,5 @@
 /* The hardware channel: how requests to the PF and its responses are framed and carried. */
-#ifndef MANA_MESSAGE_H
-#define MANA_MESSAGE_H
+#pragma once
 
 #include "mana/field.h"
 
@@ -67,5 +66,3 @@ MANA_ASSERT_SIZE(mana_channel_oob, 24);
 /* A request gives one CQE for the SQ, with no content, and one for the RQ with these words. */
 #define MANA_CHANNEL_CQE_POSITION 3 /* of the receive WQE used, in bytes */
 #define MANA_CHANNEL_CQE_LENGTH 6   /* of the response */
-
-#endif

@@ -1,6 +1,5 @@
 /* What all of MANA's rings share: event and completion entries, WQE headers and SGEs. */
-#ifndef MANA_QUEUE_H
-#define MANA_QUEUE_H
+#pragma once
 
 #include "mana/field.h"
 
@@ -152,5 +151,3 @@ static inline uint32_t mana_wqe_size(uint32_t oob_code, uint32_t sge_count)
 
     return (used + MANA_WQE_UNIT - 1) & ~(MANA_WQE_UNIT - 1);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* PF commands addressed to the RDMA device: the adapter, addresses, CQs and queue pairs. */
-#ifndef MANA_RDMA_COMMANDS_H
-#define MANA_RDMA_COMMANDS_H
+#pragma once
 
 #include "mana/memory_commands.h"
 
@@ -281,5 +280,3 @@ MANA_ASSERT_SIZE(mana_modify_qp_request, 184);
 MANA_ASSERT_OFFSET(mana_modify_qp_request, path, 104);
 MANA_ASSERT_OFFSET(mana_modify_qp_request, qkey, 168);
 MANA_ASSERT_OFFSET(mana_modify_qp_request, requester_reads, 177);
-
-#endif

@@ -1,6 +1,5 @@
 /* The PCI function's identity and BAR0: registers, doorbells and the shared-memory window. */
-#ifndef MANA_REGISTERS_H
-#define MANA_REGISTERS_H
+#pragma once
 
 #include "mana/field.h"
 
@@ -113,5 +112,3 @@ static inline uint64_t mana_window_ring(const struct mana_window *window,
         frame |= (uint64_t)window->frame_low[ring][i] << (8 * i);
     return frame << MANA_PAGE_SHIFT;
 }
-
-#endif

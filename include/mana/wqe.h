@@ -1,6 +1,5 @@
 /* RDMA work requests: the OOB data that follows a WQE's header, and what it points to. */
-#ifndef MANA_WQE_H
-#define MANA_WQE_H
+#pragma once
 
 #include "mana/queue.h"
 
@@ -107,5 +106,3 @@ MANA_ASSERT_SIZE(mana_rollback, 16);
 
 #define MANA_ROLLBACK_SIGNATURE 0x4b424c52u /* "RLBK" */
 #define MANA_ROLLBACK_POSITION MANA_BITS(0, 26)
-
-#endif

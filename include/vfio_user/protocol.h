@@ -1,6 +1,5 @@
 /* The messages of vfio-user 0.1, as QEMU's docs/interop/vfio-user.rst specifies them. */
-#ifndef VFIO_USER_PROTOCOL_H
-#define VFIO_USER_PROTOCOL_H
+#pragma once
 
 /* Flags and the indexes of regions and interrupts are the kernel's. */
 #include <linux/vfio.h>
@@ -127,5 +126,3 @@ struct vfio_user_short_write {
     uint8_t data[8];
 };
 _Static_assert(sizeof(struct vfio_user_short_write) == 24, "vfio_user_short_write");
-
-#endif

@@ -1,0 +1,43 @@
+/* Copies between our buffers and DMA regions, in order, with as few system calls as can be. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "memory/region.h"
+
+enum {
+    DMA_BATCH_PIECES = 256,
+};
+
+enum dma_direction {
+    DMA_READ, /* from the region */
+    DMA_WRITE,
+};
+
+struct dma_batch {
+    enum dma_direction direction;
+    int error;     /* of the first copy that failed; nothing after it is copied */
+    uint64_t done; /* bytes copied, counted in the order that they were added */
+    struct dma_process *process;
+    unsigned ours_count, theirs_count;
+    struct iovec ours[DMA_BATCH_PIECES], theirs[DMA_BATCH_PIECES];
+};
+
+static inline void dma_batch_start(struct dma_batch *batch, enum dma_direction direction)
+{
+    batch->direction = direction;
+    batch->error = 0;
+    batch->done = 0;
+    batch->process = NULL;
+    batch->ours_count = batch->theirs_count = 0;
+}
+
+/*
+ * Adds a copy of a range that is inside the region. It happens now or by dma_batch_finish(). With
+ * `ends_message`, the last aligned word that is written becomes visible after all before it.
+ */
+void dma_batch_add(struct dma_batch *batch, struct dma_region *region, uint64_t offset, void *bytes,
+                   size_t length, bool ends_message);
+
+/* Makes the copies still waiting, and returns `error`. More may be added afterwards. */
+int dma_batch_finish(struct dma_batch *batch);

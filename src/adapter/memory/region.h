@@ -1,0 +1,91 @@
+/* DMA regions: a range of bytes over a list of pages, which may be scattered on the bus. */
+#pragma once
+
+#include "base/map.h"
+#include "memory/space.h"
+
+/* Pages that follow each other on the bus, kept as one. */
+struct dma_extent {
+    uint64_t offset; /* in the page list's bytes */
+    uint64_t iova;
+};
+
+/* Bytes of a region that are contiguous in one memory. */
+struct dma_span {
+    struct dma_process *process;
+    uint64_t address;
+    uint64_t length;
+    bool readable, writable;
+};
+
+struct dma_region {
+    struct dma_space *space;
+    uint64_t length;
+    uint64_t first_offset; /* of byte 0 in the first page */
+    uint32_t page_shift;
+    uint32_t pages_missing;
+    uint64_t listed; /* bytes of the pages so far */
+    struct dma_extent *extents;
+    size_t extent_count, extent_capacity;
+    struct { /* the last translation */
+        uint64_t generation;
+        uint64_t offset;
+        struct dma_span span;
+    } cache;
+};
+
+/*
+ * Starts a region of `page_count` pages. Returns 0, -ENOMEM, or -EINVAL unless the length is
+ * positive, the offset is within a page, and the count is exactly what those need.
+ */
+int dma_region_create(struct dma_space *space, uint64_t length, uint64_t first_offset,
+                      uint32_t page_shift, uint32_t page_count, struct dma_region **region);
+
+/* Adds all or none. Returns 0, -ENOMEM, or -EINVAL for too many pages or an unaligned one. */
+int dma_region_add_pages(struct dma_region *region, const uint64_t *pages, uint32_t count);
+
+/* A region whose offsets are bus addresses. */
+int dma_region_create_whole_bus(struct dma_space *space, struct dma_region **region);
+
+void dma_region_destroy(struct dma_region *region);
+
+/* The longest span that starts at `offset`, which is inside the region. False if it is unmapped. */
+bool dma_region_translate(struct dma_region *region, uint64_t offset, struct dma_span *span);
+
+void *dma_region_pointer_slow(struct dma_region *region, uint64_t offset, size_t length);
+
+/*
+ * For rings: a pointer to bytes that are contiguous, readable and writable in this process, or
+ * NULL. It is valid until the next unmap, so keep it no longer than the current handler runs.
+ */
+static inline void *dma_region_pointer(struct dma_region *region, uint64_t offset, size_t length)
+{
+    const struct dma_span *span = &region->cache.span;
+    uint64_t into = offset - region->cache.offset;
+
+    if (region->cache.generation == region->space->generation && into < span->length &&
+        length <= span->length - into && !span->process && span->readable && span->writable)
+        return (void *)(uintptr_t)(span->address + into); // NOLINT(performance-no-int-to-ptr)
+    return dma_region_pointer_slow(region, offset, length);
+}
+
+/* The regions that the driver has made and no object has taken yet. All zeros is empty. */
+struct dma_regions {
+    struct map by_handle;
+    uint64_t last_handle;
+};
+
+/* Gives the region to the table. Returns its handle, or 0 if memory is short. */
+uint64_t dma_regions_add(struct dma_regions *regions, struct dma_region *region);
+
+/* The region with this handle, complete or not, or NULL. */
+struct dma_region *dma_regions_find(const struct dma_regions *regions, uint64_t handle);
+
+/* The same, but NULL while pages are missing. */
+struct dma_region *dma_regions_find_complete(const struct dma_regions *regions, uint64_t handle);
+
+/* Hands the region to the caller, or returns NULL. A create does this once nothing can fail. */
+struct dma_region *dma_regions_take(struct dma_regions *regions, uint64_t handle);
+
+/* Destroys every region in the table. */
+void dma_regions_clear(struct dma_regions *regions);

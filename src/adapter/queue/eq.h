@@ -1,0 +1,16 @@
+/* Event queues, and the interrupts that they raise. */
+#pragma once
+
+#include "queue/queue.h"
+
+struct eq;
+
+/* Finds an EQ and keeps it from being freed until eq_put(). NULL if there is none. */
+struct eq *eq_get(struct queues *queues, uint32_t id);
+void eq_put(struct eq *eq);
+
+/* Writes an entry, and raises the vector if the EQ is armed. A disabled EQ drops it. */
+void eq_post(struct eq *eq, uint8_t type, uint32_t word0, uint32_t word1);
+
+/* The same, but always raises the vector: for extended CQs, whose EQs nobody arms. */
+void eq_post_and_raise(struct eq *eq, uint8_t type, uint32_t word0, uint32_t word1);

@@ -1,0 +1,46 @@
+/* What every ring has: an id, a region and the doorbell page that may ring it. */
+#pragma once
+
+#include "mana/queue.h"
+#include "mana/registers.h"
+#include "memory/region.h"
+
+/* The function's queues of all four types, by id. */
+struct queues;
+
+/* Embedded in its owner, which fills it in, and which owns the region. */
+struct queue {
+    enum mana_queue_type type;
+    uint32_t id;
+    uint32_t doorbell_page;
+    struct dma_region *region;
+    uint32_t size; /* of the ring, in bytes: a power of two */
+    /* Called for each doorbell on its own page that names it. May be NULL. */
+    void (*rung)(struct queue *queue, enum mana_doorbell doorbell, uint64_t value);
+};
+
+enum {
+    QUEUE_CQ_ID_LIMIT = 65536,
+    QUEUE_WQ_ID_LIMIT = 1 << 24,
+};
+
+/*
+ * An id that is free, or 0 if none is. An SQ or RQ id starts a free aligned block of four, and RQ
+ * ids 0 to 3 are never given. Ids rotate, and RQ ids start at random, so an old one stays unused
+ * for as long as can be. The id is not held until queues_add().
+ */
+uint32_t queues_next_id(struct queues *queues, enum mana_queue_type type);
+
+/* Returns 0, -EEXIST or -ENOMEM. */
+int queues_add(struct queues *queues, struct queue *queue);
+
+/* Harmless for a queue that is not in the table. */
+void queues_remove(struct queues *queues, struct queue *queue);
+
+struct queue *queues_find(const struct queues *queues, enum mana_queue_type type, uint32_t id);
+
+/* Whether `region` starts on a page and is a legal ring followed by `trailer` bytes. */
+bool queue_region_is_ring(const struct dma_region *region, uint32_t trailer);
+
+/* Copies from a free-running position, across the ring's end. Returns 0 or -EFAULT. */
+int queue_read(struct queue *queue, uint32_t position, void *to, uint32_t length);

@@ -1,0 +1,46 @@
+/* A connected queue pair's receive side: every check on a peer's request, and its effect. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "memory/batch.h"
+#include "rdma/qp.h"
+
+/* A refusal leaves its reason in the QP's `refusal`, and changes no state until responder_fail().
+ */
+enum verdict {
+    VERDICT_ACCEPTED,
+    VERDICT_NOT_READY, /* no receive is posted; the same bytes may be offered again */
+    VERDICT_INVALID,
+    VERDICT_ACCESS,
+    VERDICT_OPERATION,
+};
+
+/*
+ * Places bytes of a send or write, or fetches bytes of a read; with no pieces it only checks. Set
+ * `last` if they end a send or write, and then call responder_finish(). The immediate and the key
+ * to invalidate matter only from then on. A send that starts again at 0 takes the same receive.
+ */
+enum verdict responder_copy(struct qp *qp, const struct message *message, uint32_t offset,
+                            const struct iovec *pieces, unsigned count, bool last);
+
+/* The same, but only queued: responder_note_dma_error() words a failure of the batch. */
+enum verdict responder_queue_copy(struct qp *qp, const struct message *message, uint32_t offset,
+                                  void *bytes, uint32_t length, bool last, struct dma_batch *batch);
+enum verdict responder_note_dma_error(struct qp *qp, const struct message *message, int error);
+
+/* Ends a message of `length` bytes: counts it, and completes its receive. Once for a read too. */
+void responder_finish(struct qp *qp, const struct message *message, uint32_t length);
+
+/* Carries out and counts an atomic. */
+enum verdict responder_atomic(struct qp *qp, const struct message *message, uint64_t *original);
+
+/* Sets `refusal` for a request that broke a rule of the transport. `message` may be NULL. */
+enum verdict responder_refuse(struct qp *qp, const struct message *message,
+                              enum ext_fault_reason reason, uint64_t detail0, uint64_t detail1);
+
+/*
+ * Acts on `refusal`: fails the receive that it concerns or raises an event, and moves the QP to
+ * ERR. On UC a fault of the peer's only drops the message, and the QP goes on.
+ */
+void responder_fail(struct qp *qp);

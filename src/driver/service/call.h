@@ -33,6 +33,9 @@ void call_reply(struct call *call, json_t *result);
 /* As call_reply, and passes copies of the descriptors: the caller keeps its own. */
 void call_reply_fds(struct call *call, json_t *result, const int *fds, size_t count);
 
+/* Answers with a result that is JSON text on one line already, which is faster for a long one. */
+void call_reply_text(struct call *call, const char *result, size_t length);
+
 /* Answers with an empty object. */
 void call_done(struct call *call);
 

@@ -20,7 +20,7 @@ struct client_identity {
     uid_t uid;
     gid_t gid;
     int pidfd;        /* owned by the client; -1 when pid is 0 */
-    uint64_t netns;   /* the network namespace's inode number, or 0 if it cannot be read */
+    uint64_t netns;   /* the network namespace's cookie, which is never reused; 0 if unknown */
     char command[16]; /* any bytes: put it in JSON through json_text */
 };
 
@@ -28,6 +28,7 @@ struct client_identity {
 struct client_attachment {
     /* Called once when the client goes, the latest attachment first. Calls may be unanswered. */
     void (*gone)(struct client *client, void *state);
+    bool passive; /* does not keep a private daemon alive */
 };
 
 /* Returns who the client is. */
@@ -43,7 +44,7 @@ bool client_in_group(const struct client *client, gid_t group);
 bool client_is_gone(const struct client *client);
 
 /*
- * Ties state to a client. A private daemon lives while any client has an attachment.
+ * Ties state to a client. A private daemon lives while any client has an active attachment.
  * Returns 0, -ENOMEM, -EEXIST if it has one of this kind, or -ENOTCONN if it has gone.
  */
 int client_attach(struct client *client, const struct client_attachment *kind, void *state);

@@ -11,5 +11,5 @@ json_t *json_hex(uint64_t value);
 /* Returns a string of hex digits, two a byte. */
 json_t *json_bytes(const void *bytes, size_t size);
 
-/* Returns a string for any bytes: those that are not UTF-8 become \xNN. NULL gives null. */
+/* Returns a string for any bytes: control codes and bad UTF-8 become \xNN. NULL gives null. */
 json_t *json_text(const char *text);

@@ -17,7 +17,7 @@ struct method {
     void (*handle)(struct call *call);
 };
 
-/* Adds methods. The table is not copied. Returns 0, -ENOMEM, or -EEXIST for a name in use. */
+/* Adds methods, whose names must last. Returns 0, -ENOMEM, or -EEXIST for a name in use. */
 int methods_add(const struct method *table, size_t count);
 
 /* Returns the method with this name, or NULL. */

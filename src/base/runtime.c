@@ -1,0 +1,173 @@
+/* Names the daemons' sockets, connects to them and listens on them. */
+#include "base/runtime.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum {
+    CONNECT_TIMEOUT_S = 10
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = secure_getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+/* Everyone is root in a user namespace of their own, so files are named for the user outside. */
+static unsigned long outer_uid(void)
+{
+    unsigned long uid = geteuid();
+    FILE *map = fopen("/proc/self/uid_map", "re");
+    char row[128];
+
+    if (!map)
+        return uid;
+    while (fgets(row, sizeof(row), map)) {
+        char *at = row;
+        unsigned long inside = strtoul(at, &at, 10);
+        unsigned long outside = strtoul(at, &at, 10);
+
+        if (uid - inside < strtoul(at, &at, 10)) {
+            uid += outside - inside;
+            break;
+        }
+    }
+    fclose(map);
+    return uid;
+}
+
+const char *runtime_system_dir(void)
+{
+    const char *chosen = variable("RNIC_RUNTIME_DIR");
+
+    return chosen ? chosen : "/run/rnic";
+}
+
+void runtime_private_dir(char path[PATH_MAX])
+{
+    const char *chosen = variable("RNIC_RUNTIME_DIR");
+    const char *session = variable("XDG_RUNTIME_DIR");
+    struct stat status;
+
+    if (chosen)
+        snprintf(path, PATH_MAX, "%s", chosen);
+    else if (session && !stat(session, &status) && status.st_uid == geteuid()) /* su keeps it */
+        snprintf(path, PATH_MAX, "%s/rnic", session);
+    else
+        snprintf(path, PATH_MAX, "/tmp/rnic-%lu", outer_uid());
+}
+
+void runtime_system_socket(char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/rnicd.sock", runtime_system_dir());
+}
+
+void runtime_private_file(char path[PATH_MAX], const char *extension)
+{
+    struct stat netns = {0};
+
+    stat("/proc/thread-self/ns/net", &netns); /* absent from a kernel with only one namespace */
+    runtime_private_dir(path);
+    size_t used = strlen(path);
+
+    snprintf(path + used, PATH_MAX - used, "/u%lu-n%lu-v%d.%s", outer_uid(),
+             (unsigned long)netns.st_ino, RUNTIME_PROTOCOL, extension);
+}
+
+static int open_socket(const char *path, struct sockaddr_un *address)
+{
+    size_t length = strlen(path);
+
+    if (length >= sizeof(address->sun_path))
+        return -ENAMETOOLONG;
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    memcpy(address->sun_path, path, length);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    return fd < 0 ? -errno : fd;
+}
+
+static int close_with(int fd, int error)
+{
+    close(fd);
+    return error;
+}
+
+int runtime_connect_to(const char *path)
+{
+    /* connect() waits this long for room in the daemon's backlog. */
+    const struct timeval patience = {.tv_sec = CONNECT_TIMEOUT_S};
+    struct sockaddr_un address;
+    int fd = open_socket(path, &address);
+
+    if (fd < 0)
+        return fd;
+    if (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+        TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address))) ||
+        fcntl(fd, F_SETFL, O_NONBLOCK))
+        return close_with(fd, errno == EAGAIN ? -ETIMEDOUT : -errno);
+    return fd;
+}
+
+int runtime_connect_private(char path[PATH_MAX])
+{
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    runtime_private_file(path, "sock");
+    int fd = runtime_connect_to(path);
+
+    if (fd >= 0 && (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.uid != geteuid()))
+        return close_with(fd, -EPERM);
+    return fd;
+}
+
+int runtime_connect(char path[PATH_MAX])
+{
+    const char *chosen = variable("RNIC_SOCKET");
+
+    if (chosen) {
+        snprintf(path, PATH_MAX, "%s", chosen);
+        return runtime_connect_to(path);
+    }
+    /* Whatever is wrong with the private socket, such as a squatter, must not hide the system's. */
+    int fd = runtime_connect_private(path);
+
+    if (fd >= 0)
+        return fd;
+    runtime_system_socket(path);
+    return runtime_connect_to(path);
+}
+
+bool runtime_is_absent(int error)
+{
+    return error == -ENOENT || error == -ECONNREFUSED;
+}
+
+int runtime_listen(const char *path, unsigned int mode)
+{
+    struct sockaddr_un address;
+    struct stat status;
+    int fd = runtime_connect_to(path);
+
+    if (fd >= 0)
+        return close_with(fd, -EADDRINUSE);
+    if (fd == -ECONNREFUSED && !lstat(path, &status) && S_ISSOCK(status.st_mode))
+        unlink(path);
+    fd = open_socket(path, &address);
+    if (fd < 0)
+        return fd;
+    if (bind(fd, (struct sockaddr *)&address, sizeof(address)) || chmod(path, mode) ||
+        listen(fd, SOMAXCONN) || fcntl(fd, F_SETFL, O_NONBLOCK))
+        return close_with(fd, -errno);
+    return fd;
+}

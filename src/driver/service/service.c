@@ -1,0 +1,200 @@
+/* Accepts connections, keeps each user within their limit, and lets clients go. */
+#include "service/service.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/map.h"
+#include "service/connection.h"
+#include "service/request.h"
+
+static struct {
+    struct service_options options;
+    struct service_limits limits;
+    sd_event_source *listener;
+    struct list clients;
+    struct map accounts; /* uid -> struct account */
+    size_t client_count, holder_count;
+} service;
+
+static void announce_change(void)
+{
+    if (service.options.clients_changed)
+        service.options.clients_changed();
+}
+
+void service_count_holder(struct client *client, bool holding)
+{
+    service.holder_count += holding ? 1 : -1;
+    if (holding && service.options.holder_added)
+        service.options.holder_added(client);
+    announce_change();
+}
+
+static struct account *account_join(uid_t uid)
+{
+    struct account *account = map_get(&service.accounts, uid);
+
+    if (!account) {
+        account = calloc(1, sizeof(*account));
+        if (!account || map_add(&service.accounts, uid, account)) {
+            free(account);
+            return NULL;
+        }
+    }
+    account->connections++;
+    return account;
+}
+
+void service_drop(struct client *client)
+{
+    client->gone = true;
+    list_remove(&client->link);
+    service.client_count--;
+    connection_stop(client);
+    if (client->account && --client->account->connections == 0)
+        free(map_remove(&service.accounts, client->identity.uid));
+    client_release_attachments(client);
+    client_unref(client);
+    announce_change();
+}
+
+/* Tells a client that may not stay why not. */
+static int admit(struct client *client)
+{
+    char sentence[128];
+    int error;
+
+    if (service.options.is_private && !client_is_admin(client)) {
+        error = -EPERM;
+        snprintf(sentence, sizeof(sentence), "this is another user's private daemon");
+    } else if (client->account->connections > service.limits.connections) {
+        error = -EMFILE;
+        snprintf(sentence, sizeof(sentence), "user %u is at max_connections, %" PRIu64,
+                 client->identity.uid, service.limits.connections);
+    } else {
+        return 0;
+    }
+    request_refuse_stream(client, error, sentence);
+    return error;
+}
+
+int service_add_connection(int socket)
+{
+    struct client *client = client_new(socket);
+
+    if (!client) {
+        close(socket);
+        return -ENOMEM;
+    }
+    list_append(&service.clients, &client->link);
+    service.client_count++;
+    int error = peer_identify(client);
+
+    if (!error) {
+        client->account = account_join(client->identity.uid);
+        error = client->account ? connection_start(client) : -ENOMEM;
+    }
+    if (!error)
+        error = admit(client);
+    if (error)
+        service_drop(client);
+    else
+        announce_change();
+    return error;
+}
+
+static int on_connection(sd_event_source *source, int fd, UNUSED uint32_t events, UNUSED void *arg)
+{
+    int socket = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int error = socket < 0 ? -errno : service_add_connection(socket);
+
+    /* Out of descriptors the listener stays readable, so it is only tried now and then. */
+    bool starved = socket < 0 && error != -EAGAIN && error != -ECONNABORTED;
+    static bool was_starved;
+
+    if (starved != was_starved) {
+        was_starved = starved;
+        sd_event_source_set_ratelimit(source, starved ? 100000 : 0, starved);
+        if (starved)
+            log_warning("cannot accept connections for now: %s", strerror(-error));
+    }
+    if (error && !starved)
+        log_debug("turned a connection away: %s", strerror(-error));
+    return 0;
+}
+
+int service_open(int listener, const struct service_options *options)
+{
+    sd_event *loop = NULL;
+    int error = fcntl(listener, F_SETFL, O_NONBLOCK) ? -errno : sd_event_default(&loop);
+
+    service.options = *options;
+    service.limits = SERVICE_DEFAULT_LIMITS;
+    list_init(&service.clients);
+    if (error >= 0)
+        error = sd_event_add_io(loop, &service.listener, listener, EPOLLIN, on_connection, NULL);
+    sd_event_unref(loop);
+    if (error < 0) {
+        close(listener);
+        return error;
+    }
+    sd_event_source_set_io_fd_own(service.listener, true);
+    service_accept(false);
+    return 0;
+}
+
+void service_accept(bool accepting)
+{
+    sd_event_source_set_enabled(service.listener, accepting ? SD_EVENT_ON : SD_EVENT_OFF);
+}
+
+void service_drop_clients(void)
+{
+    list_for_each_safe (client, &service.clients, struct client, link)
+        service_drop(client);
+}
+
+void service_close(void)
+{
+    service_drop_clients();
+    service.listener = sd_event_source_disable_unref(service.listener);
+    map_clear(&service.accounts);
+}
+
+void service_set_limits(const struct service_limits *limits)
+{
+    service.limits = *limits;
+}
+
+const struct service_limits *service_limits(void)
+{
+    return &service.limits;
+}
+
+size_t service_clients(void)
+{
+    return service.client_count;
+}
+
+size_t service_holders(void)
+{
+    return service.holder_count;
+}
+
+bool service_is_private(void)
+{
+    return service.options.is_private;
+}
+
+const char *service_runtime_dir(void)
+{
+    return service.options.runtime_dir;
+}

@@ -11,14 +11,12 @@ struct roce_qp;
 struct roce_request {
     uint8_t operation; /* enum roce_operation, up to ROCE_LOCAL */
     uint8_t flags;     /* ROCE_IMMEDIATE, ROCE_INVALIDATE, ROCE_SOLICITED, ROCE_FENCE */
-    uint32_t length;   /* at most 2^31, and the MTU on UD; 8 for an atomic */
+    uint32_t length;   /* at most 2^31; 8 for an atomic */
     uint32_t immediate;
     uint32_t rkey;
     uint64_t address;
     uint64_t operand;
     uint64_t compare;
-    uint32_t qpn; /* UD: the destination */
-    uint32_t qkey;
 };
 
 /* How a work request ended. */
@@ -40,6 +38,22 @@ enum roce_verdict {
     ROCE_REFUSED_INVALID,
     ROCE_REFUSED_ACCESS,
     ROCE_REFUSED_OPERATION,
+};
+
+/* What the transport meets and deals with by itself. */
+enum roce_event {
+    ROCE_EVENT_TIMEOUT,
+    ROCE_EVENT_PROBE,
+    ROCE_EVENT_RETRY,
+    ROCE_EVENT_SEQUENCE_NAK_RECEIVED,
+    ROCE_EVENT_RNR_NAK_RECEIVED,
+    ROCE_EVENT_IMPLICIT_NAK,
+    ROCE_EVENT_STALE_RESPONSE,
+    ROCE_EVENT_RNR_NAK_SENT,
+    ROCE_EVENT_OUT_OF_SEQUENCE,
+    ROCE_EVENT_DUPLICATE_REQUEST,
+    ROCE_EVENT_DROPPED, /* a packet that its queue pair cannot use and must not answer */
+    ROCE_EVENTS,
 };
 
 /* Consecutive bytes of a peer's send or write. */
@@ -71,7 +85,10 @@ struct roce_burst {
 struct roce_operations {
     /* Describes a request. False if fewer are posted. */
     bool (*request)(struct roce_qp *qp, uint32_t index, struct roce_request *request);
-    /* Copies from a request's buffers. After false it is asked again once it is the oldest. */
+    /*
+     * Copies from a request's buffers, or with no pieces only checks them, as for a read. After
+     * false it is asked again, and fails once it is the oldest.
+     */
     bool (*gather)(struct roce_qp *qp, uint32_t index, uint32_t offset, const struct iovec *pieces,
                    unsigned count);
     /* Copies a read's data, or an atomic's result, to the oldest request's buffers. */
@@ -81,8 +98,6 @@ struct roce_operations {
     bool (*run_local)(struct roce_qp *qp);
     /* Ends the oldest request. After an error nothing more is sent until roce_qp_start(). */
     void (*complete)(struct roce_qp *qp, enum roce_status status);
-    /* Every request that had started before roce_qp_drain() is complete. */
-    void (*drained)(struct roce_qp *qp);
 
     /*
      * Places bytes of a send or write, and with a tail completes the receive that it uses. After
@@ -101,8 +116,9 @@ struct roce_operations {
      */
     void (*refused)(struct roce_qp *qp, enum roce_verdict verdict, const char *rule);
 
-    /* Sends packets. On UD they are those of the oldest request. */
+    /* Sends packets. */
     void (*transmit)(struct roce_qp *qp, struct roce_burst *burst);
     /* Asks for roce_qp_expire() at `deadline`, in place of any earlier such wish. */
     void (*set_timer)(struct roce_qp *qp, uint64_t deadline);
+    void (*count)(struct roce_qp *qp, enum roce_event event);
 };

@@ -1,0 +1,230 @@
+/* Sends an RC responder's read data, atomic results, ACKs and NAKs, in the order of their PSNs. */
+#include "base/clock.h"
+#include "transport/turn.h"
+
+#define TICK (100 * NS_PER_US)
+
+static struct roce_answer *nth_oldest(struct roce_responder *rs, unsigned n)
+{
+    return &rs->answers[(rs->oldest_answer + n) % ROCE_MAX_READS];
+}
+
+/* Those that the requester cannot have seen the end of. A repeat may be one that it has. */
+static unsigned reads_in_progress(const struct roce_responder *rs)
+{
+    unsigned count = 0;
+
+    for (unsigned i = 0; rs->unanswered && i < ROCE_MAX_READS; i++)
+        count += rs->answers[i].next < rs->answers[i].end && !rs->answers[i].repeated;
+    return count;
+}
+
+static const char *check_fetch(const struct roce_qp *qp, const struct roce_packet *packet)
+{
+    if (reads_in_progress(&qp->responder) >= qp->limits.reads_in)
+        return "more reads and atomics are in flight than max_dest_rd_atomic allows";
+    if (packet->operation == ROCE_READ && packet->dma_length > 1U << 31)
+        return "a read is longer than 2 GiB";
+    if (packet->operation != ROCE_READ && packet->address % sizeof(uint64_t))
+        return "an atomic's address is not a multiple of 8";
+    return NULL;
+}
+
+void roce_answer_accept(struct roce_qp *qp, const struct roce_packet *packet)
+{
+    struct roce_responder *rs = &qp->responder;
+    const char *rule = check_fetch(qp, packet);
+    uint64_t value = packet->address;
+    enum roce_verdict verdict = ROCE_REFUSED_INVALID;
+
+    if (!rule && packet->operation == ROCE_READ)
+        verdict = qp->port->ops->read(qp, packet, 0, NULL, 0);
+    else if (!rule)
+        verdict = qp->port->ops->atomic(qp, packet, &value);
+    if (verdict != ROCE_ACCEPTED) {
+        roce_responder_refuse(qp, rs->expected, verdict, rule);
+        return;
+    }
+
+    struct roce_answer *answer = nth_oldest(rs, 0);
+    rs->unanswered += answer->next == answer->end;
+    *answer = (struct roce_answer){
+        .psn = rs->expected,
+        .end = rs->expected + roce_packet_count(packet->dma_length, qp->mtu),
+        .start = rs->expected,
+        .next = rs->expected,
+        .value = value,
+        .rkey = packet->rkey,
+        .length = packet->dma_length,
+        .msn = ++rs->msn,
+        .operation = packet->operation,
+    };
+    rs->oldest_answer = (rs->oldest_answer + 1) % ROCE_MAX_READS;
+    rs->expected = answer->end;
+    rs->nak_sent = false;
+    rs->reply = 0; /* its response acknowledges all before it */
+    roce_qp_schedule(qp);
+}
+
+/* A retried read may ask only for the rest of what was asked for before. */
+static bool is_repeat_of(const struct roce_qp *qp, const struct roce_answer *answer,
+                         const struct roce_packet *packet, uint64_t psn)
+{
+    if (psn < answer->psn || psn >= answer->end || packet->operation != answer->operation)
+        return false;
+    uint32_t skipped = (psn - answer->psn) * qp->mtu;
+    return answer->operation != ROCE_READ ||
+           (packet->rkey == answer->rkey && packet->address == answer->value + skipped &&
+            packet->dma_length == answer->length - skipped);
+}
+
+void roce_answer_repeat(struct roce_qp *qp, const struct roce_packet *packet, uint64_t psn)
+{
+    struct roce_responder *rs = &qp->responder;
+
+    for (unsigned i = 0; i < ROCE_MAX_READS; i++) {
+        struct roce_answer *answer = &rs->answers[i];
+
+        if (!is_repeat_of(qp, answer, packet, psn))
+            continue;
+        if (answer->next > psn) {
+            roce_window_shrink(&rs->pace, qp->port->now, 2 * TICK);
+            answer->repeated = true;
+        }
+        rs->unanswered += answer->next == answer->end;
+        answer->start = answer->next = psn;
+        roce_qp_schedule(qp);
+        return;
+    }
+    roce_count(qp, ROCE_EVENT_DROPPED);
+}
+
+static enum roce_verdict add_read_data(struct roce_qp *qp, const struct roce_answer *answer,
+                                       unsigned count)
+{
+    struct iovec pieces[ROCE_TURN_PACKETS];
+    struct roce_packet packet = {
+        .operation = ROCE_READ_RESPONSE, .syndrome = ROCE_ACK, .msn = answer->msn};
+    const struct roce_packet request = {
+        .operation = ROCE_READ,
+        .psn = answer->psn & ROCE_PSN_MASK,
+        .rkey = answer->rkey,
+        .address = answer->value,
+        .dma_length = answer->length,
+    };
+    uint32_t offset = (answer->next - answer->psn) * qp->mtu;
+
+    for (unsigned i = 0; i < count; i++) {
+        uint64_t psn = answer->next + i;
+
+        packet.psn = psn;
+        packet.flags =
+            (psn == answer->start ? ROCE_FIRST : 0) | (psn + 1 == answer->end ? ROCE_LAST : 0);
+        packet.length = MIN(answer->length - offset - i * qp->mtu, qp->mtu);
+        pieces[i] = roce_turn_add(qp, &packet);
+    }
+    enum roce_verdict verdict = qp->port->ops->read(qp, &request, offset, pieces, count);
+    if (verdict != ROCE_ACCEPTED)
+        roce_turn_undo(qp, count);
+    return verdict;
+}
+
+/* Gives up the answers from `psn` on, since the connection ends there. */
+static void abandon(struct roce_qp *qp, uint64_t psn, enum roce_verdict verdict)
+{
+    struct roce_responder *rs = &qp->responder;
+
+    for (unsigned i = 0; i < ROCE_MAX_READS; i++)
+        rs->answers[i].next = rs->answers[i].end;
+    rs->unanswered = 0;
+    roce_responder_refuse(qp, psn, verdict, NULL);
+}
+
+/* Adds up to `budget` responses of one answer, and returns how many. */
+static unsigned add_answer(struct roce_qp *qp, struct roce_answer *answer, unsigned budget)
+{
+    unsigned count = MIN(answer->end - answer->next, budget);
+
+    if (answer->operation != ROCE_READ) {
+        struct roce_packet packet = {
+            .operation = ROCE_ATOMIC_ACKNOWLEDGE,
+            .flags = ROCE_ONLY,
+            .syndrome = ROCE_ACK,
+            .psn = answer->psn,
+            .msn = answer->msn,
+            .operand = answer->value,
+        };
+        roce_turn_add(qp, &packet);
+    } else {
+        enum roce_verdict verdict = add_read_data(qp, answer, count);
+
+        if (verdict != ROCE_ACCEPTED) {
+            abandon(qp, answer->next, verdict);
+            return 0;
+        }
+    }
+    answer->next += count;
+    qp->responder.unanswered -= answer->next == answer->end;
+    return count;
+}
+
+static void add_answers(struct roce_qp *qp)
+{
+    struct roce_responder *rs = &qp->responder;
+
+    if (qp->port->now >= rs->tick_ends) {
+        roce_window_grow(&rs->pace, rs->sent_in_tick);
+        rs->tick_ends = qp->port->now + TICK;
+        rs->sent_in_tick = 0;
+    }
+    for (unsigned i = 0; i < ROCE_MAX_READS && rs->unanswered && rs->running; i++) {
+        struct roce_answer *answer = nth_oldest(rs, i);
+
+        if (rs->sent_in_tick >= rs->pace.size) {
+            roce_wake_by(qp, rs->tick_ends);
+            return;
+        }
+        unsigned budget = MIN(roce_turn_room(qp), rs->pace.size - rs->sent_in_tick);
+        if (budget && answer->next < answer->end)
+            rs->sent_in_tick += add_answer(qp, answer, budget);
+    }
+    if (rs->unanswered)
+        roce_qp_schedule(qp);
+}
+
+static void add_reply(struct roce_qp *qp, uint8_t syndrome, uint64_t psn)
+{
+    struct roce_packet packet = {
+        .operation = ROCE_ACKNOWLEDGE,
+        .flags = ROCE_ONLY,
+        .syndrome = syndrome,
+        .psn = psn,
+        .msn = qp->responder.msn,
+    };
+
+    roce_turn_add(qp, &packet);
+}
+
+void roce_responder_turn(struct roce_qp *qp)
+{
+    static const uint8_t naks[] = {
+        [ROCE_REFUSED_INVALID] = ROCE_NAK_INVALID_REQUEST,
+        [ROCE_REFUSED_ACCESS] = ROCE_NAK_ACCESS,
+        [ROCE_REFUSED_OPERATION] = ROCE_NAK_OPERATION,
+    };
+    struct roce_responder *rs = &qp->responder;
+
+    if (rs->running && rs->unanswered)
+        add_answers(qp);
+    if (!rs->running || rs->unanswered)
+        return;
+    if (rs->refusal) {
+        add_reply(qp, naks[rs->refusal], rs->refused_psn);
+        roce_turn_flush(qp);
+        rs->running = false;
+        qp->port->ops->refused(qp, rs->refusal, rs->broken_rule);
+    } else if (rs->reply) {
+        add_reply(qp, rs->reply, rs->expected - (rs->reply == ROCE_ACK));
+        rs->reply = 0;
+    }
+}

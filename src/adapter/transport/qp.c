@@ -1,0 +1,103 @@
+/* A queue pair's life, its turns to send, and the sorting of its packets between its two halves. */
+#include "transport/turn.h"
+
+void roce_port_init(struct roce_port *port, const struct roce_operations *ops)
+{
+    port->ops = ops;
+    port->now = 1;
+    port->burst.count = 0;
+    port->burst.size = 0;
+    list_init(&port->ready);
+}
+
+bool roce_port_run(struct roce_port *port)
+{
+    struct roce_qp *qp = list_first(&port->ready, struct roce_qp, ready_link);
+
+    if (!qp)
+        return false;
+    list_remove(&qp->ready_link);
+    roce_responder_turn(qp);
+    roce_turn_flush(qp);
+    roce_requester_turn(qp);
+    roce_turn_flush(qp);
+    return !list_is_empty(&port->ready);
+}
+
+void roce_qp_init(struct roce_qp *qp, struct roce_port *port, enum roce_service service,
+                  uint32_t mtu)
+{
+    *qp = (struct roce_qp){.port = port, .service = service, .mtu = mtu};
+    list_init(&qp->ready_link);
+    list_init(&qp->requester.waiting_link);
+}
+
+void roce_qp_connect(struct roce_qp *qp, struct roce_path *path, uint32_t peer_qpn, uint32_t psn)
+{
+    qp->path = qp->service == ROCE_RC ? path : NULL;
+    qp->peer_qpn = peer_qpn;
+    qp->responder = (struct roce_responder){.running = true, .expected = roce_psn_origin(psn)};
+    roce_window_init(&qp->responder.pace);
+}
+
+void roce_qp_start(struct roce_qp *qp, uint32_t psn)
+{
+    uint64_t first = roce_psn_origin(psn);
+
+    roce_requester_stop(qp);
+    qp->requester = (struct roce_requester){
+        .running = true,
+        .oldest_psn = first,
+        .unacked = first,
+        .next = first,
+        .unsent = first,
+        .index_psn = first,
+    };
+    list_init(&qp->requester.waiting_link);
+    roce_qp_schedule(qp);
+}
+
+void roce_qp_stop(struct roce_qp *qp)
+{
+    roce_requester_stop(qp);
+    qp->responder.running = false;
+    list_remove(&qp->ready_link);
+}
+
+void roce_qp_schedule(struct roce_qp *qp)
+{
+    if (list_is_empty(&qp->ready_link) && (qp->requester.running || qp->responder.running))
+        list_append(&qp->port->ready, &qp->ready_link);
+}
+
+static bool is_response(const struct roce_packet *packet)
+{
+    return packet->operation == ROCE_READ_RESPONSE || packet->operation == ROCE_ACKNOWLEDGE ||
+           packet->operation == ROCE_ATOMIC_ACKNOWLEDGE;
+}
+
+void roce_qp_receive(struct roce_qp *qp, const struct roce_packet *packets, unsigned count)
+{
+    for (unsigned at = 0; at < count;) {
+        const struct roce_packet *packet = &packets[at];
+        bool running = is_response(packet) ? qp->requester.running : qp->responder.running;
+
+        if (!running || packet->service != qp->service) {
+            roce_count(qp, ROCE_EVENT_DROPPED);
+            at++;
+        } else if (is_response(packet)) {
+            at += roce_requester_receive(qp, packet, count - at);
+        } else {
+            at += roce_responder_receive(qp, packet, count - at);
+        }
+    }
+}
+
+void roce_qp_expire(struct roce_qp *qp)
+{
+    qp->timer = 0;
+    if (qp->requester.running)
+        roce_requester_expire(qp);
+    if (qp->responder.running && qp->responder.unanswered)
+        roce_qp_schedule(qp);
+}

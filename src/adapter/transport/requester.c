@@ -1,0 +1,222 @@
+/* Cuts work requests into packets, as far as the window, the read depth and fences allow. */
+#include "transport/turn.h"
+
+static uint32_t psn_count(const struct roce_qp *qp, const struct roce_request *request)
+{
+    return request->operation == ROCE_LOCAL ? 0 : roce_packet_count(request->length, qp->mtu);
+}
+
+void roce_requester_stop(struct roce_qp *qp)
+{
+    if (qp->requester.running && qp->path)
+        roce_path_leave(qp, 0);
+    qp->requester.running = false;
+}
+
+void roce_requester_fail(struct roce_qp *qp, enum roce_status status)
+{
+    if (!qp->requester.running)
+        return;
+    roce_requester_stop(qp);
+    qp->port->ops->complete(qp, status);
+}
+
+void roce_requester_retire(struct roce_qp *qp, const struct roce_request *request)
+{
+    struct roce_requester *rq = &qp->requester;
+
+    rq->oldest_psn += psn_count(qp, request);
+    if (rq->index) {
+        rq->index--;
+        rq->reads -= roce_fetches(request->operation);
+    } else {
+        rq->index_psn = rq->oldest_psn;
+    }
+    qp->port->ops->complete(qp, ROCE_SUCCESS);
+}
+
+/* Describes the request at the cursor, if it may be sent now. */
+static bool next_request(struct roce_qp *qp, struct roce_request *request)
+{
+    const struct roce_requester *rq = &qp->requester;
+
+    if (!rq->running || !qp->port->ops->request(qp, rq->index, request))
+        return false;
+    if (!rq->index)
+        return true;
+    /* A local request may end a key that a retry of an earlier one would need. */
+    if (request->operation == ROCE_LOCAL || (request->flags & ROCE_FENCE && rq->reads))
+        return false;
+    if (roce_fetches(request->operation) && rq->reads >= MAX(qp->limits.reads_out, 1))
+        return false;
+    /* Beyond half the PSN space the peer could not tell a retry from a new packet. */
+    return rq->index_psn + psn_count(qp, request) - rq->unacked <= ROCE_PSN_HALF;
+}
+
+/* One packet asks for all that is still missing, and takes the PSNs of its responses. */
+static void add_fetch(struct roce_qp *qp, const struct roce_request *request)
+{
+    struct roce_requester *rq = &qp->requester;
+    uint32_t received = (rq->next - rq->index_psn) * qp->mtu;
+    struct roce_packet packet = {
+        .operation = request->operation,
+        .flags = ROCE_ONLY | ROCE_ACK_REQUEST,
+        .psn = rq->next,
+        .rkey = request->rkey,
+        .address = request->address + received,
+        .dma_length = request->length - received,
+        .operand = request->operand,
+        .compare = request->compare,
+    };
+
+    if (received)
+        rq->retry_psn = rq->next;
+    roce_turn_add(qp, &packet);
+}
+
+static uint8_t last_flags(const struct roce_request *request)
+{
+    uint8_t flags = request->flags & (ROCE_IMMEDIATE | ROCE_INVALIDATE);
+    bool uses_receive = request->operation == ROCE_SEND || flags;
+
+    return ROCE_LAST | flags | (uses_receive ? request->flags & ROCE_SOLICITED : 0);
+}
+
+/* Adds `count` packets of a send or write, or none if their payload cannot be had. */
+static bool add_payload(struct roce_qp *qp, const struct roce_request *request, unsigned count)
+{
+    struct roce_requester *rq = &qp->requester;
+    struct iovec pieces[ROCE_TURN_PACKETS] = {0};
+    uint32_t start = (rq->next - rq->index_psn) * qp->mtu;
+    struct roce_packet packet = {
+        .operation = request->operation,
+        .immediate = request->immediate,
+        .rkey = request->rkey,
+        .address = request->address,
+        .dma_length = request->length,
+    };
+
+    for (unsigned i = 0; i < count; i++) {
+        uint32_t offset = start + i * qp->mtu;
+        bool last = request->length - offset <= qp->mtu;
+
+        packet.psn = rq->next + i;
+        packet.length = last ? request->length - offset : qp->mtu;
+        packet.flags = (offset ? 0 : ROCE_FIRST) | (last ? last_flags(request) : 0);
+        if (qp->service == ROCE_RC && i == count - 1)
+            packet.flags |= ROCE_ACK_REQUEST;
+        pieces[i] = roce_turn_add(qp, &packet);
+    }
+    if (qp->port->ops->gather(qp, rq->index, start, pieces, count))
+        return true;
+    roce_turn_undo(qp, count);
+    return false;
+}
+
+/* Moves the cursor over `psns` of `request`, which have just been added to the burst. */
+static void advance(struct roce_qp *qp, const struct roce_request *request, uint32_t psns)
+{
+    struct roce_requester *rq = &qp->requester;
+    bool fetches = roce_fetches(request->operation);
+
+    /* The answer to a repeated packet could be the answer to either copy, so it is not timed. */
+    if (!rq->timed_at && rq->next >= rq->unsent) {
+        rq->timed_at = qp->port->now;
+        rq->timed_psn = fetches ? rq->next : rq->next + psns - 1;
+    }
+    rq->next += psns;
+    rq->unsent = MAX(rq->unsent, rq->next);
+    bool whole = rq->next == rq->index_psn + psn_count(qp, request);
+    if (whole) {
+        rq->index++;
+        rq->index_psn = rq->next;
+        rq->reads += fetches;
+    }
+    if (qp->service == ROCE_RC)
+        return;
+    rq->unacked = rq->next;
+    if (whole) {
+        roce_turn_flush(qp);
+        roce_requester_retire(qp, request);
+    }
+}
+
+/* Spends up to `budget` on one request. Returns what it spent, or 0 if the request must wait. */
+static unsigned serve(struct roce_qp *qp, const struct roce_request *request, unsigned budget)
+{
+    struct roce_requester *rq = &qp->requester;
+    uint32_t left = rq->index_psn + psn_count(qp, request) - rq->next;
+
+    if (request->operation == ROCE_LOCAL) {
+        if (qp->port->ops->run_local(qp)) {
+            roce_requester_retire(qp, request);
+            return 1;
+        }
+    } else if (roce_fetches(request->operation)) {
+        if (qp->port->ops->gather(qp, rq->index, 0, NULL, 0)) {
+            add_fetch(qp, request);
+            advance(qp, request, left);
+            return 1;
+        }
+    } else if (add_payload(qp, request, MIN(left, budget))) {
+        advance(qp, request, MIN(left, budget));
+        return MIN(left, budget);
+    }
+    /* Completions keep their order, so the error waits for the requests before it. */
+    if (!rq->index)
+        roce_requester_fail(qp, ROCE_LOCAL_ERROR);
+    return 0;
+}
+
+/* Returns whether the budget ran out with more to send. `request` is the one at the cursor. */
+static bool fill_burst(struct roce_qp *qp, struct roce_request *request, unsigned budget)
+{
+    while (budget) {
+        unsigned spent = serve(qp, request, budget);
+
+        if (!spent || !next_request(qp, request))
+            return false;
+        budget -= spent;
+    }
+    return true;
+}
+
+static void send_reliably(struct roce_qp *qp)
+{
+    struct roce_requester *rq = &qp->requester;
+    struct roce_request request;
+    bool may_send =
+        rq->pace == ROCE_FLOWING || (rq->pace == ROCE_PROBING && rq->next == rq->unacked);
+
+    if (!may_send || !next_request(qp, &request)) {
+        roce_path_leave(qp, rq->share);
+        return;
+    }
+    /* A probe is outside the window, so that a dead queue pair holds up no other. */
+    bool probing = rq->pace == ROCE_PROBING;
+    unsigned budget = probing ? 1 : roce_path_admit(qp);
+    if (!budget)
+        return;
+
+    bool more = fill_burst(qp, &request, budget);
+    if (!rq->running)
+        return;
+    roce_path_leave(qp, probing ? 0 : rq->share + qp->port->burst.count);
+    if (qp->port->burst.count)
+        roce_retry_start_timers(qp);
+    if (more && !probing)
+        roce_qp_schedule(qp);
+}
+
+void roce_requester_turn(struct roce_qp *qp)
+{
+    struct roce_requester *rq = &qp->requester;
+    struct roce_request request;
+
+    if (!rq->running)
+        return;
+    if (qp->service == ROCE_RC)
+        send_reliably(qp);
+    else if (next_request(qp, &request) && fill_burst(qp, &request, ROCE_TURN_PACKETS))
+        roce_qp_schedule(qp);
+}

@@ -1,0 +1,67 @@
+/* The sending half of a queue pair. Its calls are for the transport's own files. */
+#pragma once
+
+#include "base/list.h"
+#include "transport/work.h"
+
+enum roce_pace {
+    ROCE_FLOWING,
+    ROCE_PROBING, /* sends the first unacknowledged packet alone, and waits for an answer */
+    ROCE_HELD,    /* waits out an RNR NAK */
+};
+
+/*
+ * Sequence numbers are 64 bits wide and never wrap; a packet carries the low 24.
+ * oldest_psn <= unacked <= next <= unsent.
+ */
+struct roce_requester {
+    bool running;
+    bool recovering; /* has gone back, and made no progress since */
+    enum roce_pace pace;
+
+    uint64_t oldest_psn; /* the first of the oldest request */
+    uint64_t unacked;
+    uint64_t next;   /* to send */
+    uint64_t unsent; /* the first that has never been sent */
+    uint32_t index;  /* of the request that holds `next` */
+    uint64_t index_psn;
+    uint32_t reads;      /* reads and atomics before `index` */
+    uint64_t retry_psn;  /* where the oldest read was last asked for from */
+    uint64_t last_stray; /* the latest response that came ahead of a missing one */
+    uint64_t probe_end;  /* the PSN after the latest probe */
+
+    /* All since the last progress. */
+    uint8_t retries;
+    uint8_t rnr_retries;
+    uint8_t repeats;
+    uint8_t probes;
+
+    uint64_t timeout_at; /* each of these is 0 when not set */
+    uint64_t probe_at;
+    uint64_t resume_at;
+    uint64_t timed_at; /* when `timed_psn` was sent, to measure the round trip */
+    uint64_t timed_psn;
+
+    uint32_t share; /* of the path's packets in flight */
+    struct list waiting_link;
+};
+
+/* requester.c */
+void roce_requester_turn(struct roce_qp *qp);
+void roce_requester_stop(struct roce_qp *qp);
+/* Completes the oldest request, whose packets are all acknowledged. */
+void roce_requester_retire(struct roce_qp *qp, const struct roce_request *request);
+void roce_requester_fail(struct roce_qp *qp, enum roce_status status);
+
+/* responses.c: takes the first packet and any that it can handle with it; returns how many. */
+unsigned roce_requester_receive(struct roce_qp *qp, const struct roce_packet *packets,
+                                unsigned count);
+
+/* retry.c */
+void roce_retry_start_timers(struct roce_qp *qp);
+/* `unacked` has moved. */
+void roce_retry_progress(struct roce_qp *qp);
+/* The peer has shown that the packet at `unacked`, or its response, was lost. */
+void roce_retry_lost(struct roce_qp *qp);
+void roce_retry_not_ready(struct roce_qp *qp, unsigned timer_code);
+void roce_requester_expire(struct roce_qp *qp);

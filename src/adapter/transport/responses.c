@@ -1,0 +1,168 @@
+/* Applies acknowledgements, NAKs, read data and atomic results to an RC requester. */
+#include "transport/turn.h"
+
+/* Describes the oldest request. The owner may have withdrawn it by stopping the queue pair. */
+static bool oldest(struct roce_qp *qp, struct roce_request *request)
+{
+    return qp->requester.running && qp->port->ops->request(qp, 0, request);
+}
+
+/* Moves `unacked` towards `end`, but not past the oldest request, which it may complete. */
+static void settle(struct roce_qp *qp, const struct roce_request *request, uint64_t end)
+{
+    struct roce_requester *rq = &qp->requester;
+    uint64_t request_end = rq->oldest_psn + roce_packet_count(request->length, qp->mtu);
+
+    rq->unacked = MIN(end, request_end);
+    rq->next = MAX(rq->next, rq->unacked);
+    if (rq->unacked == request_end)
+        roce_requester_retire(qp, request);
+}
+
+/*
+ * The peer has carried out all before `end`. That completes sends and writes, but a read or atomic
+ * needs its data: returns false at one, whose response must have been lost.
+ */
+static bool acknowledge(struct roce_qp *qp, uint64_t end)
+{
+    struct roce_requester *rq = &qp->requester;
+    struct roce_request request;
+    uint64_t before = rq->unacked;
+
+    while (rq->unacked < end && oldest(qp, &request) && !roce_fetches(request.operation))
+        settle(qp, &request, end);
+    if (rq->unacked > before)
+        roce_retry_progress(qp);
+    if (!rq->running)
+        return false;
+    if (rq->unacked >= end)
+        return true;
+
+    /* The responses already on their way tell nothing new, until they start over. */
+    if (!rq->recovering || end < rq->last_stray) {
+        roce_count(qp, ROCE_EVENT_IMPLICIT_NAK);
+        roce_retry_lost(qp);
+    }
+    rq->last_stray = end;
+    return false;
+}
+
+static void take_nak(struct roce_qp *qp, uint8_t syndrome)
+{
+    if ((syndrome & ROCE_SYNDROME_KIND) == ROCE_KIND_RNR) {
+        roce_count(qp, ROCE_EVENT_RNR_NAK_RECEIVED);
+        roce_retry_not_ready(qp, syndrome & ~ROCE_SYNDROME_KIND);
+        return;
+    }
+    switch (syndrome) {
+    case ROCE_NAK_SEQUENCE:
+        roce_count(qp, ROCE_EVENT_SEQUENCE_NAK_RECEIVED);
+        roce_retry_lost(qp);
+        break;
+    case ROCE_NAK_INVALID_REQUEST:
+        roce_requester_fail(qp, ROCE_REMOTE_INVALID_REQUEST);
+        break;
+    case ROCE_NAK_ACCESS:
+        roce_requester_fail(qp, ROCE_REMOTE_ACCESS_ERROR);
+        break;
+    default:
+        roce_requester_fail(qp, ROCE_REMOTE_OPERATION_ERROR);
+    }
+}
+
+static bool is_reserved(uint8_t syndrome)
+{
+    return syndrome > ROCE_NAK_OPERATION ||
+           (syndrome >= ROCE_KIND_RNR * 2 && syndrome < ROCE_KIND_NAK);
+}
+
+/* Whether `packet` can be the response at `psn` of the oldest request, a read. */
+static bool fits_read(const struct roce_qp *qp, const struct roce_request *request,
+                      const struct roce_packet *packet, uint64_t psn)
+{
+    const struct roce_requester *rq = &qp->requester;
+    uint32_t missing = request->length - (psn - rq->oldest_psn) * qp->mtu;
+
+    if (packet->operation != ROCE_READ_RESPONSE || packet->length != MIN(missing, qp->mtu) ||
+        !(packet->flags & ROCE_LAST) != (missing > qp->mtu))
+        return false;
+    if (psn == rq->oldest_psn)
+        return packet->flags & ROCE_FIRST;
+    /* A responder may take a retry as a new read, or carry on with the old one. */
+    return !(packet->flags & ROCE_FIRST) || psn == rq->retry_psn;
+}
+
+/* Points `pieces` at the responses in a row that continue a read, and returns how many. */
+static unsigned collect_read(const struct roce_qp *qp, const struct roce_request *request,
+                             const struct roce_packet *packets, unsigned count,
+                             struct iovec *pieces)
+{
+    unsigned taken = 0;
+
+    while (taken < count) {
+        const struct roce_packet *packet = &packets[taken];
+        uint64_t psn = qp->requester.unacked + taken;
+
+        if (packet->psn != (psn & ROCE_PSN_MASK) || !fits_read(qp, request, packet, psn))
+            break;
+        pieces[taken++] = (struct iovec){packet->payload, packet->length};
+        if (packet->flags & ROCE_LAST)
+            break;
+    }
+    return taken;
+}
+
+/* The first packet is a response with data at `unacked`. */
+static unsigned take_data(struct roce_qp *qp, const struct roce_packet *packets, unsigned count)
+{
+    struct roce_requester *rq = &qp->requester;
+    struct iovec pieces[ROCE_BURST_PACKETS];
+    struct roce_request request;
+    uint64_t original = packets->operand;
+    unsigned taken = 0;
+
+    if (!oldest(qp, &request))
+        return 1;
+    if (request.operation == ROCE_READ)
+        taken = collect_read(qp, &request, packets, count, pieces);
+    else if (roce_fetches(request.operation) && packets->operation == ROCE_ATOMIC_ACKNOWLEDGE)
+        pieces[taken++] = (struct iovec){&original, sizeof(original)};
+
+    if (!taken) {
+        roce_requester_fail(qp, ROCE_BAD_RESPONSE);
+        return 1;
+    }
+    if (!qp->port->ops->scatter(qp, (rq->unacked - rq->oldest_psn) * qp->mtu, pieces, taken)) {
+        roce_requester_fail(qp, ROCE_LOCAL_ERROR);
+    } else if (rq->running) {
+        settle(qp, &request, rq->unacked + taken);
+        roce_retry_progress(qp);
+    }
+    return taken;
+}
+
+unsigned roce_requester_receive(struct roce_qp *qp, const struct roce_packet *packets,
+                                unsigned count)
+{
+    const struct roce_requester *rq = &qp->requester;
+    uint64_t psn = roce_psn_widen(rq->unacked, packets->psn);
+    bool is_ack = (packets->syndrome & ROCE_SYNDROME_KIND) == ROCE_KIND_ACK;
+    bool has_data = packets->operation != ROCE_ACKNOWLEDGE;
+
+    if (psn >= rq->unsent || is_reserved(packets->syndrome) || (has_data && !is_ack)) {
+        roce_count(qp, ROCE_EVENT_DROPPED);
+    } else if (psn < rq->unacked) {
+        /* A read's PSNs are all taken when it arrives, so its refusal can name an early one. */
+        if (packets->syndrome > ROCE_NAK_SEQUENCE && psn >= rq->oldest_psn)
+            take_nak(qp, packets->syndrome);
+        else
+            roce_count(qp, ROCE_EVENT_STALE_RESPONSE);
+    } else if (!has_data && is_ack) {
+        acknowledge(qp, psn + 1);
+    } else if (acknowledge(qp, psn)) {
+        if (has_data)
+            return take_data(qp, packets, count);
+        take_nak(qp, packets->syndrome);
+    }
+    return 1;
+}

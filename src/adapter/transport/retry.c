@@ -1,0 +1,150 @@
+/*
+ * Decides when an RC requester goes back to its first unacknowledged packet, and when it gives up.
+ *
+ * The ACK timeout is commonly 67 ms, far too long to wait for each lost NAK or last packet. So a
+ * much shorter timer, from the measured round trip, sends probes that use up no retry.
+ */
+#include "base/clock.h"
+#include "transport/turn.h"
+
+enum {
+    TIMEOUT_UNIT_NS = 4096,
+    LEAST_TIMEOUT = 12, /* 17 ms: a process can be off its core for longer than less */
+    RNR_FOR_EVER = 7,
+    MOST_REPEATS = 16, /* NAKs for one PSN that are acted on; then the timers take over */
+    MOST_BACKOFF = 10,
+};
+
+/* The wait that each RNR timer code stands for, in units of 10 us. */
+static const uint32_t rnr_waits[32] = {
+    65536, 1,    2,    3,    4,    6,     8,     12,    16,    24,    32,
+    48,    64,   96,   128,  192,  256,   384,   512,   768,   1024,  1536,
+    2048,  3072, 4096, 6144, 8192, 12288, 16384, 24576, 32768, 49152,
+};
+
+void roce_retry_start_timers(struct roce_qp *qp)
+{
+    struct roce_requester *rq = &qp->requester;
+    uint64_t now = qp->port->now;
+
+    if (!rq->timeout_at && qp->limits.ack_timeout)
+        rq->timeout_at =
+            now + ((uint64_t)TIMEOUT_UNIT_NS << MAX(qp->limits.ack_timeout, LEAST_TIMEOUT));
+    if (!rq->probe_at)
+        rq->probe_at = now + (roce_path_patience(qp->path) << rq->probes);
+    roce_wake_by(qp, rq->timeout_at ? MIN(rq->timeout_at, rq->probe_at) : rq->probe_at);
+}
+
+void roce_retry_progress(struct roce_qp *qp)
+{
+    struct roce_requester *rq = &qp->requester;
+
+    if (!rq->running)
+        return;
+    if (rq->timed_at && rq->unacked > rq->timed_psn) {
+        roce_path_measure(qp->path, qp->port->now - rq->timed_at);
+        rq->timed_at = 0;
+    }
+    /* Had the silence been a delay or a lost ACK, the answer would cover more than the probe. */
+    if (rq->unacked == rq->probe_end && rq->unacked < rq->unsent)
+        roce_path_lost(qp->path, qp->port->now);
+
+    rq->recovering = false;
+    rq->pace = ROCE_FLOWING;
+    rq->retries = rq->rnr_retries = rq->repeats = rq->probes = 0;
+    rq->timeout_at = rq->probe_at = rq->resume_at = 0;
+    roce_path_release(qp, rq->next - rq->unacked, true);
+    if (rq->next > rq->unacked)
+        roce_retry_start_timers(qp);
+    roce_qp_schedule(qp);
+}
+
+static void go_back(struct roce_qp *qp, enum roce_pace pace)
+{
+    struct roce_requester *rq = &qp->requester;
+
+    rq->pace = pace;
+    rq->next = rq->unacked;
+    rq->index = rq->reads = 0;
+    rq->index_psn = rq->oldest_psn;
+    rq->timed_at = rq->probe_at = 0;
+    roce_path_release(qp, 0, false);
+    roce_count(qp, ROCE_EVENT_RETRY);
+    roce_qp_schedule(qp);
+}
+
+static bool spend_retry(struct roce_qp *qp)
+{
+    if (qp->requester.retries++ < qp->limits.retries)
+        return true;
+    roce_requester_fail(qp, ROCE_RETRIES_EXCEEDED);
+    return false;
+}
+
+void roce_retry_lost(struct roce_qp *qp)
+{
+    struct roce_requester *rq = &qp->requester;
+
+    if (rq->pace == ROCE_HELD || rq->repeats == MOST_REPEATS)
+        return;
+    if (!rq->recovering && !spend_retry(qp))
+        return;
+    rq->recovering = true;
+    rq->repeats++;
+    rq->timeout_at = 0; /* the wait for a place in the window is not the peer's fault */
+    roce_path_lost(qp->path, qp->port->now);
+    go_back(qp, ROCE_FLOWING);
+}
+
+void roce_retry_not_ready(struct roce_qp *qp, unsigned timer_code)
+{
+    struct roce_requester *rq = &qp->requester;
+
+    if (rq->pace == ROCE_HELD)
+        return;
+    if (qp->limits.rnr_retries != RNR_FOR_EVER && rq->rnr_retries++ >= qp->limits.rnr_retries) {
+        roce_requester_fail(qp, ROCE_RNR_RETRIES_EXCEEDED);
+        return;
+    }
+    rq->retries = rq->repeats = rq->probes = 0;
+    rq->timeout_at = 0;
+    rq->resume_at = qp->port->now + 10 * NS_PER_US * rnr_waits[timer_code];
+    go_back(qp, ROCE_HELD);
+    roce_wake_by(qp, rq->resume_at);
+}
+
+static void probe(struct roce_qp *qp)
+{
+    qp->requester.probe_end = qp->requester.unacked + 1;
+    go_back(qp, ROCE_PROBING);
+}
+
+void roce_requester_expire(struct roce_qp *qp)
+{
+    struct roce_requester *rq = &qp->requester;
+    uint64_t now = qp->port->now;
+
+    if (rq->resume_at && rq->resume_at <= now) {
+        rq->resume_at = 0;
+        rq->pace = ROCE_PROBING;
+        roce_qp_schedule(qp);
+    } else if (rq->timeout_at && rq->timeout_at <= now) {
+        roce_count(qp, ROCE_EVENT_TIMEOUT);
+        if (!spend_retry(qp))
+            return;
+        rq->timeout_at = 0;
+        probe(qp);
+    } else if (rq->probe_at && rq->probe_at <= now) {
+        rq->probe_at = 0;
+        rq->probes += rq->probes < MOST_BACKOFF;
+        if (qp->limits.retries) {
+            roce_count(qp, ROCE_EVENT_PROBE);
+            probe(qp);
+        } else {
+            roce_path_release(qp, 0, false);
+        }
+    }
+    roce_wake_by(qp, rq->resume_at);
+    roce_wake_by(qp, rq->probe_at);
+    roce_wake_by(qp, rq->timeout_at);
+}

@@ -1,0 +1,36 @@
+/* Additive increase and multiplicative decrease of a window of packets. */
+#include "transport/window.h"
+
+#include <sys/param.h>
+
+enum {
+    STEP = 2,       /* packets gained in a round without loss */
+    KEEP_TENTHS = 7 /* what a loss leaves */
+};
+
+void roce_window_init(struct roce_window *window)
+{
+    *window = (struct roce_window){.size = ROCE_WINDOW_INITIAL, .threshold = ROCE_WINDOW_MAX};
+}
+
+void roce_window_grow(struct roce_window *window, uint32_t packets)
+{
+    packets = MIN(packets, window->size);
+    if (window->size < window->threshold) {
+        window->size = MIN(window->size + packets, window->threshold);
+        return;
+    }
+    window->earned += packets * STEP;
+    uint32_t gained = window->earned / window->size;
+    window->earned %= window->size;
+    window->size = MIN(window->size + gained, ROCE_WINDOW_MAX);
+}
+
+void roce_window_shrink(struct roce_window *window, uint64_t now, uint64_t round)
+{
+    if (now < window->quiet_until)
+        return;
+    window->quiet_until = now + round;
+    window->size = window->threshold = MAX(window->size * KEEP_TENTHS / 10, ROCE_WINDOW_MIN);
+    window->earned = 0;
+}

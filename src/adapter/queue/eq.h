@@ -5,6 +5,19 @@
 
 struct eq;
 
+/*
+ * Adds an armed EQ over all of `region`, which is a ring, and on success takes the region. The
+ * vector exists. Returns the EQ's id, -ENOSPC or -ENOMEM.
+ */
+int eq_create(struct queues *queues, struct dma_region *region, uint32_t doorbell_page,
+              uint32_t vector);
+
+/* Frees the EQ's id and region. Those who still hold it may go on posting, to no effect. */
+void eq_disable(struct eq *eq);
+void eq_disable_all(struct queues *queues);
+
+void eq_set_vector(struct eq *eq, uint32_t vector);
+
 /* Finds an EQ and keeps it from being freed until eq_put(). NULL if there is none. */
 struct eq *eq_get(struct queues *queues, uint32_t id);
 void eq_put(struct eq *eq);

@@ -1,0 +1,191 @@
+/* The adapter's only thread: descriptors, timers and ready work, asleep in one epoll otherwise. */
+#include "loop/loop.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "loop/timers.h"
+
+enum {
+    EVENTS_PER_TURN = 64,
+    TIMERS_PER_TURN = 256,
+    /* How long ready work may keep descriptors waiting. */
+    BUSY_CHECK_NS = 30 * NS_PER_US,
+};
+
+struct loop {
+    int epoll;
+    struct loop_poller *poller;
+    struct list tasks;
+    struct loop_timer *earliest;
+    struct loop_watch alarm; /* a timerfd */
+    uint64_t alarm_ns;       /* when it goes off; UINT64_MAX if it will not */
+    uint64_t checked_ns;     /* when descriptors were last looked at */
+    struct epoll_event events[EVENTS_PER_TURN];
+    int event_count;
+};
+
+static void alarm_rang(struct loop_watch *watch, uint32_t events UNUSED)
+{
+    container_of(watch, struct loop, alarm)->alarm_ns = UINT64_MAX;
+}
+
+int loop_create(struct loop **created)
+{
+    struct loop *loop = calloc(1, sizeof(*loop));
+
+    if (!loop)
+        return -ENOMEM;
+    list_init(&loop->tasks);
+    loop->alarm_ns = UINT64_MAX;
+    loop->alarm.ready = alarm_rang;
+    loop->alarm.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    loop->epoll = epoll_create1(EPOLL_CLOEXEC);
+
+    int error = loop->epoll < 0 || loop->alarm.fd < 0
+                    ? -errno
+                    : loop_watch(loop, &loop->alarm, EPOLLIN | EPOLLET);
+    if (error) {
+        loop_destroy(loop);
+        return error;
+    }
+    *created = loop;
+    return 0;
+}
+
+void loop_destroy(struct loop *loop)
+{
+    if (!loop)
+        return;
+    close(loop->alarm.fd);
+    close(loop->epoll);
+    free(loop);
+}
+
+int loop_watch(struct loop *loop, struct loop_watch *watch, uint32_t events)
+{
+    struct epoll_event event = {.events = events, .data.ptr = watch};
+
+    if (epoll_ctl(loop->epoll, EPOLL_CTL_ADD, watch->fd, &event) == 0)
+        return 0;
+    if (errno == EEXIST && epoll_ctl(loop->epoll, EPOLL_CTL_MOD, watch->fd, &event) == 0)
+        return 0;
+    return -errno;
+}
+
+void loop_unwatch(struct loop *loop, struct loop_watch *watch)
+{
+    epoll_ctl(loop->epoll, EPOLL_CTL_DEL, watch->fd, NULL);
+    for (int i = 0; i < loop->event_count; i++)
+        if (loop->events[i].data.ptr == watch)
+            loop->events[i].data.ptr = NULL;
+}
+
+void loop_set_timer(struct loop *loop, struct loop_timer *timer, uint64_t deadline_ns)
+{
+    timers_remove(&loop->earliest, timer);
+    timer->deadline = deadline_ns;
+    timers_insert(&loop->earliest, timer);
+}
+
+void loop_cancel_timer(struct loop *loop, struct loop_timer *timer)
+{
+    timers_remove(&loop->earliest, timer);
+}
+
+void loop_schedule(struct loop *loop, struct loop_task *task)
+{
+    if (list_is_empty(&task->link))
+        list_append(&loop->tasks, &task->link);
+}
+
+void loop_set_poller(struct loop *loop, struct loop_poller *poller)
+{
+    loop->poller = poller;
+}
+
+/*
+ * The alarm only ever moves earlier. Most timers are put off again and again, and one needless
+ * wake costs less than a system call before every sleep.
+ */
+static int wake_by(struct loop *loop, uint64_t deadline_ns)
+{
+    struct itimerspec when = {
+        .it_value = {(time_t)(deadline_ns / NS_PER_S), (long)(deadline_ns % NS_PER_S)}};
+
+    if (deadline_ns >= loop->alarm_ns)
+        return 0;
+    if (timerfd_settime(loop->alarm.fd, TFD_TIMER_ABSTIME, &when, NULL) < 0)
+        return -errno;
+    loop->alarm_ns = deadline_ns;
+    return 0;
+}
+
+static int serve_descriptors(struct loop *loop, int timeout_ms)
+{
+    int count = epoll_wait(loop->epoll, loop->events, EVENTS_PER_TURN, timeout_ms);
+
+    if (count < 0)
+        return errno == EINTR ? 0 : -errno;
+    loop->event_count = count;
+    for (int i = 0; i < count; i++) {
+        struct loop_watch *watch = loop->events[i].data.ptr;
+
+        if (watch)
+            watch->ready(watch, loop->events[i].events);
+    }
+    loop->event_count = 0;
+    return 0;
+}
+
+static void run_timers(struct loop *loop, uint64_t now)
+{
+    for (int i = 0; i < TIMERS_PER_TURN && loop->earliest && loop->earliest->deadline <= now; i++) {
+        struct loop_timer *timer = loop->earliest;
+
+        timers_remove(&loop->earliest, timer);
+        timer->expired(timer);
+    }
+}
+
+static void run_tasks(struct loop *loop)
+{
+    struct list ready;
+
+    list_init(&ready);
+    list_splice(&ready, &loop->tasks);
+    while (!list_is_empty(&ready)) {
+        struct loop_task *task = container_of(ready.next, struct loop_task, link);
+
+        list_remove(&task->link);
+        task->run(task);
+    }
+}
+
+int loop_turn(struct loop *loop, uint64_t deadline_ns)
+{
+    struct loop_poller *poller = loop->poller;
+    int error = 0;
+
+    if (poller)
+        poller->poll(poller);
+
+    uint64_t now = clock_now_ns();
+    uint64_t due = loop->earliest ? MIN(loop->earliest->deadline, deadline_ns) : deadline_ns;
+    bool idle =
+        list_is_empty(&loop->tasks) && due > now && (!poller || poller->prepare_to_sleep(poller));
+
+    if (idle)
+        error = wake_by(loop, due);
+    if (!error && (idle || deadline_ns <= now || now - loop->checked_ns >= BUSY_CHECK_NS)) {
+        error = serve_descriptors(loop, idle ? -1 : 0);
+        now = loop->checked_ns = clock_now_ns();
+    }
+    run_timers(loop, now);
+    run_tasks(loop);
+    return error;
+}

@@ -1,0 +1,1 @@
+adapter_sources += files('config.c', 'doorbell.c', 'interrupts.c')

@@ -1,0 +1,1 @@
+adapter_sources += files('cq.c', 'eq.c', 'queue.c', 'wq.c')

@@ -1,0 +1,128 @@
+/* The table of queues by id, and access to a ring's bytes. */
+#include "queue/queue.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "mana/rdma_commands.h"
+#include "queue/table.h"
+
+/* An EQ's or CQ's counter runs over eight laps, which must fit a doorbell's 31 bits. */
+#define RING_MAX_SIZE (1ULL << 31)
+
+static const struct {
+    uint32_t limit;
+    uint32_t block;
+} id_spaces[] = {
+    [MANA_QUEUE_SQ] = {QUEUE_WQ_ID_LIMIT, MANA_QP_ID_BLOCK},
+    /* The last block is left out: QP number 0xffffff means multicast. */
+    [MANA_QUEUE_RQ] = {QUEUE_WQ_ID_LIMIT - MANA_QP_ID_BLOCK, MANA_QP_ID_BLOCK},
+    [MANA_QUEUE_CQ] = {QUEUE_CQ_ID_LIMIT, 1},
+    [MANA_QUEUE_EQ] = {QUEUE_EQ_ID_LIMIT, 1},
+};
+
+static uint64_t key_of(enum mana_queue_type type, uint32_t id)
+{
+    return (uint64_t)type << 32 | id;
+}
+
+int queues_create(struct interrupts *interrupts, struct queues **created)
+{
+    uint32_t start;
+
+    if (getrandom(&start, sizeof(start), 0) < 0)
+        return -errno;
+
+    struct queues *queues = calloc(1, sizeof(*queues));
+
+    if (!queues)
+        return -ENOMEM;
+    queues->interrupts = interrupts;
+    queues->last_id[MANA_QUEUE_RQ] = align_down(start % QUEUE_WQ_ID_LIMIT, MANA_QP_ID_BLOCK);
+    list_init(&queues->eqs);
+    *created = queues;
+    return 0;
+}
+
+void queues_destroy(struct queues *queues)
+{
+    if (!queues)
+        return;
+    map_clear(&queues->by_type_and_id);
+    free(queues);
+}
+
+static bool block_is_free(const struct queues *queues, enum mana_queue_type type, uint32_t first)
+{
+    for (uint32_t id = first; id < first + id_spaces[type].block; id++)
+        if (queues_find(queues, type, id))
+            return false;
+    return true;
+}
+
+uint32_t queues_next_id(struct queues *queues, enum mana_queue_type type)
+{
+    uint32_t block = id_spaces[type].block;
+    uint32_t limit = id_spaces[type].limit;
+    uint32_t *id = &queues->last_id[type];
+
+    for (uint32_t tried = block; tried < limit; tried += block) {
+        *id = *id + block < limit ? *id + block : block;
+        if (block_is_free(queues, type, *id))
+            return *id;
+    }
+    return 0;
+}
+
+int queues_add(struct queues *queues, struct queue *queue)
+{
+    int error = map_add(&queues->by_type_and_id, key_of(queue->type, queue->id), queue);
+
+    if (!error)
+        queues->page_users[queue->doorbell_page]++;
+    return error;
+}
+
+void queues_remove(struct queues *queues, struct queue *queue)
+{
+    if (queues_find(queues, queue->type, queue->id) != queue)
+        return;
+    map_remove(&queues->by_type_and_id, key_of(queue->type, queue->id));
+    queues->page_users[queue->doorbell_page]--;
+}
+
+struct queue *queues_find(const struct queues *queues, enum mana_queue_type type, uint32_t id)
+{
+    return map_get(&queues->by_type_and_id, key_of(type, id));
+}
+
+bool queues_use_page(const struct queues *queues, uint32_t doorbell_page)
+{
+    return queues->page_users[doorbell_page] != 0;
+}
+
+bool queue_region_is_ring(const struct dma_region *region, uint32_t trailer)
+{
+    uint64_t size = region->length - trailer;
+
+    return region->first_offset == 0 && region->length > trailer && is_power_of_two(size) &&
+           size >= MANA_RING_MIN_SIZE && size <= RING_MAX_SIZE;
+}
+
+int queue_read(struct queue *queue, uint32_t position, void *to, uint32_t length)
+{
+    /* A page at a time: the ring ends on a page, and its pages may be scattered. */
+    for (uint32_t done = 0; done < length;) {
+        uint32_t offset = (position + done) & (queue->size - 1);
+        uint32_t part = MIN(length - done, MANA_PAGE_SIZE - offset % MANA_PAGE_SIZE);
+        const void *from = dma_region_pointer(queue->region, offset, part);
+
+        if (!from)
+            return -EFAULT;
+        memcpy((uint8_t *)to + done, from, part);
+        done += part;
+    }
+    return 0;
+}

@@ -1,0 +1,88 @@
+/* Work queues of the hardware channel and the Ethernet port, whose SGEs hold bus addresses. */
+#include "queue/wq.h"
+
+#include <errno.h>
+
+static void rung(struct queue *queue, enum mana_doorbell doorbell, uint64_t value)
+{
+    struct wq *wq = container_of(queue, struct wq, queue);
+
+    if (doorbell == MANA_DOORBELL_PSN)
+        return;
+    wq->producer = (uint32_t)MANA_GET(MANA_DOORBELL_POSITION, value);
+    loop_schedule(wq->loop, wq->task);
+}
+
+int wq_open(struct wq *wq, struct queues *queues)
+{
+    wq->producer = wq->consumer = 0;
+    wq->queue.rung = rung;
+    wq->queue.id = queues_next_id(queues, wq->queue.type);
+    return wq->queue.id ? queues_add(queues, &wq->queue) : -ENOSPC;
+}
+
+int wq_fetch(struct wq *wq, struct wqe *wqe)
+{
+    uint32_t posted = wq->producer - wq->consumer;
+    uint32_t limit = wq->queue.type == MANA_QUEUE_SQ ? MANA_SQ_WQE_MAX_SIZE : MANA_RQ_WQE_MAX_SIZE;
+
+    if (!posted)
+        return -EAGAIN;
+    if (posted > wq->queue.size || posted % MANA_WQE_UNIT)
+        return -EBADMSG;
+    if (queue_read(&wq->queue, wq->consumer, wqe->bytes, MANA_WQE_UNIT) < 0)
+        return -EFAULT;
+
+    uint32_t oob_code = MANA_GET(MANA_WQE_OOB_CODE, wqe->header.flags);
+
+    wqe->position = wq->consumer;
+    wqe->sge_count = MANA_GET(MANA_WQE_SGE_COUNT, wqe->header.flags);
+    wqe->sges = (const struct mana_sge *)(wqe->bytes + mana_wqe_sge_offset(oob_code));
+    wqe->size = mana_wqe_size(oob_code, wqe->sge_count);
+    if (!mana_wqe_sge_offset(oob_code) || wqe->size > MIN(limit, posted))
+        return -EBADMSG;
+    if (queue_read(&wq->queue, wq->consumer + MANA_WQE_UNIT, wqe->bytes + MANA_WQE_UNIT,
+                   wqe->size - MANA_WQE_UNIT) < 0)
+        return -EFAULT;
+    wq->consumer += wqe->size;
+    return 0;
+}
+
+uint64_t wqe_length(const struct wqe *wqe)
+{
+    uint64_t length = 0;
+
+    for (uint32_t i = 0; i < wqe->sge_count; i++)
+        length += wqe->sges[i].length;
+    return length;
+}
+
+/* One of `to` and `from` is NULL. */
+static int copy(const struct wqe *wqe, struct dma_space *space, uint8_t *to, const uint8_t *from,
+                uint32_t length)
+{
+    uint32_t done = 0;
+
+    for (uint32_t i = 0; i < wqe->sge_count && done < length; i++) {
+        const struct mana_sge *sge = &wqe->sges[i];
+        uint32_t part = MIN(sge->length, length - done);
+
+        if (sge->key != WQ_BUS_KEY)
+            return -EACCES;
+        if ((to ? dma_space_read(space, sge->address, to + done, part)
+                : dma_space_write(space, sge->address, from + done, part)) < 0)
+            return -EFAULT;
+        done += part;
+    }
+    return done == length ? 0 : -EFAULT;
+}
+
+int wqe_gather(const struct wqe *wqe, struct dma_space *space, void *to, uint32_t length)
+{
+    return copy(wqe, space, to, NULL, length);
+}
+
+int wqe_scatter(const struct wqe *wqe, struct dma_space *space, const void *from, uint32_t length)
+{
+    return copy(wqe, space, NULL, from, length);
+}

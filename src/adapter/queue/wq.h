@@ -1,0 +1,55 @@
+/* Work queues of the hardware channel and the Ethernet port, whose SGEs hold bus addresses. */
+#pragma once
+
+#include "loop/loop.h"
+#include "queue/queue.h"
+
+/* The memory key that the function's own driver gets for bus addresses. */
+#define WQ_BUS_KEY 0x00000b05u
+
+/* Positions count bytes and run free. */
+struct wq {
+    struct queue queue;
+    uint32_t producer;
+    uint32_t consumer;
+    struct loop *loop;
+    struct loop_task *task; /* scheduled by each doorbell */
+};
+
+/* A private copy of one WQE. */
+struct wqe {
+    uint32_t position;
+    uint32_t size;
+    uint32_t sge_count;
+    const struct mana_sge *sges; /* in `bytes` */
+    union {
+        struct mana_wqe_header header;
+        _Alignas(struct mana_sge) uint8_t bytes[MANA_SQ_WQE_MAX_SIZE];
+    };
+};
+
+/*
+ * Adds a queue to the table under a new id. The caller has filled in the queue's type, doorbell
+ * page, region and size, and `loop` and `task`, and keeps the region. Returns 0, -ENOSPC or
+ * -ENOMEM.
+ */
+int wq_open(struct wq *wq, struct queues *queues);
+
+static inline bool wq_is_empty(const struct wq *wq)
+{
+    return wq->producer == wq->consumer;
+}
+
+/*
+ * Takes the next WQE. Returns 0, -EAGAIN if there is none, -EFAULT if the ring is not mapped, or
+ * -EBADMSG if the doorbell or the WQE's size is impossible. A failure takes nothing.
+ */
+int wq_fetch(struct wq *wq, struct wqe *wqe);
+
+/* The total length of a WQE's SGEs. */
+uint64_t wqe_length(const struct wqe *wqe);
+
+/* Copy the first `length` bytes that the SGEs name. Return 0, -EACCES for a wrong key, or -EFAULT.
+ */
+int wqe_gather(const struct wqe *wqe, struct dma_space *space, void *to, uint32_t length);
+int wqe_scatter(const struct wqe *wqe, struct dma_space *space, const void *from, uint32_t length);

@@ -15,18 +15,19 @@ struct device_spec {
     const char *pci_address;     /* BUS_VFIO */
     enum bus_iommu iommu;        /* BUS_VFIO */
     bool no_extensions;          /* BUS_SOFT */
-    uint64_t max_page_size;      /* BUS_SOFT; 0 for no cap */
+    uint64_t max_page_size;      /* 0 for no cap */
     uint32_t vectors;            /* BUS_SOFT; 0 for the adapter's default */
     uint32_t command_timeout_ms; /* 0 for DEVICE_COMMAND_TIMEOUT_MS */
 };
 
 #define DEVICE_COMMAND_TIMEOUT_MS 10000
+#define DEVICE_LONGEST_TIMEOUT_MS 30000u /* that the PF may raise it to */
 
 enum device_state {
     DEVICE_STARTING,   /* never yet started: not listed */
     DEVICE_RUNNING,    /* the only state in which it can be opened, or `gdma` used from outside */
     DEVICE_RESTARTING, /* after a reset or a failure */
-    DEVICE_FAILED,     /* restarts have failed; device_reset() tries again */
+    DEVICE_FAILED,     /* restarts have failed, and are now tried only now and then */
     DEVICE_DELETING,   /* not listed */
 };
 
@@ -34,6 +35,7 @@ enum device_state {
 struct device_capabilities {
     bool extended; /* the software adapter's extensions, and with them its completion mode */
     bool error_completions;
+    bool congestion_counters;
     uint64_t page_sizes; /* ORed together */
     uint64_t max_mr_size;
     uint32_t max_message_size;
@@ -46,8 +48,9 @@ struct device_capabilities {
 struct device_counters {
     struct gdma_counters gdma;
     uint64_t restarts;
-    uint64_t refusals;  /* of clients' requests */
-    uint64_t qp_errors; /* queue pairs that the adapter reported as failed */
+    uint64_t link_downed; /* falls of the port from active, whatever the cause */
+    uint64_t refusals;    /* of clients' requests */
+    uint64_t qp_errors;   /* queue pairs that the adapter reported as failed */
 };
 
 /* Other parts may read all but the last group of fields, and change none. */
@@ -71,6 +74,7 @@ struct device {
     struct gdma gdma;         /* gdma.bus is the bus */
     uint64_t adapter;         /* the handle that RDMA commands carry */
     struct gdma_queue events; /* the EQ for fatal events; the daemon's own CQs name it too */
+    struct gdma_queue unheard_events; /* the EQ of MANA's CQs that have no channel */
 
     /* For device/ alone. */
     struct device_life *life;
@@ -124,6 +128,15 @@ struct device *device_find(const char *name);
 
 /* Returns the first listed device for NULL, else the next, in the order they were added. */
 struct device *device_next(const struct device *device);
+
+/* Returns whether the device runs, its interface is active, and the adapter reports a link. */
+bool device_port_is_active(const struct device *device);
+
+/* Returns the physical state to go with that. */
+enum net_physical_state device_physical_state(const struct device *device);
+
+/* Makes sure that the adapter has every address that the port's GID table lists. Waits. */
+void device_settle_gids(struct device *device);
 
 /* Returns "running", "restarting" and so on. */
 const char *device_state_name(enum device_state state);

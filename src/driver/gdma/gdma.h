@@ -5,10 +5,11 @@
 #include "base/map.h"
 #include "bus/memory.h"
 #include "explain/refusal.h"
+#include "mana/message.h"
 #include "task/task.h"
 
 struct hwc;
-struct vector;
+struct vectors;
 
 /* They outlive resets, so the owner keeps them. */
 struct gdma_counters {
@@ -27,13 +28,13 @@ struct gdma {
     struct bus *bus;
     struct gdma_counters *counters;
     uint32_t timeout_ms;
-    /* The function can no longer be trusted. The owner stops it and then signals `quiet`. */
+    /* The function can no longer be trusted. It is being reset, and has to be started anew. */
     void (*failed)(struct gdma *gdma, const char *reason);
     /* An event on the hardware channel's EQ that is not the channel's own. */
     void (*service_event)(struct gdma *gdma, uint8_t type, uint32_t data);
 
     bool broken;             /* commands fail at once */
-    struct task_event quiet; /* the broken function has stopped using memory */
+    struct task_event quiet; /* the reset is over: the function uses no memory */
 
     /* From BAR0. */
     uint32_t version;
@@ -43,13 +44,12 @@ struct gdma {
 
     /* From the PF. */
     uint64_t pf_flags;
-    uint32_t ethernet_id, rdma_id; /* device ids, as request headers hold them */
-    uint32_t doorbell_page;        /* the daemon's own */
+    struct mana_device_id ethernet, rdma;
+    uint32_t doorbell_page; /* the daemon's own */
     uint32_t pd_id;
 
     struct hwc *hwc;
-    struct vector *vectors;
-    uint32_t vector_count;
+    struct vectors *vectors;
     struct map watched_cqs; /* id -> struct gdma_queue */
 };
 
@@ -59,12 +59,26 @@ int gdma_start(struct gdma *gdma, struct refusal *why);
 /* Undoes gdma_start(), also one that failed. Waits. */
 void gdma_stop(struct gdma *gdma);
 
-/* Gives up on the function: fails every command in flight and tells the owner, once. */
+/* Gives up on the function: fails the commands in flight, resets it and tells the owner, once. */
 void gdma_fail(struct gdma *gdma, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Returns where a doorbell page is in BAR0. */
 uint64_t gdma_doorbell_offset(const struct gdma *gdma, uint32_t page);
 
+/* Refuses a doorbell page, as the PF named it, that lies outside BAR0. */
+int gdma_check_doorbell(const struct gdma *gdma, uint32_t page, struct refusal *why);
+
 /* Reads BAR0. Waits. */
 int gdma_read(struct gdma *gdma, uint64_t offset, unsigned int width, uint64_t *value,
               struct refusal *why);
+
+/* The end of a bus call. Give the call gdma_bus_done and one of these, zeroed but for `why`. */
+struct bus_outcome {
+    struct task_event event;
+    struct refusal *why;
+};
+
+void gdma_bus_done(void *outcome, int error);
+
+/* Returns the outcome of a bus call that returned `started`, and words an error. Waits. */
+int gdma_await_bus(int started, struct bus_outcome *outcome);

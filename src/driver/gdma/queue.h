@@ -3,6 +3,8 @@
 
 #include "gdma/gdma.h"
 
+#define GDMA_NO_DOORBELL UINT32_MAX
+
 struct gdma_queue {
     struct gdma *gdma;
     struct bus_mapping *memory;
@@ -10,14 +12,14 @@ struct gdma_queue {
     /* The DMA region to create the queue from. Set it to 0 when that command has taken it over. */
     uint64_t region;
     uint32_t id;            /* the owner sets it from the response */
-    uint32_t doorbell_page; /* the daemon's own */
+    uint32_t doorbell_page; /* the daemon's own; GDMA_NO_DOORBELL until that is known */
     uint32_t produced;      /* work queues: bytes posted, free-running */
     uint32_t consumed;      /* EQs and CQs: entries taken, free-running */
-    uint32_t rung;          /* EQs and CQs: `consumed` at the latest doorbell */
     /* Watched CQs and EQs. */
     void (*handle)(void *owner, const void *entry);
     void *owner;
     struct list link;
+    struct task_event tested; /* an EQ has had its test event */
 };
 
 enum gdma_work_queue {
@@ -54,8 +56,12 @@ int gdma_cq_watch(struct gdma_queue *cq, void (*handle)(void *owner, const void 
 /* Hands a watched CQ's entries to its handler, and arms it. */
 void gdma_cq_drain(struct gdma_queue *cq);
 
-/* The same for an EQ. Completion events drain the CQ they name, and do not reach the handler. */
+/* The same for an EQ. Test and completion events, which drain the CQ named, skip the handler. */
 void gdma_eq_drain(struct gdma_queue *eq);
 
-/* Returns whether an EQ holds an entry that has not been taken. */
-bool gdma_eq_is_pending(const struct gdma_queue *eq);
+/*
+ * Copies out the entry at `*consumed` of an EQ or CQ and counts it, or returns false if it has not
+ * been written. After an overflow it skips to the lap that the ring is on, and sets `*overflowed`.
+ */
+bool gdma_ring_take(const void *start, uint32_t ring_size, uint32_t entry_size, uint32_t *consumed,
+                    void *entry, bool *overflowed);

@@ -1,1 +1,2 @@
-driver_sources += files('task.c')
+task_sources = files('task.c')
+driver_sources += task_sources

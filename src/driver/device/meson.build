@@ -1,0 +1,1 @@
+driver_sources += files('attach.c', 'capabilities.c', 'device.c', 'identify.c', 'life.c', 'port.c', 'stages.c', 'statistics.c')

@@ -1,0 +1,105 @@
+/* Frames PF commands, judges their replies, and resets a function whose state is in doubt. */
+#include "gdma/command.h"
+
+#include "gdma/command_table.h"
+#include "gdma/hwc.h"
+
+#include <string.h>
+
+static void frame(const struct gdma *gdma, const struct command_kind *kind,
+                  struct mana_request *request, size_t request_size, size_t response_size)
+{
+    const struct mana_device_id addressees[] = {
+        [TO_FUNCTION] = {0},
+        [TO_ETHERNET] = gdma->ethernet,
+        [TO_RDMA] = gdma->rdma,
+        [TO_GIVEN] = request->device,
+    };
+
+    *request = (struct mana_request){
+        .header = {.code = kind->code,
+                   .version = MAX(kind->request_version, 1),
+                   .size = (uint32_t)request_size},
+        .wanted = {.code = kind->code,
+                   .version = MAX(kind->response_version, 1),
+                   .size = (uint32_t)response_size},
+        .device = addressees[kind->addressee],
+    };
+}
+
+/* Returns 0 if the reply says what became of the command, be that success or not. */
+static int check_reply(const struct gdma *gdma, const struct command_kind *kind,
+                       const struct mana_response *response, size_t response_size, int length,
+                       struct refusal *why)
+{
+    if (length == -ENODEV)
+        return refuse(why, length, "the adapter has failed, and cannot %s", kind->name);
+    if (length == -ETIMEDOUT)
+        return refuse(why, length, "the PF did not answer in %u ms when asked to %s",
+                      gdma->timeout_ms, kind->name);
+    size_t least = kind->least_response ? kind->least_response : response_size;
+    bool succeeded =
+        response->status == MANA_STATUS_OK || response->status == MANA_STATUS_MORE_ENTRIES;
+
+    if (length >= 0 && response->header.code == kind->code &&
+        (!succeeded || (size_t)length >= least))
+        return 0;
+    gdma->counters->bad_replies++;
+    if (length < 0)
+        return refuse(why, -EPROTO, "asked to %s, the PF sent more than the %zu bytes wanted",
+                      kind->name, response_size);
+    return refuse(why, -EPROTO,
+                  "asked to %s, the PF sent %d bytes of code %#x, not %zu of code %#x", kind->name,
+                  length, response->header.code, least, kind->code);
+}
+
+int gdma_call_expecting(struct gdma *gdma, uint32_t code, void *request, size_t request_size,
+                        void *response, size_t response_size, uint32_t wanted, struct refusal *why)
+{
+    const struct command_kind *kind = command_kind(code);
+    struct mana_response bare;
+    struct mana_response *reply = response ? response : &bare;
+    size_t reply_size = response ? response_size : sizeof(bare);
+    struct refusal doubt;
+    const char *meaning;
+
+    memset(reply, 0, reply_size);
+    frame(gdma, kind, request, request_size, reply_size);
+    int length = hwc_exchange(gdma, request, reply, reply_size);
+
+    if (length == -EMSGSIZE)
+        return refuse(why, length, "the request to %s has %zu bytes, and the adapter takes %u",
+                      kind->name, request_size, hwc_max_request(gdma));
+    int error = check_reply(gdma, kind, reply, reply_size, length, &doubt);
+
+    if (error) {
+        if (!kind->query)
+            gdma_fail(gdma, "%s", doubt.text);
+        if (gdma->broken)
+            task_wait(&gdma->quiet);
+        return refuse(why, error, "%s", doubt.text);
+    }
+    if (reply->status == wanted)
+        return 0;
+    gdma->counters->command_failures++;
+    error = command_status_error(reply->status, &meaning);
+    return refuse(why, error, "asked to %s, the PF answered with status %#x (%s)", kind->name,
+                  reply->status, meaning);
+}
+
+int gdma_call(struct gdma *gdma, uint32_t code, void *request, size_t request_size, void *response,
+              size_t response_size, struct refusal *why)
+{
+    return gdma_call_expecting(gdma, code, request, request_size, response, response_size,
+                               MANA_STATUS_OK, why);
+}
+
+void gdma_destroy(struct gdma *gdma, uint32_t code, void *request, size_t request_size)
+{
+    struct refusal why;
+
+    if (!gdma_call(gdma, code, request, request_size, NULL, 0, &why))
+        return;
+    gdma_fail(gdma, "%s", why.text);
+    task_wait(&gdma->quiet);
+}

@@ -1,0 +1,78 @@
+/* Creates, tests and destroys event queues. */
+#include "gdma/eq.h"
+
+#include "gdma/command.h"
+#include "gdma/vectors.h"
+#include "mana/gdma_commands.h"
+#include "mana/queue.h"
+
+#define LOG2_THROTTLE 3 /* as Linux sends */
+
+int eq_create(struct gdma *gdma, const struct eq_layout *layout, uint32_t *id, struct refusal *why)
+{
+    struct mana_create_queue_request request = {
+        .type = MANA_QUEUE_EQ,
+        .pd_id = gdma->pd_id,
+        .doorbell = layout->doorbell_page,
+        .region = layout->region,
+        .size = layout->size,
+        .log2_throttle = LOG2_THROTTLE,
+        .vector = layout->vector,
+    };
+    struct mana_create_queue_response response;
+    int error = GDMA_CALL(gdma, MANA_CMD_CREATE_QUEUE, &request, &response, why);
+
+    if (!error)
+        *id = response.id;
+    return error;
+}
+
+void eq_destroy(struct gdma *gdma, uint32_t id)
+{
+    struct mana_disable_queue_request request = {.type = MANA_QUEUE_EQ, .id = id, .release = 1};
+
+    GDMA_DESTROY(gdma, MANA_CMD_DISABLE_QUEUE, &request);
+}
+
+int eq_test(struct gdma_queue *eq, struct refusal *why)
+{
+    struct mana_test_eq_request request = {.eq_id = eq->id};
+
+    eq->tested = (struct task_event){0};
+    int error = GDMA_SEND(eq->gdma, MANA_CMD_TEST_EQ, &request, why);
+
+    if (error)
+        return error;
+    error = task_wait_for(&eq->tested, eq->gdma->timeout_ms);
+    return error ? refuse(why, error, "the test event for EQ %u did not come in %u ms", eq->id,
+                          eq->gdma->timeout_ms)
+                 : 0;
+}
+
+int eq_open(struct gdma *gdma, struct gdma_queue *eq, uint32_t size,
+            void (*handle)(void *owner, const void *eqe), void *owner, struct refusal *why)
+{
+    int error = gdma_queue_open(gdma, eq, size, why);
+
+    if (error)
+        return error;
+    struct eq_layout layout = {eq->region, size, gdma->doorbell_page, VECTOR_DAEMON};
+
+    error = eq_create(gdma, &layout, &eq->id, why);
+    if (error)
+        return error;
+    eq->region = 0;
+    vectors_watch_eq(eq, handle, owner);
+    return eq_test(eq, why);
+}
+
+void eq_close(struct gdma_queue *eq)
+{
+    if (eq->handle) {
+        /* As Linux does, to take the events still on their way. */
+        eq_test(eq, NULL);
+        list_remove(&eq->link);
+        eq_destroy(eq->gdma, eq->id);
+    }
+    gdma_queue_close(eq);
+}

@@ -1,0 +1,27 @@
+/* The hardware channel: carries several requests to the PF at once, each with a deadline. */
+#pragma once
+
+#include "gdma/queue.h"
+
+/* Establishes the channel and takes its start-up events. Waits. */
+int hwc_open(struct gdma *gdma, struct refusal *why);
+
+/* Undoes hwc_open(), also one that failed. No exchange may be in progress. Waits. */
+void hwc_close(struct gdma *gdma);
+
+/*
+ * Sends `request->header.size` bytes, with a slot and an activity id filled in, and copies out the
+ * reply that echoes both. Returns its length, which is at least a header's, or -ETIMEDOUT,
+ * -EMSGSIZE for a request that is too long, -EPROTO for a reply longer than `capacity`, or -ENODEV.
+ * Waits.
+ */
+int hwc_exchange(struct gdma *gdma, struct mana_request *request, void *reply, size_t capacity);
+
+/* Ends every exchange with -ENODEV. */
+void hwc_abort(struct gdma *gdma);
+
+/* Returns the largest request that the adapter takes, in bytes. */
+uint32_t hwc_max_request(const struct gdma *gdma);
+
+/* Has the PF post an event on the channel's own EQ, and waits for it. Waits. */
+int hwc_test(struct gdma *gdma, struct refusal *why);

@@ -44,6 +44,7 @@ struct bus_config {
     const char *socket_path;         /* BUS_VFIO_USER */
     const char *pci_address;         /* BUS_VFIO: with or without the domain */
     enum bus_iommu iommu;            /* BUS_VFIO */
+    unsigned timeout_ms;             /* for each vfio-user reply; 0 is 30 s */
 };
 
 struct bus_events {

@@ -85,7 +85,7 @@ int bus_allocate(struct bus_context *context, uint64_t length, bus_done_fn *done
 struct bus_range {
     uint64_t address;     /* in the client, with any alignment */
     uint64_t length;      /* not 0 */
-    uint64_t key_address; /* what the key will call the first byte; equal to address mod 4096 */
+    uint64_t key_address; /* what the key will call the first byte */
     uint64_t page_sizes;  /* those the adapter accepts, ORed together */
     bool writable;        /* the function may write to it */
 };

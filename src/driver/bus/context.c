@@ -1,0 +1,171 @@
+/* Contexts: each owner's arena, and what the function is told about the owner. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "bus/backend.h"
+
+/* Address space for the daemon's own queues and message buffers. */
+#define DAEMON_ARENA_SIZE (1ULL << 30)
+
+int bus_make_memfd(const char *name, uint64_t size)
+{
+    int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+    if (fd < 0)
+        return bus_fail_errno("cannot make shared memory for %s", name);
+    /* The seals keep a client from making our accesses, or the adapter's, raise SIGBUS. */
+    if (ftruncate(fd, (off_t)size) ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)) {
+        int error = bus_fail_errno("cannot make %" PRIu64 " bytes of memory for %s", size, name);
+
+        close(fd);
+        return error;
+    }
+    return fd;
+}
+
+static int make_arena(struct bus_context *context, uint64_t size)
+{
+    int fd = bus_make_memfd("rnic-arena", size);
+
+    if (fd < 0)
+        return fd;
+    context->grant.arena_fd = fd;
+    context->grant.arena_size = size;
+
+    void *arena = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
+
+    if (arena == MAP_FAILED)
+        return bus_fail_errno("cannot map an arena of %" PRIu64 " bytes (see ulimit -v)", size);
+    context->arena = arena;
+    /* A core dump would make every page of it real. */
+    madvise(arena, size, MADV_DONTDUMP);
+    if (ranges_add(&context->arena_offsets, 0, size - 1))
+        return bus_fail(-ENOMEM, "no memory for an arena");
+    return 0;
+}
+
+void context_free(struct bus_context *context)
+{
+    struct bus_grant *grant = &context->grant;
+
+    list_for_each_safe (mapping, &context->mappings, struct mapping, link)
+        mapping_free(mapping);
+    if (context->arena)
+        munmap(context->arena, grant->arena_size);
+    if (grant->arena_fd >= 0)
+        close(grant->arena_fd);
+    /* Kernel VFIO's descriptors serve every context, and are the back end's. */
+    if (grant->access == BUS_ACCESS_SLOTS && grant->doorbell_fd >= 0)
+        close(grant->doorbell_fd);
+    if (grant->wake_fd >= 0)
+        close(grant->wake_fd);
+    ranges_clear(&context->arena_offsets);
+    list_remove(&context->link);
+    free(context);
+}
+
+static void deliver_opening(struct bus_call *call)
+{
+    if (call->done)
+        call->done(call->arg, call->error);
+}
+
+static int open_context(struct bus *bus, const struct bus_client *client, bus_done_fn *done,
+                        void *arg, struct bus_context **result)
+{
+    int error = bus_check_running(bus);
+
+    if (error)
+        return error;
+    struct bus_context *context = malloc(sizeof(*context));
+
+    if (!context)
+        return bus_fail_errno("cannot open a context");
+    *context = (struct bus_context){
+        .bus = bus,
+        .call = {.bus = bus, .deliver = deliver_opening, .done = done, .arg = arg},
+        .is_daemon = result == &bus->daemon,
+        .grant = {.arena_fd = -1, .doorbell_fd = -1, .wake_fd = -1, .iommu_fd = -1},
+        .doorbell_page = client->doorbell_page,
+    };
+    list_init(&context->mappings);
+    list_append(&bus->contexts, &context->link);
+
+    error = make_arena(context, client->arena_size);
+    if (!error)
+        error = bus->backend->attach(context, client);
+    if (error) {
+        context_free(context);
+        return error;
+    }
+    *result = context;
+    return 0;
+}
+
+int bus_context_open(struct bus *bus, const struct bus_client *client, bus_done_fn *done, void *arg,
+                     struct bus_context **context)
+{
+    return open_context(bus, client, done, arg, context);
+}
+
+int context_open_daemon(struct bus *bus, bus_done_fn *done, void *arg)
+{
+    struct bus_client self = {.memory_fd = -1, .arena_size = DAEMON_ARENA_SIZE};
+
+    return open_context(bus, &self, done, arg, &bus->daemon);
+}
+
+struct bus_context *bus_daemon_context(struct bus *bus)
+{
+    return bus->daemon;
+}
+
+const struct bus_grant *bus_context_grant(const struct bus_context *context)
+{
+    return &context->grant;
+}
+
+void context_finish_closing(struct bus_context *context)
+{
+    struct bus_call call = context->call;
+
+    if (context->arena_iova && !call.error)
+        ranges_give(&context->bus->iova, context->arena_iova, context->grant.arena_size);
+    context_free(context);
+    if (call.done)
+        call.done(call.arg, call.error);
+}
+
+static void deliver_closing(struct bus_call *call)
+{
+    struct bus_context *context = container_of(call, struct bus_context, call);
+
+    if (call->error == -ENODEV)
+        call->error = 0; /* a function that has gone does no DMA */
+    context->detached = true;
+    if (list_is_empty(&context->mappings))
+        context_finish_closing(context);
+}
+
+void bus_context_close(struct bus_context *context, bus_done_fn *done, void *arg)
+{
+    struct bus *bus = context->bus;
+
+    list_for_each (mapping, &context->mappings, struct mapping, link)
+        if (!mapping->releasing)
+            bus_release(&mapping->seen, NULL, NULL);
+    context->call =
+        (struct bus_call){.bus = bus, .deliver = deliver_closing, .done = done, .arg = arg};
+
+    int error = bus_check_running(bus);
+
+    if (!error)
+        error = bus->backend->detach(context);
+    if (error)
+        bus_call_end(&context->call, error);
+}

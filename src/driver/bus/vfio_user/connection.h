@@ -1,0 +1,72 @@
+/* The client's end of a vfio-user socket: requests sent in order, replies matched, deadlines kept.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <systemd/sd-event.h>
+
+#include "base/descriptors.h"
+#include "base/list.h"
+#include "base/map.h"
+#include "vfio_user/protocol.h"
+
+enum {
+    CONNECTION_MESSAGE_MAX = 64 * 1024
+};
+
+struct reply {
+    /*
+     * The server's refusal, or -ETIMEDOUT, or what connection_close() was given. Only the last has
+     * been worded for bus_reason(), and then `aborted` is set.
+     */
+    int error;
+    bool aborted;
+    const void *payload; /* at least the request's `reply_size` bytes, unless there is an error */
+    size_t size;
+};
+
+typedef void reply_fn(void *arg, const struct reply *reply);
+
+struct request {
+    uint16_t command;
+    const void *payload;
+    size_t size;
+    struct descriptors fds; /* the caller's own */
+    reply_fn *on_reply;     /* NULL asks for no reply */
+    void *arg;
+    size_t reply_size; /* the least that a successful reply holds */
+    /* It may wait on a client's memory, so a late reply fails only this request. */
+    bool may_stall;
+};
+
+struct connection {
+    uint64_t timeout_ns;
+    /* The stream is of no more use, for bus_reason(). `hung_up`: the server closed it. */
+    void (*broken)(struct connection *connection, bool hung_up);
+
+    int socket;
+    sd_event_source *io, *timer;
+    bool usable;
+    struct list unsent, unanswered; /* in order */
+    size_t head_sent;               /* bytes of the first unsent message */
+    struct map by_id;               /* the unanswered, and those whose reply is too late */
+    uint16_t next_id;
+    size_t received;
+    _Alignas(8) char input[CONNECTION_MESSAGE_MAX];
+};
+
+/* Prepares a zeroed connection, so that it can be closed whether or not it is ever opened. */
+void connection_init(struct connection *connection, uint64_t timeout_ns,
+                     void (*broken)(struct connection *, bool));
+
+/* Takes the socket, whatever the outcome. */
+int connection_open(struct connection *connection, sd_event *loop, int socket);
+
+/* Queues a request. After success `on_reply` runs once, but never inside this call. */
+int connection_send(struct connection *connection, const struct request *request);
+
+/* Closes the socket and stops using it. Requests stay queued. */
+void connection_hang_up(struct connection *connection);
+
+/* Hangs up, and ends every request with `error`. */
+void connection_close(struct connection *connection, int error);

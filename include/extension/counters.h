@@ -11,7 +11,17 @@
     X(OUT_OF_BUFFER, "out_of_buffer", "Messages that found no receive posted")                     \
     X(QKEY_VIOLATIONS, "qkey_violations", "Datagrams with the wrong Q_Key")                        \
     X(UNDELIVERABLE, "rx_undeliverable", "Messages for a missing or unready queue pair")           \
-    X(CQ_OVERRUNS, "cq_overruns", "Completion queues that overflowed")
+    X(CQ_OVERRUNS, "cq_overruns", "Completion queues that overflowed")                             \
+    X(PROBES, "probe_retries", "Packets sent again after a short silence, at no cost in retries")  \
+    X(ICRC_ERRORS, "rx_icrc_encapsulated", "Packets with a wrong ICRC")                            \
+    X(MALFORMED, "rx_malformed", "Packets whose size, headers or version cannot be")               \
+    X(PKEY_VIOLATIONS, "pkey_violations", "Packets for another partition")                         \
+    X(WRONG_SOURCE, "rx_wrong_source", "Packets for a queue pair that is connected elsewhere")     \
+    X(UNEXPECTED, "rx_unexpected", "Packets that their queue pair could not use")                  \
+    X(RECEIVE_OVERFLOWS, "rx_overflows",                                                           \
+      "Datagrams that the kernel dropped before the adapter read them")                            \
+    X(SEND_ERRORS, "send_err", "Packets that the network refused")                                 \
+    X(FAULTS_INJECTED, "faults_injected", "Packets dropped, doubled, held or corrupted on purpose")
 
 #define EXT_QP_COUNTER_LIST(X)                                                                     \
     X(MESSAGES_SENT, "sent_messages", "Requests that reached their peer or the wire")              \

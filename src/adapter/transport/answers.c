@@ -19,30 +19,32 @@ static unsigned reads_in_progress(const struct roce_responder *rs)
     return count;
 }
 
-static const char *check_fetch(const struct roce_qp *qp, const struct roce_packet *packet)
+static enum roce_violation check_fetch(const struct roce_qp *qp, const struct roce_packet *packet)
 {
     if (reads_in_progress(&qp->responder) >= qp->limits.reads_in)
-        return "more reads and atomics are in flight than max_dest_rd_atomic allows";
-    if (packet->operation == ROCE_READ && packet->dma_length > 1U << 31)
-        return "a read is longer than 2 GiB";
+        return ROCE_TOO_MANY_READS;
+    if (packet->operation == ROCE_READ && packet->dma_length > ROCE_MAX_MESSAGE)
+        return ROCE_BAD_LENGTH;
     if (packet->operation != ROCE_READ && packet->address % sizeof(uint64_t))
-        return "an atomic's address is not a multiple of 8";
-    return NULL;
+        return ROCE_MISALIGNED;
+    return ROCE_NO_VIOLATION;
 }
 
 void roce_answer_accept(struct roce_qp *qp, const struct roce_packet *packet)
 {
     struct roce_responder *rs = &qp->responder;
-    const char *rule = check_fetch(qp, packet);
+    enum roce_violation violation = check_fetch(qp, packet);
     uint64_t value = packet->address;
-    enum roce_verdict verdict = ROCE_REFUSED_INVALID;
 
-    if (!rule && packet->operation == ROCE_READ)
-        verdict = qp->port->ops->read(qp, packet, 0, NULL, 0);
-    else if (!rule)
-        verdict = qp->port->ops->atomic(qp, packet, &value);
+    if (violation != ROCE_NO_VIOLATION) {
+        roce_responder_reject(qp, violation, packet);
+        return;
+    }
+    enum roce_verdict verdict = packet->operation == ROCE_READ
+                                    ? qp->port->ops->read(qp, packet, 0, NULL, 0)
+                                    : qp->port->ops->atomic(qp, packet, &value);
     if (verdict != ROCE_ACCEPTED) {
-        roce_responder_refuse(qp, rs->expected, verdict, rule);
+        roce_responder_refuse(qp, rs->expected, verdict);
         return;
     }
 
@@ -137,7 +139,7 @@ static void abandon(struct roce_qp *qp, uint64_t psn, enum roce_verdict verdict)
     for (unsigned i = 0; i < ROCE_MAX_READS; i++)
         rs->answers[i].next = rs->answers[i].end;
     rs->unanswered = 0;
-    roce_responder_refuse(qp, psn, verdict, NULL);
+    roce_responder_refuse(qp, psn, verdict);
 }
 
 /* Adds up to `budget` responses of one answer, and returns how many. */
@@ -222,7 +224,7 @@ void roce_responder_turn(struct roce_qp *qp)
         add_reply(qp, naks[rs->refusal], rs->refused_psn);
         roce_turn_flush(qp);
         rs->running = false;
-        qp->port->ops->refused(qp, rs->refusal, rs->broken_rule);
+        qp->port->ops->refused(qp);
     } else if (rs->reply) {
         add_reply(qp, rs->reply, rs->expected - (rs->reply == ROCE_ACK));
         rs->reply = 0;

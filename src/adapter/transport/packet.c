@@ -172,6 +172,7 @@ int roce_packet_parse(struct roce_packet *packet, uint8_t *bytes, size_t size)
     uint32_t qpn = take32(&cursor);
     uint32_t psn = take32(&cursor);
     *packet = (struct roce_packet){
+        .opcode = bytes[0],
         .service = service,
         .operation = opcode->operation,
         .flags = opcode->flags | (bytes[1] & BTH_SOLICITED ? ROCE_SOLICITED : 0) |

@@ -15,14 +15,16 @@ enum {
     ROCE_MAX_PACKET = ROCE_MAX_MTU + ROCE_MAX_OVERHEAD,
     ROCE_PSN_MASK = 0xffffff,
     ROCE_PSN_HALF = 0x800000,
+    ROCE_OPCODE_CNP = 0x81, /* a congestion notification */
 };
+
+#define ROCE_MAX_MESSAGE (1U << 31)
 
 /* The top three bits of an opcode. */
 enum roce_service {
     ROCE_RC = 0,
     ROCE_UC = 1,
     ROCE_UD = 3,
-    ROCE_CONGESTION = 4, /* a congestion notification, which has no other meaning */
 };
 
 enum roce_operation {
@@ -68,7 +70,8 @@ struct roce_packet {
     uint8_t operation; /* enum roce_operation */
     uint8_t flags;     /* enum roce_flag */
     uint8_t syndrome;
-    uint32_t qpn; /* of the destination */
+    uint8_t opcode; /* as it arrived; not used to build */
+    uint32_t qpn;   /* of the destination */
     uint32_t psn;
     uint32_t msn;
     uint32_t immediate; /* or the key to invalidate */

@@ -93,6 +93,14 @@ void roce_qp_receive(struct roce_qp *qp, const struct roce_packet *packets, unsi
     }
 }
 
+bool roce_qp_is_idle(const struct roce_qp *qp)
+{
+    const struct roce_responder *rs = &qp->responder;
+
+    return qp->requester.oldest_psn == qp->requester.unsent && !rs->in_message && !rs->unanswered &&
+           !rs->reply && !rs->refusal;
+}
+
 void roce_qp_expire(struct roce_qp *qp)
 {
     qp->timer = 0;

@@ -63,5 +63,8 @@ void roce_qp_schedule(struct roce_qp *qp);
 /* Takes up to ROCE_BURST_PACKETS packets, in arrival order, whose source has been checked. */
 void roce_qp_receive(struct roce_qp *qp, const struct roce_packet *packets, unsigned count);
 
+/* No request is under way in either direction, and no reply is owed. */
+bool roce_qp_is_idle(const struct roce_qp *qp);
+
 /* The deadline given to set_timer has come. */
 void roce_qp_expire(struct roce_qp *qp);

@@ -30,6 +30,10 @@ struct roce_requester {
     uint64_t last_stray; /* the latest response that came ahead of a missing one */
     uint64_t probe_end;  /* the PSN after the latest probe */
 
+    struct {
+        uint8_t opcode, syndrome;
+    } last_response; /* to explain a failure */
+
     /* All since the last progress. */
     uint8_t retries;
     uint8_t rnr_retries;

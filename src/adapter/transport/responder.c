@@ -1,50 +1,56 @@
 /* Checks the order and form of a peer's requests, and delivers sends and writes. */
 #include "transport/turn.h"
 
-#define LONGEST_MESSAGE (1U << 31)
-
 static void reply(struct roce_qp *qp, uint8_t syndrome)
 {
     qp->responder.reply = syndrome;
     roce_qp_schedule(qp);
 }
 
-void roce_responder_refuse(struct roce_qp *qp, uint64_t psn, enum roce_verdict verdict,
-                           const char *rule)
+void roce_responder_refuse(struct roce_qp *qp, uint64_t psn, enum roce_verdict verdict)
 {
     struct roce_responder *rs = &qp->responder;
 
     rs->in_message = false;
     if (qp->service != ROCE_RC) {
         roce_count(qp, ROCE_EVENT_DROPPED);
+        if (verdict != ROCE_NOT_READY)
+            qp->port->ops->refused(qp);
         return;
     }
     rs->refusal = verdict;
     rs->refused_psn = psn;
-    rs->broken_rule = rule;
     roce_qp_schedule(qp);
 }
 
-/* The rule that `packet` breaks at `offset` in the message that `head` began, or NULL. */
-static const char *check_payload(const struct roce_qp *qp, const struct roce_packet *head,
-                                 const struct roce_packet *packet, uint32_t offset)
+void roce_responder_reject(struct roce_qp *qp, enum roce_violation violation,
+                           const struct roce_packet *packet)
+{
+    /* On UC it is what a loss looks like. */
+    if (qp->service != ROCE_RC) {
+        qp->responder.in_message = false;
+        roce_count(qp, ROCE_EVENT_DROPPED);
+        return;
+    }
+    qp->port->ops->violated(qp, violation, packet);
+    roce_responder_refuse(qp, qp->responder.expected, ROCE_REFUSED_INVALID);
+}
+
+/* The rule that `packet` breaks at `offset` in the message that `head` began. */
+static enum roce_violation check_payload(const struct roce_qp *qp, const struct roce_packet *head,
+                                         const struct roce_packet *packet, uint32_t offset)
 {
     uint64_t end = (uint64_t)offset + packet->length;
     bool last = packet->flags & ROCE_LAST;
 
     if (packet->operation != head->operation || !(packet->flags & ROCE_FIRST) != (offset > 0))
-        return "a message began before the one before it had ended";
-    if (packet->length > qp->mtu)
-        return "a packet is longer than the path MTU";
-    if (!last && packet->length < qp->mtu)
-        return "a packet before the last of a message is shorter than the path MTU";
-    if (offset && !packet->length)
-        return "the last packet of a message is empty";
-    if (end > LONGEST_MESSAGE)
-        return "a message is longer than 2 GiB";
+        return ROCE_BAD_OPCODE;
+    if (packet->length > qp->mtu || (!last && packet->length < qp->mtu) ||
+        (offset && !packet->length) || end > ROCE_MAX_MESSAGE)
+        return ROCE_BAD_LENGTH;
     if (head->operation == ROCE_WRITE && (last ? end != head->dma_length : end >= head->dma_length))
-        return "a write's packets do not add up to its length";
-    return NULL;
+        return ROCE_BAD_LENGTH;
+    return ROCE_NO_VIOLATION;
 }
 
 /* Hands over `count` checked packets that continue the current message. */
@@ -92,7 +98,8 @@ static unsigned run_length(const struct roce_qp *qp, const struct roce_packet *p
     while (run < count && !(packets[run - 1].flags & ROCE_LAST) &&
            packets[run].service == qp->service &&
            packets[run].psn == ((rs->expected + run) & ROCE_PSN_MASK) &&
-           !check_payload(qp, &rs->head, &packets[run], rs->offset + run * qp->mtu))
+           check_payload(qp, &rs->head, &packets[run], rs->offset + run * qp->mtu) ==
+               ROCE_NO_VIOLATION)
         run++;
     return run;
 }
@@ -107,11 +114,9 @@ static unsigned take_payload(struct roce_qp *qp, const struct roce_packet *packe
         rs->head.payload = NULL;
         rs->offset = 0;
     }
-    const char *rule = !rs->in_message && !(packets->flags & ROCE_FIRST)
-                           ? "a message has no first packet"
-                           : check_payload(qp, &rs->head, packets, rs->offset);
-    if (rule) {
-        roce_responder_refuse(qp, rs->expected, ROCE_REFUSED_INVALID, rule);
+    enum roce_violation violation = check_payload(qp, &rs->head, packets, rs->offset);
+    if (violation != ROCE_NO_VIOLATION) {
+        roce_responder_reject(qp, violation, packets);
         return 1;
     }
 
@@ -127,7 +132,7 @@ static unsigned take_payload(struct roce_qp *qp, const struct roce_packet *packe
         rs->last_stray = rs->expected;
         reply(qp, ROCE_KIND_RNR | qp->limits.rnr_timer);
     } else if (verdict != ROCE_ACCEPTED) {
-        roce_responder_refuse(qp, rs->expected, verdict, NULL);
+        roce_responder_refuse(qp, rs->expected, verdict);
     }
     return run;
 }
@@ -165,14 +170,12 @@ static unsigned receive_reliable(struct roce_qp *qp, const struct roce_packet *p
         take_early(qp, psn);
     else if (psn < rs->expected)
         take_duplicate(qp, packets, psn);
-    else if (packets->operation == ROCE_UNKNOWN)
-        roce_responder_refuse(qp, psn, ROCE_REFUSED_INVALID,
-                              "an opcode is reserved or unsupported");
+    else if (packets->operation == ROCE_UNKNOWN ||
+             (roce_fetches(packets->operation) && rs->in_message))
+        roce_responder_reject(qp, ROCE_BAD_OPCODE, packets);
     else if (!roce_fetches(packets->operation))
         return take_payload(qp, packets, count);
-    else if (rs->in_message)
-        roce_responder_refuse(qp, psn, ROCE_REFUSED_INVALID,
-                              "a read or atomic came inside a message");
+
     else
         roce_answer_accept(qp, packets);
     return 1;

@@ -37,7 +37,6 @@ struct roce_responder {
     /* A refusal waits for the answers before it, and meanwhile no request is taken. */
     enum roce_verdict refusal;
     uint64_t refused_psn;
-    const char *broken_rule;
 
     struct roce_answer answers[ROCE_MAX_READS];
     unsigned oldest_answer; /* the slot to use next */
@@ -53,8 +52,10 @@ struct roce_responder {
 unsigned roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packets,
                                 unsigned count);
 /* Ends an RC connection with a NAK for `psn`. */
-void roce_responder_refuse(struct roce_qp *qp, uint64_t psn, enum roce_verdict verdict,
-                           const char *rule);
+void roce_responder_refuse(struct roce_qp *qp, uint64_t psn, enum roce_verdict verdict);
+/* The same, for the packet at `expected`, which is invalid. */
+void roce_responder_reject(struct roce_qp *qp, enum roce_violation violation,
+                           const struct roce_packet *packet);
 
 /* answers.c */
 /* Carries out the read or atomic at `expected`. */

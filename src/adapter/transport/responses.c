@@ -144,11 +144,13 @@ static unsigned take_data(struct roce_qp *qp, const struct roce_packet *packets,
 unsigned roce_requester_receive(struct roce_qp *qp, const struct roce_packet *packets,
                                 unsigned count)
 {
-    const struct roce_requester *rq = &qp->requester;
+    struct roce_requester *rq = &qp->requester;
     uint64_t psn = roce_psn_widen(rq->unacked, packets->psn);
     bool is_ack = (packets->syndrome & ROCE_SYNDROME_KIND) == ROCE_KIND_ACK;
     bool has_data = packets->operation != ROCE_ACKNOWLEDGE;
 
+    rq->last_response.opcode = packets->opcode;
+    rq->last_response.syndrome = packets->syndrome;
     if (psn >= rq->unsent || is_reserved(packets->syndrome) || (has_data && !is_ack)) {
         roce_count(qp, ROCE_EVENT_DROPPED);
     } else if (psn < rq->unacked) {

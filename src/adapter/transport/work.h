@@ -40,6 +40,14 @@ enum roce_verdict {
     ROCE_REFUSED_OPERATION,
 };
 
+enum roce_violation {
+    ROCE_BAD_OPCODE, /* unsupported, or out of place in its message */
+    ROCE_BAD_LENGTH,
+    ROCE_TOO_MANY_READS,
+    ROCE_MISALIGNED,
+    ROCE_NO_VIOLATION,
+};
+
 /* What the transport meets and deals with by itself. */
 enum roce_event {
     ROCE_EVENT_TIMEOUT,
@@ -110,11 +118,11 @@ struct roce_operations {
                               uint32_t offset, const struct iovec *pieces, unsigned count);
     enum roce_verdict (*atomic)(struct roce_qp *qp, const struct roce_packet *request,
                                 uint64_t *original);
-    /*
-     * An RC responder has sent the NAK that ends its connection. `rule` is the rule of the
-     * protocol that the peer broke, or NULL when the verdict was the owner's.
-     */
-    void (*refused)(struct roce_qp *qp, enum roce_verdict verdict, const char *rule);
+    /* A peer's packet broke a rule of the protocol, and is being refused. */
+    void (*violated)(struct roce_qp *qp, enum roce_violation violation,
+                     const struct roce_packet *packet);
+    /* The latest refusal takes effect: RC has sent its NAK and stopped, UC drops the message. */
+    void (*refused)(struct roce_qp *qp);
 
     /* Sends packets. */
     void (*transmit)(struct roce_qp *qp, struct roce_burst *burst);

@@ -1,0 +1,43 @@
+/* The Ethernet, IP and UDP headers around a RoCEv2 packet. */
+#pragma once
+
+#include <stddef.h>
+
+#include "rdma/path.h"
+#include "transport/icrc.h"
+
+enum {
+    HEADERS_ETHERNET = 14,
+    HEADERS_GID_IPV4 = 12, /* where an IPv4 address lies in its GID */
+};
+
+struct headers {
+    uint8_t ethernet[HEADERS_ETHERNET];
+    uint8_t ip[ROCE_IPV6_HEADERS]; /* and UDP */
+};
+
+/* How many bytes of `headers` are in use. */
+size_t headers_size(const struct headers *headers);
+
+/* Writes all but what headers_fit() writes. The UDP checksum is 0, as RoCEv2 asks. */
+void headers_build(struct headers *headers, const struct path *path);
+
+/* Sets the lengths for a UDP payload of `size` bytes, and IPv4's identification. */
+void headers_fit(struct headers *headers, size_t size, uint16_t id);
+
+/* Sets IPv4's header checksum. Only frames and captures need it. */
+void headers_finish(struct headers *headers);
+
+/*
+ * Reads an untagged frame, and points `packet` at its UDP payload. Returns the payload's size,
+ * -ENOMSG if the frame is not for RoCEv2's port, or -EBADMSG, with `path` set, if it is but its
+ * lengths or IP checksum are wrong.
+ */
+int headers_parse(struct headers *headers, struct path *path, const uint8_t *frame, size_t size,
+                  const uint8_t **packet);
+
+bool gid_is_ipv4(const uint8_t gid[16]);
+void gid_from_ipv4(uint8_t gid[16], const void *address);
+
+/* A key for hash tables. Two GIDs may share one. */
+uint64_t gid_key(const uint8_t gid[16]);

@@ -1,0 +1,129 @@
+/* Reads datagrams in batches, and cuts those that the kernel has joined back into packets. */
+#include <netinet/udp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "wire/udp.h"
+
+enum {
+    DATAGRAMS = 32,
+    /* Joined datagrams are large, and a batch of them should stay in cache until it is placed. */
+    JOINED_DATAGRAMS = 4,
+    /* Not a multiple of the page size, so that small datagrams do not share cache sets. */
+    BUFFER_SIZE = 65536 + 4096 + 256,
+};
+
+struct udp_inbox {
+    struct mmsghdr messages[DATAGRAMS];
+    struct iovec pieces[DATAGRAMS];
+    union udp_address sources[DATAGRAMS];
+    _Alignas(struct cmsghdr) uint8_t controls[DATAGRAMS][4 * CMSG_SPACE(sizeof(int))];
+    unsigned wanted;
+    uint8_t buffers[DATAGRAMS][BUFFER_SIZE];
+};
+
+static void prepare(struct udp_inbox *inbox, unsigned i)
+{
+    inbox->pieces[i] = (struct iovec){inbox->buffers[i], BUFFER_SIZE};
+    inbox->messages[i].msg_hdr = (struct msghdr){
+        .msg_name = &inbox->sources[i],
+        .msg_namelen = sizeof(inbox->sources[i]),
+        .msg_iov = &inbox->pieces[i],
+        .msg_iovlen = 1,
+        .msg_control = inbox->controls[i],
+        .msg_controllen = sizeof(inbox->controls[i]),
+    };
+}
+
+struct udp_inbox *udp_inbox_create(void)
+{
+    struct udp_inbox *inbox = calloc(1, sizeof(*inbox));
+
+    if (!inbox)
+        return NULL;
+    for (unsigned i = 0; i < DATAGRAMS; i++)
+        prepare(inbox, i);
+    inbox->wanted = DATAGRAMS;
+    return inbox;
+}
+
+static struct path read_addresses(const struct udp_socket *socket, const union udp_address *source)
+{
+    struct path path = {.ipv6 = source->any.sa_family == AF_INET6};
+
+    memcpy(path.destination_gid, socket->gid, sizeof(path.destination_gid));
+    memcpy(path.destination_mac, socket->udp->wire->setup.mac, sizeof(path.destination_mac));
+    if (path.ipv6)
+        memcpy(path.source_gid, &source->v6.sin6_addr, sizeof(path.source_gid));
+    else
+        gid_from_ipv4(path.source_gid, &source->v4.sin_addr);
+    path.source_port = ntohs(path.ipv6 ? source->v6.sin6_port : source->v4.sin_port);
+    return path;
+}
+
+/* Fills in the marks of `path`. Returns the size of the packets in a joined datagram, or 0. */
+static size_t read_controls(struct udp_socket *socket, struct msghdr *message, struct path *path)
+{
+    int network = path->ipv6 ? SOL_IPV6 : SOL_IP;
+    size_t segment = 0;
+
+    for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c)) {
+        uint32_t value = 0;
+
+        memcpy(&value, CMSG_DATA(c), MIN(c->cmsg_len - CMSG_LEN(0), sizeof(value)));
+        if (c->cmsg_level == SOL_UDP && c->cmsg_type == UDP_GRO) {
+            segment = value;
+        } else if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SO_RXQ_OVFL) {
+            socket->udp->wire->counters->extended[EXT_PORT_RECEIVE_OVERFLOWS] +=
+                value - socket->overflows;
+            socket->overflows = value;
+        } else if (c->cmsg_level == network &&
+                   c->cmsg_type == (path->ipv6 ? IPV6_TCLASS : IP_TOS)) {
+            path->traffic_class = value;
+        } else if (c->cmsg_level == network &&
+                   c->cmsg_type == (path->ipv6 ? IPV6_HOPLIMIT : IP_TTL)) {
+            path->hop_limit = value;
+        }
+    }
+    return segment;
+}
+
+static void take_datagram(struct udp_socket *socket, struct mmsghdr *message)
+{
+    struct path path = read_addresses(socket, message->msg_hdr.msg_name);
+    size_t segment = read_controls(socket, &message->msg_hdr, &path);
+    uint8_t *bytes = message->msg_hdr.msg_iov->iov_base;
+    size_t left = message->msg_len;
+    struct headers headers;
+    uint16_t id = 0; /* a guess, which is right for what this adapter sends */
+
+    headers_build(&headers, &path);
+    do {
+        size_t size = segment ? MIN(segment, left) : left;
+
+        headers_fit(&headers, size, id++);
+        input_take(socket->udp->wire, &path, &headers, ORIGIN_SOCKET, bytes, size);
+        bytes += size;
+        left -= size;
+    } while (left);
+}
+
+void udp_readable(struct loop_watch *watch, uint32_t events UNUSED)
+{
+    struct udp_socket *socket = container_of(watch, struct udp_socket, watch);
+    struct udp_inbox *inbox = socket->udp->inbox;
+    struct wire *wire = socket->udp->wire;
+    int count = recvmmsg(watch->fd, inbox->messages, inbox->wanted, 0, NULL);
+
+    wire->port.now = clock_now_ns();
+    inbox->wanted = DATAGRAMS;
+    for (int i = 0; i < count; i++) {
+        if (inbox->messages[i].msg_len > 4 * ROCE_MAX_PACKET)
+            inbox->wanted = JOINED_DATAGRAMS;
+        take_datagram(socket, &inbox->messages[i]);
+        prepare(inbox, i);
+    }
+    input_flush(wire);
+    wire_pump(wire);
+}

@@ -1,0 +1,1 @@
+adapter_sources += files('batch.c', 'region.c', 'space.c')

@@ -1,0 +1,105 @@
+/* The mappings, in a balanced tree ordered by IOVA. */
+#include "memory/space.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+
+#include "memory/batch.h"
+
+/* The tree's key. Its last address is stored, as a range may end at 2^64. */
+struct node {
+    uint64_t first, last;
+    struct dma_mapping mapping;
+};
+
+/* Ranges that overlap are equal, so a search finds any mapping that touches the key. */
+static int compare(const void *left, const void *right)
+{
+    const struct node *a = left, *b = right;
+
+    return a->last < b->first ? -1 : a->first > b->last;
+}
+
+static struct node *find(const struct dma_space *space, uint64_t first, uint64_t last)
+{
+    const struct node key = {.first = first, .last = last};
+    struct node **found = tfind(&key, &space->tree, compare);
+
+    return found ? *found : NULL;
+}
+
+int dma_space_map(struct dma_space *space, const struct dma_mapping *mapping)
+{
+    uint64_t last = mapping->iova + mapping->size - 1;
+
+    if (!mapping->size || last < mapping->iova ||
+        mapping->address + mapping->size - 1 < mapping->address)
+        return -EINVAL;
+    if (find(space, mapping->iova, last))
+        return -EEXIST;
+    struct node *node = malloc(sizeof(*node));
+
+    if (!node)
+        return -ENOMEM;
+    *node = (struct node){mapping->iova, last, *mapping};
+    if (!tsearch(node, &space->tree, compare)) {
+        free(node);
+        return -ENOMEM;
+    }
+    space->count++;
+    return 0;
+}
+
+uint64_t dma_space_unmap(struct dma_space *space, uint64_t first, uint64_t last)
+{
+    uint64_t removed = 0;
+
+    for (struct node *node; (node = find(space, first, last));) {
+        tdelete(node, &space->tree, compare);
+        space->count--;
+        space->generation++;
+        removed += node->mapping.size;
+        if (node->mapping.release)
+            node->mapping.release(&node->mapping);
+        free(node);
+    }
+    return removed;
+}
+
+const struct dma_mapping *dma_space_find(const struct dma_space *space, uint64_t iova)
+{
+    const struct node *node = find(space, iova, iova);
+
+    return node ? &node->mapping : NULL;
+}
+
+static int copy(struct dma_space *space, enum dma_direction direction, uint64_t iova, void *bytes,
+                size_t length)
+{
+    struct dma_extent whole = {0};
+    struct dma_region bus = {
+        .space = space,
+        .length = UINT64_MAX,
+        .listed = UINT64_MAX,
+        .extents = &whole,
+        .extent_count = 1,
+    };
+    struct dma_batch batch;
+
+    if (length > UINT64_MAX - iova)
+        return -EFAULT;
+    dma_batch_start(&batch, direction);
+    dma_batch_add(&batch, &bus, iova, bytes, length, false);
+    return dma_batch_finish(&batch);
+}
+
+int dma_space_read(struct dma_space *space, uint64_t iova, void *to, size_t length)
+{
+    return copy(space, DMA_READ, iova, to, length);
+}
+
+int dma_space_write(struct dma_space *space, uint64_t iova, const void *from, size_t length)
+{
+    return copy(space, DMA_WRITE, iova, (void *)from, length);
+}

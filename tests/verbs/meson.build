@@ -1,0 +1,49 @@
+verbs_fixture = declare_dependency(
+  link_with: static_library(
+    'verbs-fixture',
+    files('fixture/ends.c', 'fixture/expect.c', 'fixture/objects.c', 'fixture/work.c'),
+    dependencies: [check, system_verbs, test_random],
+  ),
+  include_directories: include_directories('.'),
+  dependencies: [system_verbs, threads],
+)
+
+verbs_tests += {
+  'verbs-basic': {
+    'sources': files(
+      'basic/capabilities.c',
+      'basic/channels.c',
+      'basic/device.c',
+      'basic/events.c',
+      'basic/failures.c',
+      'basic/lifetimes.c',
+      'basic/limits.c',
+      'basic/ordering.c',
+      'basic/posting.c',
+      'basic/processes.c',
+      'basic/protection.c',
+      'basic/regions.c',
+      'basic/threads.c',
+      'basic/transfers.c',
+      'basic/transitions.c',
+    ),
+    'dependencies': [verbs_fixture],
+    'modes': ['extended', 'native', 'packets', 'native-packets'],
+  },
+  'verbs-extended': {
+    'sources': files(
+      'extended/atomics.c',
+      'extended/builders.c',
+      'extended/completion_queues.c',
+      'extended/datagrams.c',
+      'extended/drain.c',
+      'extended/inline.c',
+      'extended/reregistration.c',
+      'extended/shared_receives.c',
+      'extended/unreliable.c',
+      'extended/windows.c',
+    ),
+    'dependencies': [verbs_fixture],
+    'modes': ['extended', 'packets'],
+  },
+}

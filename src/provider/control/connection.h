@@ -1,0 +1,41 @@
+/* A blocking JSON-RPC connection to rnicd. Its owner makes one call at a time. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "base/lines.h"
+
+struct connection {
+    int fd;
+    bool broken; /* every further call gives -EIO */
+    json_int_t last_id;
+    struct line_reader reader;
+};
+
+struct reply {
+    json_t *result;
+    struct descriptors fds;
+};
+
+/* Connects to the daemon. Returns 0 or a negative errno. */
+int connection_open(struct connection *connection);
+
+void connection_close(struct connection *connection);
+
+/*
+ * Calls `method`, taking over `params`; NULL there counts as a failed allocation. `fds` and `reply`
+ * may be NULL. Returns 0 with a reply to clear, or a negative errno: the daemon's, or -EIO once it
+ * cannot be reached.
+ */
+int connection_call(struct connection *connection, const char *method, json_t *params,
+                    const struct descriptors *fds, struct reply *reply);
+
+/* Hands over the descriptor that the result calls `name`, or returns -EBADF. */
+int reply_take_descriptor(struct reply *reply, const char *name);
+
+/* Frees the result and closes the descriptors not taken. */
+void reply_clear(struct reply *reply);
+
+/* Writes the path of `rest` in the daemon's stand-in for /sys/class/infiniband. */
+int connection_sysfs_path(char *path, size_t size, const char *rest);

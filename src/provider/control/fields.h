@@ -1,0 +1,40 @@
+/* Moves numbers between C structures and the JSON objects of the daemon's methods. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* An integer member that has the same name in JSON. */
+struct field {
+    const char *name;
+    uint16_t offset;
+    uint8_t size;
+    uint32_t mask; /* the bit of an attribute mask that selects it, if any */
+};
+
+#define MASKED_FIELD(type, member, bit)                                                            \
+    {                                                                                              \
+#member, offsetof(type, member), sizeof(((type *)0)->member), bit                          \
+    }
+#define FIELD(type, member) MASKED_FIELD(type, member, 0)
+
+/* The integer or hex string under `name`; 0 if there is none. */
+uint64_t field_number(const json_t *object, const char *name);
+
+/* The string under `name`; "" if there is none. */
+const char *field_text(const json_t *object, const char *name);
+
+/* A new hex string, or NULL. */
+json_t *field_hex(uint64_t value);
+
+/* Sets each member of `structure` that `object` has. */
+void fields_read(const json_t *object, const struct field *fields, size_t count, void *structure);
+
+/* The value of one member. */
+uint64_t field_of(const struct field *field, const void *structure);
+
+/* Adds `value`, taking it over. Returns `object`, or frees it and returns NULL if memory is short.
+ */
+json_t *field_add(json_t *object, const char *name, json_t *value);

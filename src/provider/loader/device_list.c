@@ -1,0 +1,45 @@
+/* Exports one device list that holds our devices and then the kernel's. */
+#include <stdlib.h>
+
+#include "base/macros.h"
+#include "loader/front.h"
+
+struct merged_list {
+    struct ibv_device **system_list; /* holds the system library's references to its devices */
+    struct ibv_device *devices[];
+};
+
+EXPORT(void, ibv_free_device_list, 1.1, (struct ibv_device * *devices))
+{
+    if (!devices)
+        return;
+    struct merged_list *list = container_of(devices, struct merged_list, devices);
+
+    if (list->system_list)
+        SYSTEM(ibv_free_device_list, 1.1)(list->system_list);
+    free(list);
+}
+
+EXPORT(struct ibv_device **, ibv_get_device_list, 1.1, (int *count))
+{
+    struct ibv_device *ours[DEVICES_MAX];
+    size_t our_count = device_list(ours);
+    int system_count = 0;
+    /* With no RDMA in the kernel this fails, which is only an empty list. */
+    struct ibv_device **system_list = SYSTEM(ibv_get_device_list, 1.1)(&system_count);
+    size_t total = our_count + (system_list ? (size_t)system_count : 0);
+    struct merged_list *list = calloc(1, sizeof(*list) + (total + 1) * sizeof(void *));
+
+    if (!list) {
+        if (system_list)
+            SYSTEM(ibv_free_device_list, 1.1)(system_list);
+        errno = ENOMEM;
+        return NULL;
+    }
+    list->system_list = system_list;
+    for (size_t i = 0; i < total; i++)
+        list->devices[i] = i < our_count ? ours[i] : system_list[i - our_count];
+    if (count)
+        *count = (int)total;
+    return list->devices;
+}

@@ -1,0 +1,70 @@
+ibverbs = dependency('libibverbs')
+
+provider_sources = files(
+  'control/connection.c',
+  'control/fields.c',
+  'queue/builder.c',
+  'queue/doorbell.c',
+  'queue/flush.c',
+  'queue/iterator.c',
+  'queue/operations.c',
+  'queue/poll.c',
+  'queue/poll_extended.c',
+  'queue/poll_native.c',
+  'queue/post_extended.c',
+  'queue/post_native.c',
+  'queue/qp_table.c',
+  'queue/status.c',
+  'verbs/ah.c',
+  'verbs/async.c',
+  'verbs/calls.c',
+  'verbs/channel.c',
+  'verbs/context.c',
+  'verbs/cq.c',
+  'verbs/device.c',
+  'verbs/fork.c',
+  'verbs/mr.c',
+  'verbs/mw.c',
+  'verbs/pd.c',
+  'verbs/qp.c',
+  'verbs/qp_state.c',
+  'verbs/query.c',
+  'verbs/rings.c',
+  'verbs/srq.c',
+  'verbs/watch.c',
+)
+provider_dependencies = [base, formats, jansson, threads, ibverbs.partial_dependency(compile_args: true)]
+
+subdir('bus')
+subdir('loader')
+
+provider_core = static_library(
+  'provider',
+  provider_sources,
+  dependencies: provider_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+
+# The provider's insides, for unit tests.
+provider = declare_dependency(
+  link_with: provider_core,
+  include_directories: '.',
+  dependencies: provider_dependencies,
+)
+
+provider_library = shared_library(
+  'ibverbs',
+  loader_sources,
+  soversion: '1',
+  c_args: '-fno-lto', # it would part the .symver directives from their functions
+  dependencies: provider,
+  gnu_symbol_visibility: 'hidden',
+  link_args: loader_link_args,
+  link_depends: loader_link_depends,
+  install: true,
+  install_dir: provider_dir,
+)
+
+run_command('ln', '-sfn', system_path, meson.current_build_dir() / system_name, check: true)
+install_symlink(system_name, pointing_to: system_path, install_dir: provider_dir)

@@ -1,0 +1,111 @@
+/* What posting has in common in both formats: checks, locking, and one doorbell for each chain. */
+#pragma once
+
+#include <errno.h>
+
+#include "queue/flush.h"
+#include "queue/post.h"
+#include "verbs/qp.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Returns a positive errno if the request cannot go at `count`. */
+ALWAYS_INLINE int check_send(const struct qp *qp, uint32_t count, const struct ibv_send_wr *wr)
+{
+    if (unlikely(wr->opcode >= (unsigned)OPERATIONS || !(qp->opcodes & (1U << wr->opcode))))
+        return operation_refusal(qp->base.qp_type, wr->opcode);
+    if (unlikely((uint32_t)wr->num_sge > qp->send.max_sge) &&
+        !(operations[wr->opcode].traits & OPERATION_LOCAL))
+        return EINVAL;
+    return unlikely(work_queue_is_full(&qp->send, count)) ? ENOMEM : 0;
+}
+
+/* The fence, signalled and solicited bits of the first OOB word, in the order that verbs has. */
+ALWAYS_INLINE uint32_t send_control_flags(const struct qp *qp, const struct ibv_send_wr *wr)
+{
+    _Static_assert(IBV_SEND_FENCE * MANA_SEND_FENCE == MANA_SEND_FENCE &&
+                       IBV_SEND_SIGNALED * MANA_SEND_FENCE == MANA_SEND_SIGNALED &&
+                       IBV_SEND_SOLICITED * MANA_SEND_FENCE == MANA_SEND_SOLICITED,
+                   "one shift moves all three");
+    return MANA_PUT(MANA_SEND_FENCE | MANA_SEND_SIGNALED | MANA_SEND_SOLICITED,
+                    wr->send_flags | qp->forced_flags);
+}
+
+ALWAYS_INLINE void put_sge(void *place, const struct ibv_sge *sge)
+{
+    *(struct mana_sge *)place = (struct mana_sge){sge->addr, sge->lkey, sge->length};
+}
+
+/* Shows the poller the requests before `count`. Returns true if the device is to have them too. */
+ALWAYS_INLINE bool announce(struct work_queue *queue, uint32_t count)
+{
+    /* Sequentially consistent, as a flush may start at any time: see flush_start(). */
+    atomic_store(&queue->posted, count);
+    if (likely(atomic_load(&queue->gate) == GATE_OPEN))
+        return true;
+    flush_schedule(queue);
+    return false;
+}
+
+ALWAYS_INLINE void finish_posting(struct work_queue *queue, struct ibv_context *context, bool wake)
+{
+    lock_release(&queue->lock);
+    if (wake)
+        doorbells_wake(&context_of(context)->doorbells);
+}
+
+ALWAYS_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad,
+                             struct send_format format)
+{
+    struct work_queue *queue = &qp->send;
+    const struct ibv_send_wr *first = wr;
+
+    lock_take(&queue->lock);
+    struct cursor cursor = queue->cursor;
+    int error = unlikely(work_queue_gate(queue) == GATE_CLOSED) ? EINVAL : 0;
+
+    while (wr && !error) {
+        error = format.encode(qp, &cursor, wr);
+        if (likely(!error))
+            wr = wr->next;
+    }
+    finish_posting(queue, qp->base.context, likely(wr != first) && format.publish(qp, &cursor));
+    if (unlikely(error) && bad)
+        *bad = wr;
+    return error;
+}
+
+/* Writes a checked receive at the queue's cursor, and returns the producer position after it. */
+typedef uint32_t receive_encoder(struct work_queue *queue, const struct ibv_recv_wr *wr);
+
+ALWAYS_INLINE int post_receives(struct work_queue *queue, struct ibv_context *context,
+                                struct ibv_recv_wr *wr, struct ibv_recv_wr **bad,
+                                receive_encoder *encode)
+{
+    uint32_t position = 0;
+    uint32_t added = 0;
+
+    lock_take(&queue->lock);
+    int error = unlikely(work_queue_gate(queue) == GATE_CLOSED) ? EINVAL : 0;
+
+    for (; wr && !error; wr = wr->next, queue->cursor.count++, added++) {
+        if (unlikely((uint32_t)wr->num_sge > queue->max_sge)) {
+            error = EINVAL;
+            break;
+        }
+        if (unlikely(work_queue_is_full(queue, queue->cursor.count))) {
+            error = ENOMEM;
+            break;
+        }
+        position = encode(queue, wr);
+    }
+    uint64_t value =
+        mana_doorbell_wq(queue->id, position) | MANA_PUT(MANA_DOORBELL_WQE_COUNT, added);
+
+    finish_posting(queue, context,
+                   likely(added) && announce(queue, queue->cursor.count) &&
+                       doorbell_ring(&queue->doorbell, value, false));
+    if (unlikely(error) && bad)
+        *bad = wr;
+    return error;
+}

@@ -1,0 +1,71 @@
+/* Hands out doorbell slots, and wakes the adapter. */
+#include "queue/doorbell.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static const uint32_t registers[EXT_DOORBELL_KINDS] = {
+    [EXT_DOORBELL_SQ] = MANA_DOORBELL_SQ,   [EXT_DOORBELL_RQ] = MANA_DOORBELL_RQ,
+    [EXT_DOORBELL_PSN] = MANA_DOORBELL_PSN, [EXT_DOORBELL_CQ] = MANA_DOORBELL_CQ,
+    [EXT_DOORBELL_EQ] = MANA_DOORBELL_EQ,
+};
+
+int doorbell_claim(struct doorbells *all, enum ext_doorbell_kind kind, struct doorbell *doorbell)
+{
+    uint64_t *taken = all->taken[kind];
+    int error = -ENOMEM;
+
+    if (all->wake_fd < 0) {
+        *doorbell = (struct doorbell){.page = all->mapping, .index = registers[kind]};
+        return 0;
+    }
+    /* The lowest free slot, so that a context's doorbells share few cache lines. */
+    pthread_mutex_lock(&all->lock);
+    for (uint32_t word = 0; word < ARRAY_SIZE(all->taken[0]) && error; word++) {
+        if (taken[word] == UINT64_MAX)
+            continue;
+        uint32_t bit = (uint32_t)__builtin_ctzll(~taken[word]);
+
+        taken[word] |= 1ULL << bit;
+        *doorbell = (struct doorbell){.slots = all->mapping,
+                                      .index = ext_doorbell_slot(kind, word * 64 + bit)};
+        error = 0;
+    }
+    pthread_mutex_unlock(&all->lock);
+    return error;
+}
+
+void doorbell_cancel(const struct doorbell *doorbell)
+{
+    if (doorbell->slots)
+        atomic_store(&doorbell->slots->value[doorbell->index], 0);
+}
+
+void doorbell_release(struct doorbells *all, struct doorbell *doorbell)
+{
+    uint32_t n = doorbell->index % EXT_SLOTS_PER_KIND;
+
+    if (!doorbell->slots)
+        return;
+    doorbell_cancel(doorbell);
+    pthread_mutex_lock(&all->lock);
+    all->taken[doorbell->index / EXT_SLOTS_PER_KIND][n / 64] &= ~(1ULL << (n % 64));
+    pthread_mutex_unlock(&all->lock);
+    doorbell->slots = NULL;
+}
+
+void doorbells_wake(const struct doorbells *all)
+{
+    static const uint64_t one = 1;
+
+    /* Not write(): posting and polling are no cancellation points. */
+    syscall(SYS_write, all->wake_fd, &one, sizeof(one));
+}
+
+void doorbells_disconnect(const struct doorbells *all)
+{
+    (void)mmap(all->mapping, all->bytes, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+}

@@ -1,0 +1,59 @@
+/* Keeps each CQ's list of queues with requests to flush. */
+#include "queue/flush.h"
+
+#include "mana/cqe.h"
+#include "queue/poll.h"
+#include "verbs/channel.h"
+
+void flush_schedule(struct work_queue *queue)
+{
+    struct cq *cq = queue->cq;
+
+    pthread_mutex_lock(&cq->flush_lock);
+    if (list_is_empty(&queue->flush_link))
+        list_append(&cq->flushing, &queue->flush_link);
+    atomic_store(&cq->flush_due, true);
+    pthread_mutex_unlock(&cq->flush_lock);
+    if (cq->base.channel && queue->posted != queue->retired && atomic_exchange(&cq->armed, false))
+        channel_raise(cq);
+}
+
+void flush_start(struct work_queue *queue)
+{
+    enum gate open = GATE_OPEN;
+
+    if (!atomic_compare_exchange_strong(&queue->gate, &open, GATE_FLUSHING))
+        return;
+    /* Pairs with announce(): the poller sees the request, or its poster the gate. */
+    atomic_thread_fence(memory_order_seq_cst);
+    flush_schedule(queue);
+}
+
+void flush_stop(struct work_queue *queue)
+{
+    pthread_mutex_lock(&queue->cq->flush_lock);
+    list_remove(&queue->flush_link);
+    pthread_mutex_unlock(&queue->cq->flush_lock);
+}
+
+int flush_poll(struct cq *cq, int room, struct ibv_wc *wc)
+{
+    int count = 0;
+
+    pthread_mutex_lock(&cq->flush_lock);
+    list_for_each_safe (queue, &cq->flushing, struct work_queue, flush_link) {
+        for (; count < room && work_queue_outstanding(queue); count++) {
+            uint32_t oldest = work_queue_oldest(queue);
+
+            complete_request(&wc[count], queue->qp, request_at(queue, oldest),
+                             MANA_ERROR_SOFTWARE_FLUSH, 0);
+            work_queue_retire(queue, oldest + 1);
+        }
+        if (count == room)
+            break;
+        list_remove(&queue->flush_link);
+    }
+    atomic_store(&cq->flush_due, !list_is_empty(&cq->flushing));
+    pthread_mutex_unlock(&cq->flush_lock);
+    return count;
+}

@@ -1,0 +1,73 @@
+/* What a poller does with entries that yield no completion. */
+#include "queue/poll.h"
+
+#include <errno.h>
+
+#include "extension/cqe.h"
+#include "verbs/async.h"
+#include "verbs/srq.h"
+#include "verbs/watch.h"
+
+enum {
+    CQE = sizeof(struct mana_cqe)
+};
+
+int poll_reject(struct cq *cq, const void *entry, const char *why)
+{
+    struct context *context = context_of(cq->base.context);
+
+    if (context->dead)
+        return 0;
+    watch_report_entry(context, cq->ring.id, entry, why);
+    return -EIO;
+}
+
+int poll_overflowed(struct cq *cq)
+{
+    if (!cq->overflowed)
+        async_raise(context_of(cq->base.context), IBV_EVENT_CQ_ERR, cq->base.handle);
+    cq->overflowed = true;
+    return -EOVERFLOW;
+}
+
+/* Whether the entry is the queue pair's. A shared receive that it used is given back. */
+static bool release_entry(const struct cq *cq, const void *entry, const struct qp *qp)
+{
+    if (!cq->trailer) {
+        uint32_t name = qp_table_index(((const struct mana_cqe *)entry)->info);
+
+        return name == qp_table_index(qp->base.qp_num) ||
+               name == qp_table_index(qp->send.id | MANA_CQE_IS_SQ);
+    }
+    const struct ext_cqe *cqe = entry;
+    struct request dropped;
+
+    if (cqe->qpn != qp->base.qp_num)
+        return false;
+    if (cqe->type == EXT_CQE_RECEIVE && qp->base.srq)
+        srq_take(srq_of(qp->base.srq), cqe->tag, &dropped);
+    return true;
+}
+
+void poll_discard(struct cq *cq, const struct qp *qp)
+{
+    struct entry_ring *ring = &cq->ring;
+    uint32_t removed = 0;
+
+    /* Entries that stay move toward the newest, and take the owner bits of their new places. */
+    for (uint32_t at = ring->next + entry_ring_count(ring, CQE); at-- != ring->next;) {
+        const struct mana_cqe *from = entry_at(ring, at, CQE);
+        struct mana_cqe *to = entry_at(ring, at + removed, CQE);
+
+        if (release_entry(cq, from, qp)) {
+            removed++;
+        } else if (removed) {
+            memcpy(to->data, from->data, sizeof(to->data));
+            to->info = (from->info & ~MANA_ENTRY_OWNER) | (to->info & MANA_ENTRY_OWNER);
+        }
+    }
+    ring->next += removed;
+    if (cq->trailer)
+        atomic_store_explicit(&cq->trailer->polled, ring->next - ring->entries,
+                              memory_order_release);
+}

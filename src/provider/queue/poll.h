@@ -1,0 +1,45 @@
+/* The calls that turn CQEs into work completions, and what their two decoders share. */
+#pragma once
+
+#include "queue/status.h"
+#include "verbs/cq.h"
+#include "verbs/qp.h"
+
+/* The context's operations. A poll that meets an entry that cannot be drops it and gives -EIO. */
+int native_poll(struct ibv_cq *base, int room, struct ibv_wc *wc);
+int native_arm(struct ibv_cq *base, int solicited_only);
+int extended_poll(struct ibv_cq *base, int room, struct ibv_wc *wc);
+int extended_arm(struct ibv_cq *base, int solicited_only);
+
+/* Asks for a CQE when the first packet of a queue pair that has just entered RTS is acknowledged.
+ */
+void native_start_sending(struct qp *qp, uint32_t psn);
+
+/* Stores the data of unpolled entries in its receive buffers now. The CQ is locked. */
+void extended_deliver_early(struct cq *cq);
+
+/* Removes a queue pair's unpolled entries, once the device adds no more. The CQ is locked. */
+void poll_discard(struct cq *cq, const struct qp *qp);
+
+/*
+ * Reports an entry that cannot be, and returns what the poll should. After a device's death such
+ * entries are expected, because their requests may have been flushed first.
+ */
+int poll_reject(struct cq *cq, const void *entry, const char *why);
+
+/* Raises the CQ's error event, once, and returns -EOVERFLOW. */
+int poll_overflowed(struct cq *cq);
+
+static inline void complete_request(struct ibv_wc *wc, const struct qp *qp,
+                                    const struct request *request, uint32_t code, uint32_t length)
+{
+    *wc = (struct ibv_wc){
+        .wr_id = request->wr_id,
+        .opcode = request->opcode,
+        .vendor_err = code,
+        .byte_len = length,
+        .qp_num = qp->base.qp_num,
+    };
+    if (unlikely(code))
+        wc->status = status_of(code, request->opcode);
+}

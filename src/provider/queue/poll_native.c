@@ -1,0 +1,259 @@
+/*
+ * Polls and arms MANA's own CQ. A send has no entry: the device reports an acknowledged PSN when
+ * asked, and every request that ends at or before it is complete.
+ */
+#include <errno.h>
+
+#include "mana/cqe.h"
+#include "queue/flush.h"
+#include "queue/poll.h"
+#include "queue/psn.h"
+#include "verbs/watch.h"
+
+enum {
+    CQE = sizeof(struct mana_cqe),
+    KEEP_ALIVE_LAPS = 4,  /* the device needs a doorbell at least every 8 */
+    SYNDROME_KIND = 0xe0, /* 0 is an ACK */
+    ID_ROLE = 3,          /* an id's low bits say which of a queue pair's queues it is */
+    ROLE_OTHER_SIDE = 1,  /* the responder's SQ, or the requester's RQ */
+};
+
+/* One call of poll. */
+struct batch {
+    struct cq *cq;
+    struct ibv_wc *next, *end;
+    const char *why; /* the entry cannot be */
+    bool wake;
+};
+
+/* Each decoder returns true when it has finished with the entry. */
+
+static bool reject(struct batch *batch, const char *why)
+{
+    batch->why = why;
+    return false;
+}
+
+/* Completes the sends that end at or before `psn`. Returns false if the batch filled first. */
+static inline bool retire_sends(struct batch *batch, struct qp *qp, uint32_t psn, uint32_t posted)
+{
+    struct work_queue *queue = &qp->send;
+    const struct request *last = NULL;
+    uint32_t at = work_queue_oldest(queue);
+    bool finished = true;
+
+    for (; at != posted && psn_distance(psn, request_at(queue, at)->last_psn) >= 0; at++) {
+        const struct request *request = request_at(queue, at);
+
+        if (request->signaled) {
+            finished = batch->next != batch->end;
+            if (!finished)
+                break;
+            complete_request(batch->next++, qp, request, 0, request->length);
+        }
+        last = request;
+    }
+    if (last) {
+        qp->rollback->left = last->position / MANA_WQE_UNIT;
+        atomic_store_explicit(&qp->oldest_psn, last->last_psn + 1, memory_order_relaxed);
+        work_queue_retire(queue, at);
+    }
+    return finished;
+}
+
+static inline bool ring_psn(const struct qp *qp, uint32_t psn, bool urgent)
+{
+    return doorbell_ring(&qp->psn_doorbell, mana_doorbell_psn(qp->read.id, psn & MANA_PSN_MASK),
+                         urgent);
+}
+
+/* Asks for a report at the next signalled request, or the newest, or else the next one posted. */
+static inline bool ask_for_report(struct qp *qp, uint32_t posted)
+{
+    const struct work_queue *queue = &qp->send;
+    uint32_t at = work_queue_oldest(queue);
+
+    if (at != posted) {
+        while (at + 1 != posted && !request_at(queue, at)->signaled)
+            at++;
+        return ring_psn(qp, request_at(queue, at)->last_psn, true);
+    }
+    uint32_t psn = atomic_load_explicit(&qp->oldest_psn, memory_order_relaxed);
+
+    /* That post will wake the adapter, unless it was made just now, ahead of this doorbell. */
+    return ring_psn(qp, psn, false) ||
+           (atomic_load(&queue->posted) != posted && ring_psn(qp, psn, true));
+}
+
+void native_start_sending(struct qp *qp, uint32_t psn)
+{
+    qp->send.cursor.psn = psn;
+    qp->send.cursor.sequence = 1;
+    atomic_store_explicit(&qp->oldest_psn, psn, memory_order_relaxed);
+    if (ring_psn(qp, psn, false))
+        doorbells_wake(&context_of(qp->base.context)->doorbells);
+}
+
+static inline bool decode_report(struct batch *batch, struct qp *qp, const union mana_rdma_cqe *cqe)
+{
+    const struct work_queue *queue = &qp->send;
+    uint32_t posted = atomic_load_explicit(&queue->posted, memory_order_acquire);
+    uint32_t psn = cqe->psn_reached.psn;
+    uint32_t newest = posted != work_queue_oldest(queue)
+                          ? request_at(queue, posted - 1)->last_psn
+                          : atomic_load_explicit(&qp->oldest_psn, memory_order_relaxed) - 1;
+
+    if (unlikely(qp->send_failed))
+        return true;
+    if (unlikely(MANA_GET(MANA_CQE_SYNDROME, cqe->psn_reached.acknowledge) & SYNDROME_KIND))
+        reject(batch, "a PSN report is not an ACK");
+    else if (unlikely(psn_distance(psn, newest) > 0))
+        reject(batch, "no send has this PSN");
+    else if (!retire_sends(batch, qp, psn, posted))
+        return false;
+    batch->wake |= ask_for_report(qp, posted);
+    return !batch->why;
+}
+
+static inline bool decode_receive(struct batch *batch, struct qp *qp, uint32_t type,
+                                  const union mana_rdma_cqe *cqe)
+{
+    struct work_queue *queue = &qp->receive;
+    uint32_t oldest = work_queue_oldest(queue);
+    const struct request *request = request_at(queue, oldest);
+    struct ibv_wc *wc = batch->next;
+
+    if (unlikely(!work_queue_outstanding(queue) || cqe->receive.position != request->position))
+        return reject(batch, "no receive is at this position");
+    complete_request(wc, qp, request, 0, cqe->receive.length);
+    if (type == MANA_CQE_SEND_INVALIDATE) {
+        wc->wc_flags = IBV_WC_WITH_INV;
+        wc->invalidated_rkey = cqe->receive.immediate;
+    } else if (type != MANA_CQE_SEND) {
+        wc->wc_flags = IBV_WC_WITH_IMM;
+        wc->imm_data = htobe32(cqe->receive.immediate);
+        wc->opcode = type == MANA_CQE_WRITE_IMMEDIATE ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV;
+    }
+    work_queue_retire(queue, oldest + 1);
+    batch->next++;
+    return true;
+}
+
+/* The oldest request that did not succeed takes the code, and the rest are flushed from here. */
+static bool decode_error(struct batch *batch, struct work_queue *queue,
+                         const union mana_rdma_cqe *cqe)
+{
+    struct qp *qp = queue->qp;
+    uint32_t code = MANA_GET(MANA_CQE_VENDOR_CODE, cqe->control);
+    uint32_t posted = atomic_load_explicit(&queue->posted, memory_order_acquire);
+
+    if (!code)
+        return reject(batch, "an error has no code");
+    if (queue == &qp->send) {
+        if (!qp->send_failed && !retire_sends(batch, qp, cqe->error.packet - 1, posted))
+            return false;
+        if (batch->next == batch->end)
+            return false;
+        qp->send_failed = true;
+    }
+    uint32_t oldest = work_queue_oldest(queue);
+
+    if (oldest != posted) {
+        const struct request *request = request_at(queue, oldest);
+
+        if (code != MANA_ERROR_FLUSHED)
+            atomic_store(&qp->failure, ((struct failure){(uint16_t)code, request->opcode}));
+        complete_request(batch->next++, qp, request, code, 0);
+        work_queue_retire(queue, oldest + 1);
+    }
+    flush_start(queue);
+    watch_fail_qp(qp);
+    return true;
+}
+
+static inline bool decode(struct batch *batch, const struct mana_cqe *entry)
+{
+    const union mana_rdma_cqe *cqe = (const void *)entry->data;
+    uint32_t info = entry->info;
+    uint32_t type = MANA_GET(MANA_CQE_TYPE, cqe->control);
+    struct qp *qp = qp_table_get(&context_of(batch->cq->base.context)->qp_table, info);
+    uint32_t role = info & (MANA_CQE_IS_SQ | ID_ROLE);
+
+    if (unlikely(!qp))
+        return reject(batch, "no such queue pair");
+    if (type == MANA_CQE_PSN_REACHED && role == ROLE_OTHER_SIDE && qp->send.cq == batch->cq)
+        return decode_report(batch, qp, cqe);
+    if (type >= MANA_CQE_SEND && type <= MANA_CQE_WRITE_IMMEDIATE && role == 0 &&
+        qp->receive.cq == batch->cq)
+        return decode_receive(batch, qp, type, cqe);
+    bool is_send = ((info & ID_ROLE) == ROLE_OTHER_SIDE) != !!(info & MANA_CQE_IS_SQ);
+    struct work_queue *queue = is_send ? &qp->send : &qp->receive;
+
+    if (type == MANA_CQE_ERROR && queue->cq == batch->cq)
+        return decode_error(batch, queue, cqe);
+    return reject(batch, "the type is unknown, or wrong for its queue");
+}
+
+/* The device ignores an index that it has just seen, so each doorbell carries a later one. */
+static bool ring_cq(struct cq *cq, uint32_t index, bool arm)
+{
+    cq->rung = (int32_t)(index - cq->rung) > 0 ? index : cq->rung + 1;
+    return doorbell_ring(&cq->doorbell,
+                         mana_doorbell_consumer(cq->ring.id, cq->rung, cq->ring.entries, arm), arm);
+}
+
+/* Takes the lock over from native_poll(), and releases it. */
+__attribute__((noinline)) static int take_entries(struct cq *cq, int room, struct ibv_wc *wc)
+{
+    struct batch batch = {.cq = cq, .next = wc, .end = wc + MAX(room, 0)};
+    struct entry_ring *ring = &cq->ring;
+    enum entry_state state = ENTRY_READY;
+
+    while (batch.next != batch.end && (state = entry_state(ring, ring->next, CQE)) == ENTRY_READY &&
+           decode(&batch, entry_at(ring, ring->next, CQE)))
+        ring->next++;
+    int count = (int)(batch.next - wc);
+
+    if (unlikely(batch.why) && !count) /* else the next poll meets it first */
+        count = poll_reject(cq, entry_at(ring, ring->next++, CQE), batch.why);
+    else if (state == ENTRY_EMPTY && unlikely(flush_is_due(cq)))
+        count += flush_poll(cq, room - count, batch.next);
+    else if (unlikely(state == ENTRY_OVERWRITTEN) && !count)
+        count = poll_overflowed(cq);
+    /* One short, so that arming next can name the true index. */
+    if (unlikely((int32_t)(ring->next - cq->rung) >= (int32_t)(KEEP_ALIVE_LAPS * ring->entries)))
+        batch.wake |= ring_cq(cq, ring->next - 1, false);
+    lock_release(&cq->lock);
+    if (batch.wake)
+        doorbells_wake(&context_of(cq->base.context)->doorbells);
+    return count;
+}
+
+int native_poll(struct ibv_cq *base, int room, struct ibv_wc *wc)
+{
+    struct cq *cq = cq_of(base);
+
+    lock_take(&cq->lock);
+    if (entry_state(&cq->ring, cq->ring.next, CQE) != ENTRY_EMPTY || unlikely(flush_is_due(cq)))
+        return take_entries(cq, room, wc);
+    lock_release(&cq->lock);
+    return 0;
+}
+
+int native_arm(struct ibv_cq *base, int solicited_only)
+{
+    struct cq *cq = cq_of(base);
+
+    if (solicited_only)
+        return EOPNOTSUPP;
+    if (!base->channel)
+        return 0;
+    lock_take(&cq->lock);
+    atomic_store(&cq->armed, true);
+    bool wake = ring_cq(cq, cq->ring.next, true);
+
+    lock_release(&cq->lock);
+    if (wake)
+        doorbells_wake(&context_of(base->context)->doorbells);
+    return 0;
+}

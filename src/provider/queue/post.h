@@ -1,0 +1,66 @@
+/* The calls that post work requests, in MANA's own format and in the extended one. */
+#pragma once
+
+#include "mana/wqe.h"
+#include "queue/work_queue.h"
+
+enum operation_trait {
+    OPERATION_USES_RECEIVE = 1 << 0,
+    OPERATION_IMMEDIATE = 1 << 1,
+    OPERATION_RDMA = 1 << 2, /* names a remote range in wr.rdma */
+    OPERATION_ATOMIC = 1 << 3,
+    OPERATION_SENDS_DATA = 1 << 4, /* so it may be inline */
+    OPERATION_INVALIDATES = 1 << 5,
+    OPERATION_LOCAL = 1 << 6, /* has no SGEs */
+    OPERATION_NATIVE = 1 << 7,
+};
+
+struct operation {
+    uint8_t wqe_type;
+    uint8_t completion; /* enum ibv_wc_opcode */
+    uint8_t traits;
+    uint8_t transports; /* a bit for each enum ibv_qp_type */
+};
+
+enum {
+    OPERATIONS = IBV_WR_SEND_WITH_INV + 1
+};
+
+/* By enum ibv_wr_opcode. */
+extern const struct operation operations[OPERATIONS];
+
+/* A bit for each opcode that a queue pair of this type can post. */
+uint32_t operations_allowed(enum ibv_qp_type type, bool extended);
+
+/* The errno for an opcode that is not allowed: EOPNOTSUPP if only the device lacks it. */
+int operation_refusal(enum ibv_qp_type type, enum ibv_wr_opcode opcode);
+
+/* The ring bytes of the largest WQE that these limits allow. */
+uint32_t native_send_size(uint32_t sges);
+uint32_t native_receive_size(uint32_t sges);
+uint32_t extended_send_stride(enum ibv_qp_type type, uint32_t sges, uint32_t inline_bytes);
+uint32_t extended_receive_stride(uint32_t sges);
+
+/* Where the SGEs or inline data of an extended send start. */
+uint32_t extended_send_data_offset(enum ibv_qp_type type);
+
+/* How a format posts sends. The caller holds the send queue's lock. */
+struct send_format {
+    /* Writes one request and moves the cursor, or returns a positive errno and does neither. */
+    int (*encode)(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr);
+    /* Shows the device all before the cursor. Returns true if it needs waking. */
+    bool (*publish)(struct qp *qp, const struct cursor *cursor);
+};
+
+extern const struct send_format native_sends, extended_sends;
+
+/* Readdresses the datagram just before the cursor. */
+void extended_set_destination(struct qp *qp, const struct cursor *cursor,
+                              const struct ibv_send_wr *wr);
+
+/* The context's operations, as their manual pages describe them. */
+int native_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+int native_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
+int extended_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+int extended_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
+int extended_post_shared(struct ibv_srq *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);

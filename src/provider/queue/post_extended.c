@@ -1,0 +1,247 @@
+/* Posts requests in the software adapter's extended format: one WQE at each stride of the ring. */
+#include "extension/wqe.h"
+#include "mana/memory_commands.h"
+#include "queue/chain.h"
+#include "verbs/ah.h"
+#include "verbs/srq.h"
+
+enum {
+    SGE = sizeof(struct mana_sge),
+    COPY_ROOM = 64, /* the least payload that every send WQE can hold beside one SGE */
+};
+
+uint32_t extended_send_data_offset(enum ibv_qp_type type)
+{
+    return type == IBV_QPT_UD ? EXT_UD_SEND_SGES_AT : EXT_SEND_SGES_AT;
+}
+
+uint32_t extended_send_stride(enum ibv_qp_type type, uint32_t sges, uint32_t inline_bytes)
+{
+    uint32_t data = MAX(MAX(sges * SGE, inline_bytes), SGE + COPY_ROOM);
+
+    return (uint32_t)round_up_to_power_of_two(extended_send_data_offset(type) + data);
+}
+
+uint32_t extended_receive_stride(uint32_t sges)
+{
+    return (uint32_t)round_up_to_power_of_two(native_receive_size(sges));
+}
+
+ALWAYS_INLINE void *wqe_at(const struct work_queue *queue, uint32_t count)
+{
+    return queue->ring + ((count << queue->stride_shift) & queue->ring_mask);
+}
+
+static void put_destination(struct ext_send_wqe *wqe, const struct ibv_send_wr *wr)
+{
+    wqe->peer_qpn = wr->wr.ud.remote_qpn & MANA_CQE_QUEUE;
+    wqe->qkey = wr->wr.ud.remote_qkey;
+    memcpy(wqe + 1, &ah_of(wr->wr.ud.ah)->vector, sizeof(struct mana_address_vector));
+}
+
+void extended_set_destination(struct qp *qp, const struct cursor *cursor,
+                              const struct ibv_send_wr *wr)
+{
+    put_destination(wqe_at(&qp->send, cursor->count - 1), wr);
+}
+
+ALWAYS_INLINE void put_remote(struct ext_send_wqe *wqe, uint64_t address, uint32_t key)
+{
+    wqe->address_high = (uint32_t)(address >> 32);
+    wqe->address_low = (uint32_t)address;
+    wqe->key = key;
+}
+
+static int put_bind(struct ext_send_wqe *wqe, const struct ibv_send_wr *wr)
+{
+    const struct ibv_mw_bind_info *info = &wr->bind_mw.bind_info;
+    const struct ibv_mw *mw = wr->bind_mw.mw;
+    unsigned access = info->mw_access_flags;
+
+    if (!mw || (!info->mr && info->length))
+        return EINVAL;
+    put_remote(wqe, info->addr, mw->rkey);
+    wqe->length = info->mr ? info->mr->lkey : 0;
+    wqe->bind.length = info->length;
+    wqe->bind.new_key = wr->bind_mw.rkey;
+    wqe->bind.flags = (access & IBV_ACCESS_REMOTE_READ ? MANA_ACCESS_REMOTE_READ : 0) |
+                      (access & IBV_ACCESS_REMOTE_WRITE ? MANA_ACCESS_REMOTE_WRITE : 0) |
+                      (access & IBV_ACCESS_REMOTE_ATOMIC ? MANA_ACCESS_REMOTE_ATOMIC : 0) |
+                      (access & IBV_ACCESS_ZERO_BASED ? EXT_BIND_ZERO_BASED : 0) |
+                      (mw->type == IBV_MW_TYPE_2 ? EXT_BIND_TYPE_2 : 0);
+    return 0;
+}
+
+static void put_atomic(struct ext_send_wqe *wqe, const struct ibv_send_wr *wr)
+{
+    bool swaps = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
+
+    put_remote(wqe, wr->wr.atomic.remote_addr, wr->wr.atomic.rkey);
+    wqe->operand = swaps ? wr->wr.atomic.swap : wr->wr.atomic.compare_add;
+    wqe->compare = swaps ? wr->wr.atomic.compare_add : 0;
+}
+
+ALWAYS_INLINE int put_inline(const struct qp *qp, struct ext_send_wqe *wqe,
+                             const struct ibv_send_wr *wr)
+{
+    uint8_t *data = (uint8_t *)wqe + qp->data_offset;
+    uint32_t length = 0;
+
+    for (int i = 0; i < wr->num_sge; i++) {
+        const struct ibv_sge *sge = &wr->sg_list[i];
+
+        if (unlikely(sge->length > qp->max_inline - length))
+            return EINVAL;
+        if (sge->length)
+            memcpy(data + length, (const void *)(uintptr_t)sge->addr, sge->length);
+        length += sge->length;
+    }
+    wqe->header[1] |= MANA_WQE_INLINE;
+    wqe->length = length;
+    return 0;
+}
+
+ALWAYS_INLINE int put_gather_list(const struct qp *qp, struct ext_send_wqe *wqe,
+                                  const struct ibv_send_wr *wr, uint8_t traits)
+{
+    uint8_t *data = (uint8_t *)wqe + qp->data_offset;
+    const struct ibv_sge *sges = wr->sg_list;
+    uint32_t count = (uint32_t)wr->num_sge;
+    uint64_t length = 0;
+
+    for (uint32_t i = 0; i < count; i++, data += SGE) {
+        put_sge(data, &sges[i]);
+        length += sges[i].length;
+    }
+    if (unlikely(length > UINT32_MAX))
+        return EINVAL;
+    wqe->header[1] |= count;
+    wqe->length = (uint32_t)length;
+    if (count == 1 && length <= qp->max_copy && (traits & OPERATION_SENDS_DATA) &&
+        !(wr->send_flags & IBV_SEND_FENCE) &&
+        key_cache_find(&context_of(qp->base.context)->keys, sges)) {
+        memcpy(data, (const void *)(uintptr_t)sges->addr, length);
+        wqe->flags = EXT_SEND_HAS_COPY;
+    }
+    return 0;
+}
+
+/* Writes what the opcode adds to the OOB, and for a datagram its destination. */
+ALWAYS_INLINE int put_details(const struct qp *qp, struct ext_send_wqe *wqe,
+                              const struct ibv_send_wr *wr, uint8_t traits)
+{
+    if (traits & OPERATION_IMMEDIATE)
+        wqe->immediate = be32toh(wr->imm_data);
+    if (traits & OPERATION_RDMA) {
+        put_remote(wqe, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
+    } else if (qp->base.qp_type == IBV_QPT_UD) {
+        if (unlikely(!wr->wr.ud.ah))
+            return EINVAL;
+        wqe->control -= MANA_WQE_SEND - MANA_WQE_UD_SEND; /* and likewise with an immediate */
+        put_destination(wqe, wr);
+    } else if (unlikely(!(traits & OPERATION_NATIVE))) {
+        if (traits & OPERATION_ATOMIC)
+            put_atomic(wqe, wr);
+        else if (traits & OPERATION_INVALIDATES)
+            wqe->key = wr->invalidate_rkey;
+        else
+            return put_bind(wqe, wr);
+    }
+    return 0;
+}
+
+ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+{
+    int error = check_send(qp, cursor->count, wr);
+
+    if (unlikely(error))
+        return error;
+    const struct operation operation = operations[wr->opcode];
+    struct ext_send_wqe *wqe = wqe_at(&qp->send, cursor->count);
+    struct request *request = request_at(&qp->send, cursor->count);
+
+    *wqe = (struct ext_send_wqe){
+        .header[1] = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_32),
+        .control = operation.wqe_type | send_control_flags(qp, wr),
+    };
+    error = put_details(qp, wqe, wr, operation.traits);
+    if (unlikely(error))
+        return error;
+    if ((wr->send_flags & IBV_SEND_INLINE) && (operation.traits & OPERATION_SENDS_DATA))
+        error = put_inline(qp, wqe, wr);
+    else if (likely(!(operation.traits & OPERATION_LOCAL)))
+        error = put_gather_list(qp, wqe, wr, operation.traits);
+    if (unlikely(error))
+        return error;
+    request->wr_id = wr->wr_id;
+    request->opcode = operation.completion;
+    cursor->count++;
+    return 0;
+}
+
+ALWAYS_INLINE bool publish_sends(struct qp *qp, const struct cursor *cursor)
+{
+    struct work_queue *queue = &qp->send;
+
+    queue->cursor.count = cursor->count;
+    return announce(queue, cursor->count) &&
+           doorbell_ring(&queue->doorbell,
+                         mana_doorbell_wq(queue->id, cursor->count << queue->stride_shift), true);
+}
+
+const struct send_format extended_sends = {encode_send, publish_sends};
+
+int extended_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+    return post_sends(qp_of(base), wr, bad, (struct send_format){encode_send, publish_sends});
+}
+
+/* `keys` is NULL where data may not come in the CQE. */
+ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_recv_wr *wr,
+                                   uint32_t tag, struct key_cache *keys)
+{
+    uint32_t count = queue->cursor.count;
+    struct ext_receive_wqe *wqe = wqe_at(queue, count);
+    struct request *request = &queue->requests[tag];
+    const struct ibv_sge *sges = wr->sg_list;
+    uint32_t sge_count = (uint32_t)wr->num_sge;
+    struct cached_key *cached = keys && sge_count ? key_cache_find(keys, sges) : NULL;
+
+    *wqe = (struct ext_receive_wqe){
+        .header[1] = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_8) | sge_count,
+        .tag = tag,
+    };
+    *request = (struct request){.wr_id = wr->wr_id, .opcode = IBV_WC_RECV, .signaled = true};
+    if (cached && atomic_load_explicit(&cached->writable, memory_order_relaxed)) {
+        atomic_store_explicit(&cached->receives, true, memory_order_relaxed);
+        request->buffer = (void *)(uintptr_t)sges->addr;
+        request->length = sges->length;
+        wqe->flags = EXT_RECEIVE_IN_CQE;
+    }
+    for (uint32_t i = 0; i < sge_count; i++)
+        put_sge((struct mana_sge *)(wqe + 1) + i, &sges[i]);
+    return (count + 1) << queue->stride_shift;
+}
+
+ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv_recv_wr *wr)
+{
+    return put_receive(queue, wr, queue->cursor.count & queue->request_mask,
+                       container_of(queue, struct qp, receive)->receive_keys);
+}
+
+int extended_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+    return post_receives(&qp_of(base)->receive, base->context, wr, bad, encode_receive);
+}
+
+ALWAYS_INLINE uint32_t encode_shared(struct work_queue *queue, const struct ibv_recv_wr *wr)
+{
+    struct srq *srq = container_of(queue, struct srq, queue);
+
+    return put_receive(queue, wr, srq->free_tags[queue->cursor.count & queue->request_mask], NULL);
+}
+
+int extended_post_shared(struct ibv_srq *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+    return post_receives(&srq_of(base)->queue, base->context, wr, bad, encode_shared);
+}

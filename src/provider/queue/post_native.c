@@ -1,0 +1,180 @@
+/* Posts RC requests as MANA takes them: software numbers the packets, and a read is two WQEs. */
+#include "queue/chain.h"
+#include "queue/psn.h"
+
+enum {
+    SGE = sizeof(struct mana_sge),
+    MESSAGE_MAX = 1 << 30, /* its packets fit the PSN window at every MTU */
+    SHORT_SEND = 32,       /* the header and an OOB with no write immediate */
+};
+
+static const struct ibv_sge placeholder = {.addr = MANA_PLACEHOLDER_ADDRESS};
+
+uint32_t native_send_size(uint32_t sges)
+{
+    return mana_wqe_size(MANA_OOB_32, MAX(sges, 1));
+}
+
+uint32_t native_receive_size(uint32_t sges)
+{
+    return mana_wqe_size(MANA_OOB_8, MAX(sges, 1));
+}
+
+/* Writes SGEs from `position` on, wrapping where the ring ends. Returns the position after them. */
+ALWAYS_INLINE uint32_t put_sges(uint8_t *ring, uint32_t mask, uint32_t position,
+                                const struct ibv_sge *sges, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++, position += SGE)
+        put_sge(ring + (position & mask), &sges[i]);
+    return position;
+}
+
+/* Writes a WQE in an RQ, and returns the position after it. */
+ALWAYS_INLINE uint32_t put_receive(uint8_t *ring, uint32_t mask, uint32_t position,
+                                   const struct ibv_sge *sges, uint32_t count, uint32_t flags,
+                                   uint32_t first_psn)
+{
+    struct mana_wqe_header *header = (void *)(ring + (position & mask));
+
+    if (unlikely(!count)) {
+        sges = &placeholder;
+        count = 1;
+    }
+    *header = (struct mana_wqe_header){0, flags | MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_8) | count};
+    *(struct mana_receive_oob *)(header + 1) = (struct mana_receive_oob){.first_psn = first_psn};
+    position = put_sges(ring, mask, position + mana_wqe_sge_offset(MANA_OOB_8), sges, count);
+    return (uint32_t)align_up(position, MANA_WQE_UNIT);
+}
+
+/* Writes the SQ's WQE, with SGEs that have been chosen, and returns the position after it. */
+ALWAYS_INLINE uint32_t put_send(struct qp *qp, const struct cursor *cursor,
+                                const struct ibv_send_wr *wr, const struct ibv_sge *sges,
+                                uint32_t count, uint32_t length)
+{
+    const struct operation operation = operations[wr->opcode];
+    uint8_t *ring = qp->send.ring;
+    uint32_t mask = qp->send.ring_mask;
+    struct mana_wqe_header *header = (void *)(ring + (cursor->position & mask));
+    struct mana_send_oob *oob = (void *)(header + 1);
+    uint32_t immediate = operation.traits & OPERATION_IMMEDIATE ? be32toh(wr->imm_data) : 0;
+    uint32_t at = cursor->position + SHORT_SEND;
+    uint32_t flags = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_24);
+
+    oob->control =
+        operation.wqe_type | send_control_flags(qp, wr) | MANA_PUT(MANA_SEND_PSN, cursor->psn);
+    oob->sequence = cursor->sequence & MANA_PSN_MASK;
+    if (operation.traits & OPERATION_RDMA) {
+        oob->rdma.address_high = (uint32_t)(wr->wr.rdma.remote_addr >> 32);
+        oob->rdma.address_low = (uint32_t)wr->wr.rdma.remote_addr;
+        oob->rdma.rkey = wr->wr.rdma.rkey;
+        oob->rdma.length = length;
+    } else {
+        memset(&oob->rdma, 0, sizeof(oob->rdma));
+        oob->send.immediate = immediate;
+    }
+    if (wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM) {
+        /* The long OOB's last words take the place of an SGE, which may be past the ring's end. */
+        put_sge(ring + (at & mask), &(struct ibv_sge){.addr = immediate});
+        at += SGE;
+        flags = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_32);
+    }
+    at = put_sges(ring, mask, at, sges, count);
+    header->padding = at % MANA_WQE_UNIT / SGE;
+    if (header->padding) {
+        put_sge(ring + (at & mask), &(struct ibv_sge){0});
+        at += SGE;
+        count++;
+    }
+    header->flags = flags | count | MANA_PUT(MANA_WQE_DATA_UNIT, 1U << qp->mtu_shift) |
+                    (operation.traits & OPERATION_USES_RECEIVE ? MANA_WQE_CHECK_SEQUENCE : 0);
+    return at;
+}
+
+ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+{
+    const struct ibv_sge *sges = wr->sg_list;
+    uint32_t count = (uint32_t)wr->num_sge;
+    uint64_t length = 0;
+    int error = check_send(qp, cursor->count, wr);
+
+    if (unlikely(error))
+        return error;
+    for (uint32_t i = 0; i < count; i++)
+        length += sges[i].length;
+    if (unlikely(length > MESSAGE_MAX))
+        return EINVAL;
+    uint32_t packets = length ? (((uint32_t)length - 1) >> qp->mtu_shift) + 1 : 1;
+
+    if (unlikely(cursor->psn + packets -
+                     atomic_load_explicit(&qp->oldest_psn, memory_order_relaxed) >=
+                 PSN_WINDOW) &&
+        work_queue_gate(&qp->send) == GATE_OPEN)
+        return ENOMEM;
+    if (wr->opcode == IBV_WR_RDMA_READ) {
+        if (unlikely(count > MANA_RQ_MAX_SGES))
+            return EINVAL;
+        cursor->read_position =
+            put_receive(qp->read.ring, qp->read.ring_mask, cursor->read_position, sges, count,
+                        MANA_WQE_CHECK_SEQUENCE, cursor->psn & MANA_PSN_MASK);
+        count = 0;
+    } else if (unlikely(wr->send_flags & IBV_SEND_INLINE) && length) {
+        return EINVAL; /* more than max_inline_data, which is 0 */
+    }
+    uint32_t end = count ? put_send(qp, cursor, wr, sges, count, (uint32_t)length)
+                         : put_send(qp, cursor, wr, &placeholder, 1, (uint32_t)length);
+
+    cursor->newest_position = cursor->position;
+    cursor->position = end;
+    cursor->psn += packets;
+    cursor->sequence++;
+    *request_at(&qp->send, cursor->count++) = (struct request){
+        .wr_id = wr->wr_id,
+        .position = end,
+        .last_psn = cursor->psn - 1,
+        .length = (uint32_t)length,
+        .opcode = operations[wr->opcode].completion,
+        .signaled = (wr->send_flags | qp->forced_flags) & IBV_SEND_SIGNALED,
+    };
+    return 0;
+}
+
+ALWAYS_INLINE bool publish_sends(struct qp *qp, const struct cursor *cursor)
+{
+    struct work_queue *queue = &qp->send;
+    bool has_reads = cursor->read_position != queue->cursor.read_position;
+    bool wake = false;
+
+    queue->cursor = *cursor;
+    if (!announce(queue, cursor->count))
+        return false;
+    qp->rollback->right = cursor->newest_position / MANA_WQE_UNIT;
+    if (has_reads)
+        wake = doorbell_ring(&qp->read.doorbell,
+                             mana_doorbell_wq(qp->read.id, cursor->read_position), false);
+    return doorbell_ring(&queue->doorbell, mana_doorbell_wq(queue->id, cursor->position), true) ||
+           wake;
+}
+
+const struct send_format native_sends = {encode_send, publish_sends};
+
+int native_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+    return post_sends(qp_of(base), wr, bad, (struct send_format){encode_send, publish_sends});
+}
+
+ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv_recv_wr *wr)
+{
+    struct request *request = request_at(queue, queue->cursor.count);
+
+    request->wr_id = wr->wr_id;
+    request->position = queue->cursor.position;
+    request->opcode = IBV_WC_RECV;
+    queue->cursor.position = put_receive(queue->ring, queue->ring_mask, queue->cursor.position,
+                                         wr->sg_list, (uint32_t)wr->num_sge, 0, 0);
+    return queue->cursor.position;
+}
+
+int native_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+    return post_receives(&qp_of(base)->receive, base->context, wr, bad, encode_receive);
+}

@@ -1,0 +1,96 @@
+/* A send or receive queue: the ring that the device reads, and our record of each request in it. */
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "base/list.h"
+#include "queue/doorbell.h"
+#include "queue/lock.h"
+
+struct request {
+    uint64_t wr_id;
+    union {
+        struct {               /* native */
+            uint32_t position; /* a send's end, or a receive's start, in the ring */
+            uint32_t last_psn;
+        };
+        void *buffer; /* extended receive: where data that came in the CQE goes */
+    };
+    uint32_t length; /* of a native send; of `buffer` */
+    uint8_t opcode;  /* enum ibv_wc_opcode */
+    bool signaled;   /* for a shared receive: posted, and not yet completed */
+};
+
+enum gate {
+    GATE_OPEN,
+    GATE_CLOSED,   /* the queue pair's state takes no requests */
+    GATE_FLUSHING, /* the device will complete no more, so the CQ flushes them */
+};
+
+/* Where the next request goes. A chain moves a copy, which is stored when the chain is published.
+ */
+struct cursor {
+    uint32_t count; /* requests ever posted */
+    /* The rest is for native queues, whose WQEs vary in size and number their own packets. */
+    uint32_t position;
+    uint32_t newest_position;
+    uint32_t read_position;
+    uint32_t psn;
+    uint32_t sequence;
+};
+
+struct work_queue {
+    struct lock lock; /* among posters; the poller holds its CQ's */
+    _Atomic enum gate gate;
+    uint8_t *ring;
+    uint32_t ring_mask;
+    uint32_t stride_shift; /* extended */
+    uint32_t id;
+    uint32_t depth;
+    uint32_t max_sge;
+    uint32_t request_mask;
+    struct request *requests;
+    struct doorbell doorbell;
+    struct cursor cursor;
+    /* Each is released by its writer after it has finished with the requests that it passes. */
+    _Atomic uint32_t posted;
+    _Atomic uint32_t retired;
+
+    struct qp *qp;
+    struct cq *cq;
+    struct list flush_link; /* under the CQ's flush_lock */
+};
+
+static inline struct request *request_at(const struct work_queue *queue, uint32_t count)
+{
+    return &queue->requests[count & queue->request_mask];
+}
+
+/* For the poster. */
+static inline bool work_queue_is_full(const struct work_queue *queue, uint32_t count)
+{
+    return count - atomic_load_explicit(&queue->retired, memory_order_acquire) >= queue->depth;
+}
+
+/* For the poller: the count of the oldest request. */
+static inline uint32_t work_queue_oldest(const struct work_queue *queue)
+{
+    return atomic_load_explicit(&queue->retired, memory_order_relaxed);
+}
+
+/* For the poller. */
+static inline uint32_t work_queue_outstanding(const struct work_queue *queue)
+{
+    return atomic_load_explicit(&queue->posted, memory_order_acquire) - work_queue_oldest(queue);
+}
+
+/* For the poller: gives back the places of all requests before `count`. */
+static inline void work_queue_retire(struct work_queue *queue, uint32_t count)
+{
+    atomic_store_explicit(&queue->retired, count, memory_order_release);
+}
+
+static inline enum gate work_queue_gate(const struct work_queue *queue)
+{
+    return atomic_load_explicit(&queue->gate, memory_order_relaxed);
+}

@@ -1,0 +1,134 @@
+/* An address handle is an address vector that the daemon resolved, copied into each datagram. */
+#include "verbs/ah.h"
+
+#include <arpa/inet.h>
+#include <netinet/ip.h>
+#include <stdlib.h>
+
+#include "verbs/pd.h"
+#include "verbs/query.h"
+
+json_t *ah_describe(const struct ibv_ah_attr *attr)
+{
+    const struct ibv_global_route *grh = &attr->grh;
+    char gid[INET6_ADDRSTRLEN];
+
+    inet_ntop(AF_INET6, grh->dgid.raw, gid, sizeof(gid));
+    return json_pack("{s:i,s:i,s:i,s:s,s:i,s:I,s:i,s:i}", "is_global", attr->is_global != 0,
+                     "port_num", attr->port_num, "sl", attr->sl, "dgid", gid, "sgid_index",
+                     grh->sgid_index, "flow_label", (json_int_t)grh->flow_label, "hop_limit",
+                     grh->hop_limit, "traffic_class", grh->traffic_class);
+}
+
+static int read_vector(const char *digits, struct mana_address_vector *vector)
+{
+    if (strspn(digits, "0123456789abcdefABCDEF") != 2 * sizeof(*vector))
+        return -EPROTO;
+    for (size_t i = 0; i < sizeof(*vector); i++) {
+        char pair[] = {digits[2 * i], digits[2 * i + 1], '\0'};
+
+        ((uint8_t *)vector)[i] = (uint8_t)strtoul(pair, NULL, 16);
+    }
+    return 0;
+}
+
+struct ibv_ah *ah_create(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+{
+    struct context *context = context_of(pd->context);
+    struct ah *ah = context_allocate(context, sizeof(*ah));
+    struct reply reply;
+
+    if (!ah)
+        return fail_with(-ENOMEM);
+    int error = context_call(
+        context, "ah.resolve",
+        json_pack("{s:I,s:o}", "pd", (json_int_t)pd->handle, "ah_attr", ah_describe(attr)), &reply);
+
+    if (!error)
+        error = read_vector(field_text(reply.result, "vector"), &ah->vector);
+    reply_clear(&reply);
+    if (error) {
+        context_free(context, ah);
+        return fail_with(error);
+    }
+    ah->base = (struct ibv_ah){.context = pd->context, .pd = pd};
+    pd_of(pd)->users++;
+    return &ah->base;
+}
+
+int ah_destroy(struct ibv_ah *base)
+{
+    pd_of(base->pd)->users--;
+    context_free(context_of(base->context), ah_of(base));
+    return 0;
+}
+
+/* The 20 bytes before an IPv4 header are undefined, so only its checksum tells it from IPv6. */
+static bool is_ipv4(const struct iphdr *header)
+{
+    uint16_t words[sizeof(*header) / 2];
+    uint32_t sum = 0;
+
+    memcpy(words, header, sizeof(words));
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        sum += words[i];
+    return header->version == 4 && header->ihl == 5 && sum % 0xffff == 0;
+}
+
+static union ibv_gid mapped_gid(uint32_t address)
+{
+    union ibv_gid gid = {.raw = {[10] = 0xff, [11] = 0xff}};
+
+    memcpy(&gid.raw[12], &address, sizeof(address));
+    return gid;
+}
+
+/* Fills in the route back to a header's sender, and gives the address that it was sent to. */
+static int reverse_route(const void *bytes, struct ibv_global_route *route, union ibv_gid *local)
+{
+    struct ibv_grh ipv6;
+    struct iphdr ipv4;
+
+    memcpy(&ipv6, bytes, sizeof(ipv6));
+    memcpy(&ipv4, (const char *)bytes + sizeof(ipv6) - sizeof(ipv4), sizeof(ipv4));
+    uint32_t first = be32toh(ipv6.version_tclass_flow);
+
+    if (is_ipv4(&ipv4)) {
+        *local = mapped_gid(ipv4.daddr);
+        route->dgid = mapped_gid(ipv4.saddr);
+        route->hop_limit = ipv4.ttl;
+        route->traffic_class = ipv4.tos;
+        return 0;
+    }
+    *local = ipv6.dgid;
+    route->dgid = ipv6.sgid;
+    route->flow_label = MANA_GET(MANA_BITS(0, 19), first);
+    route->hop_limit = ipv6.hop_limit;
+    route->traffic_class = (uint8_t)MANA_GET(MANA_BITS(20, 27), first);
+    return MANA_GET(MANA_BITS(28, 31), first) == 6 ? 0 : -EPROTONOSUPPORT;
+}
+
+int ah_reply_path(struct ibv_context *base, uint8_t port, const struct ibv_wc *wc,
+                  const struct ibv_grh *grh, struct ibv_ah_attr *attr)
+{
+    union ibv_gid local;
+
+    *attr = (struct ibv_ah_attr){.port_num = port, .is_global = !!(wc->wc_flags & IBV_WC_GRH)};
+    if (!attr->is_global)
+        return 0;
+    int error = reverse_route(grh, &attr->grh, &local);
+    int index = error ? error : query_gid_index(context_of(base), port, &local);
+
+    if (index < 0)
+        return as_minus_one(index);
+    attr->grh.sgid_index = (uint8_t)index;
+    return 0;
+}
+
+struct ibv_ah *ah_create_reply(struct ibv_pd *pd, const struct ibv_wc *wc,
+                               const struct ibv_grh *grh, uint8_t port)
+{
+    struct ibv_ah_attr attr;
+
+    return ah_reply_path(pd->context, port, wc, grh, &attr) ? NULL : ah_create(pd, &attr);
+}

@@ -1,0 +1,175 @@
+/* The queue behind a context's async_fd. */
+#include "verbs/async.h"
+
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "verbs/cq.h"
+#include "verbs/qp.h"
+#include "verbs/readiness.h"
+#include "verbs/srq.h"
+
+struct queued_event {
+    struct list link;        /* in the context's queue */
+    struct list source_link; /* among its source's */
+    struct event_source *source;
+    struct ibv_async_event event;
+};
+
+/* SOURCE_KINDS for an event of the port or the device. */
+static enum source_kind kind_of(uint32_t type)
+{
+    switch (type) {
+    case IBV_EVENT_CQ_ERR:
+        return SOURCE_CQ;
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+    case IBV_EVENT_QP_ACCESS_ERR:
+    case IBV_EVENT_COMM_EST:
+    case IBV_EVENT_SQ_DRAINED:
+    case IBV_EVENT_PATH_MIG:
+    case IBV_EVENT_PATH_MIG_ERR:
+    case IBV_EVENT_QP_LAST_WQE_REACHED:
+        return SOURCE_QP;
+    case IBV_EVENT_SRQ_ERR:
+    case IBV_EVENT_SRQ_LIMIT_REACHED:
+        return SOURCE_SRQ;
+    default:
+        return SOURCE_KINDS;
+    }
+}
+
+static void drop(struct queued_event *queued)
+{
+    list_remove(&queued->link);
+    list_remove(&queued->source_link);
+    free(queued);
+}
+
+int async_attach(struct context *context, struct event_source *source, enum source_kind kind,
+                 uint32_t handle, void *object)
+{
+    *source = (struct event_source){.object = object, .kind = kind, .handle = handle};
+    list_init(&source->events);
+    pthread_mutex_lock(&context->lock);
+    /* Another thread may be between the daemon's destroy of this handle and its own detach. */
+    map_remove(&context->sources[kind], handle);
+    int error = map_add(&context->sources[kind], handle, source);
+
+    pthread_mutex_unlock(&context->lock);
+    return error;
+}
+
+void async_detach(struct context *context, struct event_source *source)
+{
+    struct map *sources = &context->sources[source->kind];
+
+    if (!source->object)
+        return;
+    pthread_mutex_lock(&context->lock);
+    if (map_get(sources, source->handle) == source)
+        map_remove(sources, source->handle);
+    bool had_events = !list_is_empty(&source->events);
+
+    list_for_each_safe (queued, &source->events, struct queued_event, source_link)
+        drop(queued);
+    if (had_events && list_is_empty(&context->events))
+        readiness_clear(context->verbs.context.async_fd);
+    while (source->holds)
+        pthread_cond_wait(&context->acknowledged, &context->lock);
+    pthread_mutex_unlock(&context->lock);
+}
+
+void async_raise(struct context *context, uint32_t type, uint32_t element)
+{
+    struct queued_event *queued = context->inherited ? NULL : calloc(1, sizeof(*queued));
+    enum source_kind kind = kind_of(type);
+
+    if (!queued) {
+        log_error("lost an asynchronous event of type %u", type);
+        return;
+    }
+    queued->event.event_type = (enum ibv_event_type)type;
+    list_init(&queued->source_link);
+    pthread_mutex_lock(&context->lock);
+    list_append(&context->events, &queued->link);
+    if (kind == SOURCE_KINDS) {
+        queued->event.element.port_num = (int)element;
+    } else if ((queued->source = map_get(&context->sources[kind], element))) {
+        queued->event.element.cq = queued->source->object; /* as good as .qp or .srq */
+        list_append(&queued->source->events, &queued->source_link);
+    } else {
+        drop(queued);
+    }
+    if (!list_is_empty(&context->events))
+        readiness_set(context->verbs.context.async_fd);
+    pthread_mutex_unlock(&context->lock);
+}
+
+static bool take(struct context *context, struct ibv_async_event *event)
+{
+    pthread_mutex_lock(&context->lock);
+    struct queued_event *queued = list_first(&context->events, struct queued_event, link);
+    bool found = queued != NULL;
+
+    if (found) {
+        *event = queued->event;
+        if (queued->source)
+            queued->source->holds++;
+        drop(queued);
+    }
+    if (list_is_empty(&context->events))
+        readiness_clear(context->verbs.context.async_fd);
+    else
+        readiness_set(context->verbs.context.async_fd);
+    pthread_mutex_unlock(&context->lock);
+    return found;
+}
+
+int async_get(struct ibv_context *base, struct ibv_async_event *event)
+{
+    if (context_of(base)->inherited)
+        return as_minus_one(-EPERM);
+    do {
+        if (!readiness_wait(base->async_fd))
+            return -1;
+    } while (!take(context_of(base), event));
+    return 0;
+}
+
+void async_release(struct context *context, struct event_source *source)
+{
+    pthread_mutex_lock(&context->lock);
+    if (source->holds && --source->holds == 0)
+        pthread_cond_broadcast(&context->acknowledged);
+    pthread_mutex_unlock(&context->lock);
+}
+
+/* All three kinds of object start with their context. */
+static struct ibv_context *owner(const struct ibv_async_event *event)
+{
+    return *(struct ibv_context **)event->element.cq;
+}
+
+struct ibv_device *async_device(const struct ibv_async_event *event)
+{
+    return kind_of(event->event_type) == SOURCE_KINDS ? NULL : owner(event)->device;
+}
+
+void async_acknowledge(struct ibv_async_event *event)
+{
+    enum source_kind kind = kind_of(event->event_type);
+
+    async_release(context_of(owner(event)), kind == SOURCE_CQ ? &cq_of(event->element.cq)->source
+                                            : kind == SOURCE_QP
+                                                ? &qp_of(event->element.qp)->source
+                                                : &srq_of(event->element.srq)->source);
+}
+
+void async_clear(struct context *context)
+{
+    list_for_each_safe (queued, &context->events, struct queued_event, link)
+        free(queued);
+    for (size_t kind = 0; kind < SOURCE_KINDS; kind++)
+        map_clear(&context->sources[kind]);
+}

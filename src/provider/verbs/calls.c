@@ -1,0 +1,104 @@
+/* What every object asks of its context: calls to the daemon, and memory. */
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "verbs/context.h"
+
+struct block {
+    struct list link;
+    alignas(max_align_t) char memory[];
+};
+
+int context_call(struct context *context, const char *method, json_t *params, struct reply *reply)
+{
+    if (context->inherited || context->dead) {
+        log_warning("%s: %s", method,
+                    context->inherited ? "the context belongs to the parent process"
+                                       : "the device has gone");
+        json_decref(params);
+        if (reply)
+            *reply = (struct reply){0};
+        return context->inherited ? -EPERM : -EIO;
+    }
+    pthread_mutex_lock(&context->call_lock);
+    int error = connection_call(&context->connection, method, params, NULL, reply);
+
+    pthread_mutex_unlock(&context->call_lock);
+    return error;
+}
+
+int context_destroy_handle(struct context *context, const char *kind, uint32_t handle)
+{
+    char method[32];
+
+    snprintf(method, sizeof(method), "%s.destroy", kind);
+    int error = context_call(context, method, json_pack("{s:I}", kind, (json_int_t)handle), NULL);
+
+    return error == -EIO || error == -ENODEV ? 0 : error;
+}
+
+int context_refuse(struct context *context, int error, const char *format, ...)
+{
+    char message[512];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+    log_warning("%s", message);
+    context_call(context, "context.report",
+                 json_pack("{s:s,s:s}", "kind", "refusal", "message", message), NULL);
+    return -error;
+}
+
+int context_find_queue(const struct context *context, const json_t *result, const char *name,
+                       uint64_t bytes, size_t trailer, struct placed_queue *queue)
+{
+    const json_t *given = json_object_get(result, name);
+    uint64_t offset = field_number(given, "offset");
+    uint64_t size = field_number(given, "bytes");
+    uint64_t id = field_number(given, "id");
+
+    if (!is_power_of_two(size) || size < MANA_RING_MIN_SIZE || size > 1ULL << 31 ||
+        (bytes && size != bytes) || offset % MANA_RING_MIN_SIZE || id > MANA_CQE_QUEUE ||
+        !range_contains(0, context->arena_bytes, offset, size + trailer)) {
+        log_error("rnicd described an impossible \"%s\" queue", name);
+        return -EPROTO;
+    }
+    *queue = (struct placed_queue){context->arena + offset, (uint32_t)id, (uint32_t)size};
+    return 0;
+}
+
+void *context_allocate(struct context *context, size_t size)
+{
+    struct block *block = calloc(1, sizeof(*block) + size);
+
+    if (!block)
+        return NULL;
+    pthread_mutex_lock(&context->lock);
+    list_append(&context->blocks, &block->link);
+    pthread_mutex_unlock(&context->lock);
+    return block->memory;
+}
+
+void context_free(struct context *context, void *memory)
+{
+    if (!memory)
+        return;
+    struct block *block = container_of(memory, struct block, memory);
+
+    pthread_mutex_lock(&context->lock);
+    list_remove(&block->link);
+    pthread_mutex_unlock(&context->lock);
+    free(block);
+}
+
+void context_free_all(struct context *context)
+{
+    list_for_each_safe (block, &context->blocks, struct block, link)
+        free(block);
+    list_init(&context->blocks);
+}

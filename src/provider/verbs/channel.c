@@ -1,0 +1,281 @@
+/* Reads completion EQEs, and keeps the channel's descriptor readable while events are waiting. */
+#include "verbs/channel.h"
+
+#include "verbs/readiness.h"
+
+enum {
+    EQE = sizeof(struct mana_eqe)
+};
+
+/* Down to collect(), the channel is locked. */
+
+static void add_events(struct channel *channel, struct cq *cq, uint32_t count)
+{
+    cq->events.pending += count;
+    if (count && list_is_empty(&cq->events.link))
+        list_append(&channel->pending, &cq->events.link);
+}
+
+/* An extended CQ counts its own events, so that an overwritten EQE loses none. */
+static void count_events(struct channel *channel, struct cq *cq)
+{
+    if (cq->events.paused)
+        return;
+    uint32_t raised = atomic_load(&cq->trailer->events) - cq->events.seen;
+
+    cq->events.seen += raised;
+    if (raised)
+        atomic_store_explicit(&cq->armed, false, memory_order_relaxed);
+    add_events(channel, cq, raised);
+}
+
+static void note_event(struct channel *channel, struct cq *cq)
+{
+    if (context_of(channel->base.context)->extended) {
+        count_events(channel, cq);
+        return;
+    }
+    atomic_store_explicit(&cq->armed, false, memory_order_relaxed);
+    add_events(channel, cq, 1);
+}
+
+/* The device has lapped us. Go on from where the lap number steps down, and look at every CQ. */
+static void catch_up(struct channel *channel)
+{
+    struct entry_ring *ring = &channel->ring;
+    uint32_t lap = MANA_GET(MANA_ENTRY_OWNER, entry_last_word(ring, 0, EQE));
+    size_t cursor = 0;
+    struct cq *cq;
+
+    ring->next = lap * ring->entries;
+    ring->next += entry_ring_count(ring, EQE);
+    while ((cq = map_next(&channel->cqs, &cursor))) {
+        if (context_of(channel->base.context)->extended || cq->armed)
+            note_event(channel, cq);
+    }
+}
+
+/* Takes the EQ's entries. Returns true if the adapter needs waking. */
+static bool collect(struct channel *channel, uint64_t interrupts)
+{
+    struct entry_ring *ring = &channel->ring;
+    uint32_t first = ring->next;
+    enum entry_state state;
+
+    while ((state = entry_state(ring, ring->next, EQE)) == ENTRY_READY) {
+        const struct mana_eqe *eqe = entry_at(ring, ring->next++, EQE);
+        struct cq *cq = map_get(&channel->cqs, MANA_GET(MANA_EQE_CQ_ID, eqe->data[0]));
+
+        if (cq && MANA_GET(MANA_EQE_TYPE, eqe->info) == MANA_EQE_COMPLETION)
+            note_event(channel, cq);
+    }
+    bool extended = context_of(channel->base.context)->extended;
+
+    /* Seven laps look like none, but an extended EQ interrupts once for each entry. */
+    if (state == ENTRY_OVERWRITTEN || (extended && interrupts > ring->entries))
+        catch_up(channel);
+    return !extended && ring->next != first &&
+           doorbell_ring(&channel->doorbell,
+                         mana_doorbell_consumer(ring->id, ring->next, ring->entries, true), true);
+}
+
+/* Unlocks, and leaves the descriptor readable if an event is waiting. */
+static void leave(struct channel *channel, bool wake)
+{
+    if (!list_is_empty(&channel->pending))
+        readiness_set(channel->base.fd);
+    pthread_mutex_unlock(&channel->lock);
+    if (wake)
+        doorbells_wake(&context_of(channel->base.context)->doorbells);
+}
+
+static struct cq *take(struct channel *channel, uint64_t interrupts)
+{
+    pthread_mutex_lock(&channel->lock);
+    bool wake = collect(channel, interrupts);
+    struct cq *cq = list_first(&channel->pending, struct cq, events.link);
+
+    if (cq) {
+        list_remove(&cq->events.link);
+        if (--cq->events.pending)
+            list_append(&channel->pending, &cq->events.link);
+        cq->events.delivered++;
+    }
+    leave(channel, wake);
+    return cq;
+}
+
+int channel_get_event(struct ibv_comp_channel *base, struct ibv_cq **cq, void **cq_context)
+{
+    struct cq *found = NULL;
+
+    if (context_of(base->context)->inherited)
+        return as_minus_one(-EPERM);
+    while (!found) {
+        uint64_t interrupts = readiness_wait(base->fd);
+
+        if (!interrupts)
+            return -1;
+        found = take(channel_of(base), interrupts);
+    }
+    *cq = &found->base;
+    *cq_context = found->base.cq_context;
+    return 0;
+}
+
+void channel_acknowledge(struct ibv_cq *base, unsigned count)
+{
+    if (!base->channel || context_of(base->context)->inherited)
+        return;
+    struct channel *channel = channel_of(base->channel);
+
+    pthread_mutex_lock(&channel->lock);
+    base->comp_events_completed += count;
+    pthread_cond_broadcast(&channel->acknowledged);
+    pthread_mutex_unlock(&channel->lock);
+}
+
+void channel_raise(struct cq *cq)
+{
+    struct channel *channel = channel_of(cq->base.channel);
+
+    pthread_mutex_lock(&channel->lock);
+    add_events(channel, cq, 1);
+    leave(channel, false);
+}
+
+int channel_attach(struct cq *cq)
+{
+    struct channel *channel = channel_of(cq->base.channel);
+
+    pthread_mutex_lock(&channel->lock);
+    /* Another thread may be between the daemon's destroy of this id and its own detach. */
+    map_remove(&channel->cqs, cq->ring.id);
+    int error = map_add(&channel->cqs, cq->ring.id, cq);
+
+    channel->base.refcnt++;
+    cq->events.attached = true;
+    pthread_mutex_unlock(&channel->lock);
+    return error;
+}
+
+void channel_pause(struct cq *cq)
+{
+    if (!cq->events.attached)
+        return;
+    struct channel *channel = channel_of(cq->base.channel);
+
+    pthread_mutex_lock(&channel->lock);
+    cq->events.paused = true;
+    pthread_mutex_unlock(&channel->lock);
+}
+
+void channel_resume(struct cq *cq)
+{
+    if (!cq->events.attached)
+        return;
+    struct channel *channel = channel_of(cq->base.channel);
+
+    pthread_mutex_lock(&channel->lock);
+    cq->events.paused = false;
+    if (cq->trailer)
+        count_events(channel, cq);
+    leave(channel, false);
+}
+
+void channel_detach(struct cq *cq)
+{
+    if (!cq->events.attached)
+        return;
+    struct channel *channel = channel_of(cq->base.channel);
+
+    pthread_mutex_lock(&channel->lock);
+    if (map_get(&channel->cqs, cq->ring.id) == cq)
+        map_remove(&channel->cqs, cq->ring.id);
+    list_remove(&cq->events.link);
+    while ((int32_t)(cq->events.delivered - cq->base.comp_events_completed) > 0)
+        pthread_cond_wait(&channel->acknowledged, &channel->lock);
+    channel->base.refcnt--;
+    /* Its interrupts go with it, and its EQEs before the id is used again. */
+    uint64_t interrupts = readiness_clear(channel->base.fd);
+
+    leave(channel, collect(channel, interrupts));
+}
+
+static int adopt(struct context *context, struct channel *channel, struct reply *reply)
+{
+    struct placed_queue queue;
+    int error = context_find_queue(context, reply->result, "queue", 0, 0, &queue);
+
+    channel->base.fd = reply_take_descriptor(reply, "interrupt");
+    if (error || channel->base.fd < 0)
+        return -EPROTO;
+    entry_ring_init(&channel->ring, queue.base, queue.id, queue.bytes / EQE);
+    return context->extended
+               ? 0
+               : doorbell_claim(&context->doorbells, EXT_DOORBELL_EQ, &channel->doorbell);
+}
+
+void channel_clear(struct channel *channel)
+{
+    if (channel->base.fd >= 0)
+        close(channel->base.fd);
+    map_clear(&channel->cqs);
+}
+
+static void release(struct context *context, struct channel *channel)
+{
+    pthread_mutex_lock(&context->lock);
+    list_remove(&channel->link);
+    pthread_mutex_unlock(&context->lock);
+    doorbell_release(&context->doorbells, &channel->doorbell);
+    channel_clear(channel);
+    context_free(context, channel);
+}
+
+struct ibv_comp_channel *channel_create(struct ibv_context *base)
+{
+    struct context *context = context_of(base);
+    struct channel *channel = context_allocate(context, sizeof(*channel));
+    struct reply reply;
+
+    if (!channel)
+        return fail_with(-ENOMEM);
+    channel->base = (struct ibv_comp_channel){.context = base, .fd = -1};
+    pthread_mutex_init(&channel->lock, NULL);
+    pthread_cond_init(&channel->acknowledged, NULL);
+    list_init(&channel->pending);
+    pthread_mutex_lock(&context->lock);
+    list_append(&context->channels, &channel->link);
+    pthread_mutex_unlock(&context->lock);
+    int error = context_call(context, "channel.create", json_object(), &reply);
+
+    channel->handle = (uint32_t)field_number(reply.result, "channel");
+    if (!error)
+        error = adopt(context, channel, &reply);
+    reply_clear(&reply);
+    if (!error)
+        return &channel->base;
+    if (channel->handle)
+        context_destroy_handle(context, "channel", channel->handle);
+    release(context, channel);
+    return fail_with(error);
+}
+
+int channel_destroy(struct ibv_comp_channel *base)
+{
+    struct context *context = context_of(base->context);
+    struct channel *channel = channel_of(base);
+
+    pthread_mutex_lock(&channel->lock);
+    int users = base->refcnt;
+
+    pthread_mutex_unlock(&channel->lock);
+    int error = users ? context_refuse(context, EBUSY, "channel %u is used by %d CQs",
+                                       channel->handle, users)
+                      : context_destroy_handle(context, "channel", channel->handle);
+
+    if (!error)
+        release(context, channel);
+    return as_errno(error);
+}

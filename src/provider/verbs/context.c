@@ -1,0 +1,245 @@
+/* Opens and closes a device. */
+#include "verbs/context.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "contract/version.h"
+#include "queue/poll.h"
+#include "queue/post.h"
+#include "verbs/async.h"
+#include "verbs/channel.h"
+#include "verbs/device.h"
+#include "verbs/fork.h"
+#include "verbs/mw.h"
+#include "verbs/pd.h"
+#include "verbs/query.h"
+#include "verbs/watch.h"
+
+/* The verbs that <infiniband/verbs.h> calls through the context. One left NULL is refused there. */
+static void set_operations(struct context *context)
+{
+    struct verbs_context *verbs = &context->verbs;
+    struct ibv_context_ops *ops = &verbs->context.ops;
+
+    ops->_compat_query_device = query_device;
+    ops->_compat_query_port = query_port_short;
+    ops->post_send = context->extended ? extended_post_send : native_post_send;
+    ops->post_recv = context->extended ? extended_post_receive : native_post_receive;
+    ops->post_srq_recv = extended_post_shared;
+    ops->poll_cq = context->extended ? extended_poll : native_poll;
+    ops->req_notify_cq = context->extended ? extended_arm : native_arm;
+    ops->alloc_mw = mw_create;
+    ops->bind_mw = mw_bind;
+    ops->dealloc_mw = mw_destroy;
+    verbs->query_port = query_port;
+    verbs->query_device_ex = query_device_ex;
+    verbs->query_rt_values = context->extended ? query_clock : NULL;
+    verbs->alloc_td = td_create;
+    verbs->dealloc_td = td_destroy;
+    verbs->alloc_parent_domain = pd_create_parent;
+    verbs->create_cq_ex = cq_create_ex;
+    verbs->create_qp_ex = qp_create_ex;
+}
+
+static void initialise(struct context *context, struct ibv_device *device)
+{
+    context->verbs.sz = sizeof(context->verbs);
+    context->verbs.context = (struct ibv_context){
+        .device = device,
+        .cmd_fd = -1,
+        .async_fd = -1,
+        .num_comp_vectors = 1, /* each channel has an interrupt of its own anyway */
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .abi_compat = __VERBS_ABI_IS_EXTENDED,
+    };
+    context->connection.fd = context->space.fd = context->doorbells.wake_fd = -1;
+    context->watch.events_fd = context->watch.nudge_fd = -1;
+    pthread_mutex_init(&context->call_lock, NULL);
+    pthread_mutex_init(&context->lock, NULL);
+    pthread_mutex_init(&context->numbers_lock, NULL);
+    pthread_mutex_init(&context->keys_lock, NULL);
+    pthread_mutex_init(&context->doorbells.lock, NULL);
+    pthread_cond_init(&context->acknowledged, NULL);
+    list_init(&context->link);
+    list_init(&context->events);
+    list_init(&context->blocks);
+    list_init(&context->channels);
+    list_init(&context->data_cqs);
+    list_init(&context->watch.failed_qps);
+}
+
+static int call_open(struct context *context, const struct device *device, struct reply *reply)
+{
+    json_t *params =
+        json_pack("{s:i,s:s}", "version", CONTRACT_VERSION, "device", device->base.name);
+    struct descriptors fds = {0};
+
+    if (device->wants_memory_descriptor) {
+        int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+
+        if (memory < 0) {
+            int error = -errno;
+
+            log_error("cannot open /proc/self/mem for the adapter: %s", strerror(-error));
+            json_decref(params);
+            return error;
+        }
+        fds.fd[fds.count++] = memory;
+        params = field_add(params, "descriptors", json_pack("[s]", "memory"));
+    }
+    int error = connection_call(&context->connection, "context.open", params, &fds, reply);
+
+    descriptors_close(&fds);
+    return error;
+}
+
+/* Maps part of a passed file, and closes the descriptor. */
+static int map_passed(struct reply *reply, const char *name, uint64_t offset, size_t bytes,
+                      int protection, void **mapping)
+{
+    int fd = reply_take_descriptor(reply, name);
+
+    if (fd < 0)
+        return -EPROTO;
+    void *mapped = mmap(NULL, bytes, protection, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
+    int error = mapped == MAP_FAILED ? -errno : 0;
+
+    close(fd);
+    if (error) {
+        log_error("cannot map the %s (%zu bytes): %s", name, bytes, strerror(-error));
+        return error;
+    }
+    madvise(mapped, bytes, MADV_DONTDUMP); /* a core file would fill in every sparse page */
+    *mapping = mapped;
+    return 0;
+}
+
+static int map_doorbells(struct doorbells *doorbells, struct reply *reply)
+{
+    const json_t *given = json_object_get(reply->result, "doorbell");
+    bool slots = strcmp(field_text(given, "kind"), "slots") == 0;
+
+    doorbells->bytes = field_number(given, "bytes");
+    doorbells->wake_fd = slots ? reply_take_descriptor(reply, "wake") : -1;
+    if (slots ? doorbells->wake_fd < 0 || doorbells->bytes < sizeof(struct ext_doorbell_slots)
+              : doorbells->bytes < MANA_DOORBELL_EQ + sizeof(uint64_t))
+        return -EPROTO;
+    return map_passed(reply, "doorbell", field_number(given, "offset"), doorbells->bytes,
+                      slots ? PROT_READ | PROT_WRITE : PROT_WRITE, &doorbells->mapping);
+}
+
+static int share_memory(struct context *context, struct reply *reply)
+{
+    const json_t *given = json_object_get(reply->result, "memory");
+    const char *kind = field_text(given, "kind");
+    unsigned long tracer = field_number(given, "tracer");
+
+    if (tracer)
+        prctl(PR_SET_PTRACER, tracer, 0, 0, 0); /* fails only where there is no Yama to ask */
+    context->space.iommufd = strcmp(kind, "iommufd") == 0;
+    if (!context->space.iommufd && strcmp(kind, "type1") != 0)
+        return 0;
+    context->space.ioas = (uint32_t)field_number(given, "ioas");
+    context->space.fd = reply_take_descriptor(reply, "iommu");
+    return context->space.fd < 0 ? -EPROTO : 0;
+}
+
+static int adopt(struct context *context, struct reply *reply)
+{
+    void *arena = NULL;
+
+    context->extended = field_number(reply->result, "extended");
+    context->arena_bytes = field_number(reply->result, "arena_bytes");
+    query_read_limits(context, json_object_get(reply->result, "attributes"));
+    set_operations(context);
+    int error = map_passed(reply, "arena", 0, context->arena_bytes, PROT_READ | PROT_WRITE, &arena);
+
+    context->arena = arena;
+    if (!error)
+        error = map_doorbells(&context->doorbells, reply);
+    if (!error)
+        error = share_memory(context, reply);
+    if (error)
+        return error;
+    context->verbs.context.async_fd = eventfd(0, EFD_CLOEXEC);
+    if (context->verbs.context.async_fd < 0)
+        return -errno;
+    return watch_start(context, reply_take_descriptor(reply, "events"));
+}
+
+static void close_if_open(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+void context_close_descriptors(struct context *context)
+{
+    close_if_open(&context->connection.fd);
+    close_if_open(&context->watch.events_fd);
+    close_if_open(&context->watch.nudge_fd);
+    close_if_open(&context->doorbells.wake_fd);
+    close_if_open(&context->space.fd);
+}
+
+static void release(struct context *context)
+{
+    fork_forget(context);
+    context_close_descriptors(context);
+    connection_close(&context->connection);
+    close_if_open(&context->verbs.context.async_fd);
+    if (context->doorbells.mapping)
+        munmap(context->doorbells.mapping, context->doorbells.bytes);
+    if (context->arena)
+        munmap(context->arena, context->arena_bytes);
+    list_for_each (channel, &context->channels, struct channel, link)
+        channel_clear(channel);
+    async_clear(context);
+    qp_table_clear(&context->qp_table);
+    context_free_all(context);
+    free(context);
+}
+
+struct ibv_context *context_open(struct ibv_device *device)
+{
+    struct context *context = calloc(1, sizeof(*context));
+    struct reply reply = {0};
+
+    if (!context)
+        return NULL;
+    initialise(context, device);
+    int error = connection_open(&context->connection);
+
+    if (!error)
+        error = call_open(context, device_of(device), &reply);
+    if (!error)
+        error = adopt(context, &reply);
+    reply_clear(&reply);
+    if (error) {
+        release(context);
+        return fail_with(error);
+    }
+    fork_guard(context);
+    return &context->verbs.context;
+}
+
+int context_close(struct ibv_context *base)
+{
+    struct context *context = context_of(base);
+
+    if (context->inherited)
+        return 0;
+    watch_stop(context);
+    /* Closing the socket would do, but the program may free its buffers as soon as we return. */
+    if (!context->dead)
+        context_call(context, "context.close", json_object(), NULL);
+    release(context);
+    return 0;
+}

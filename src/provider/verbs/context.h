@@ -1,0 +1,129 @@
+/* An open device: its connection to the daemon, its shared memory and its objects. */
+#pragma once
+
+#include <errno.h>
+#include <infiniband/verbs.h>
+
+#include "base/list.h"
+#include "base/map.h"
+#include "control/connection.h"
+#include "control/fields.h"
+#include "queue/doorbell.h"
+#include "queue/key_cache.h"
+#include "queue/qp_table.h"
+
+/* The objects that asynchronous events name. */
+enum source_kind {
+    SOURCE_CQ,
+    SOURCE_QP,
+    SOURCE_SRQ,
+    SOURCE_KINDS,
+};
+
+struct watch {
+    pthread_t thread;
+    atomic_bool stopping;
+    int events_fd;
+    int nudge_fd;
+    /* What pollers leave for the thread, under the context's lock. */
+    struct list failed_qps;
+    uint64_t rejected_entries;
+    char rejection[256];
+};
+
+/*
+ * Locks are taken in this order: a QP's mutex, `numbers_lock` or `keys_lock`, a CQ's lock, `lock`,
+ * a CQ's flush_lock, a channel's lock. `call_lock` is taken last, and never under `lock`.
+ */
+struct context {
+    struct verbs_context verbs;
+    bool extended;
+    bool inherited;   /* this process is a forked child of the one that opened it */
+    atomic_bool dead; /* the device or the daemon has gone */
+    struct ibv_device_attr limits;
+    uint32_t max_inline;
+
+    pthread_mutex_t call_lock;
+    struct connection connection;
+    uint8_t *arena;
+    size_t arena_bytes;
+    struct vfio_space space; /* `fd` is negative unless the client maps its own memory */
+    struct watch watch;
+    struct list link; /* among the process's contexts */
+
+    pthread_mutex_t lock;
+    pthread_cond_t acknowledged;
+    struct map sources[SOURCE_KINDS]; /* by handle */
+    struct list events;               /* not yet delivered */
+    struct list blocks;
+    struct list channels;
+
+    pthread_mutex_t numbers_lock; /* creating and destroying queue pairs take turns */
+    pthread_mutex_t keys_lock;
+    struct list data_cqs; /* those whose entries may carry data */
+
+    struct doorbells doorbells;
+    struct qp_table qp_table; /* written under `lock` */
+    struct key_cache keys;    /* written under `keys_lock` */
+};
+
+/* A ring that the daemon has placed in the arena. */
+struct placed_queue {
+    uint8_t *base;
+    uint32_t id;
+    uint32_t bytes;
+};
+
+static inline struct context *context_of(struct ibv_context *base)
+{
+    return container_of(base, struct context, verbs.context);
+}
+
+/* ibv_open_device() and ibv_close_device(). Closing frees the objects that are left. */
+struct ibv_context *context_open(struct ibv_device *device);
+int context_close(struct ibv_context *base);
+
+/* Closes every descriptor that leads to the daemon or the device. */
+void context_close_descriptors(struct context *context);
+
+/* As connection_call(), from any thread. */
+int context_call(struct context *context, const char *method, json_t *params, struct reply *reply);
+
+/* Calls KIND.destroy. That succeeds when the daemon or the device has gone, and so has the object.
+ */
+int context_destroy_handle(struct context *context, const char *kind, uint32_t handle);
+
+/* Has the daemon log a refusal that it would not otherwise see. Returns -`error`. */
+int context_refuse(struct context *context, int error, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/*
+ * Reads the queue that a result calls `name`. Returns -EPROTO unless the ring and `trailer` bytes
+ * after it lie in the arena, and the ring has `bytes`, where that is not 0.
+ */
+int context_find_queue(const struct context *context, const json_t *result, const char *name,
+                       uint64_t bytes, size_t trailer, struct placed_queue *queue);
+
+/* Zeroed memory that lasts until context_free() or the context's close; NULL if there is none. */
+void *context_allocate(struct context *context, size_t size);
+void context_free(struct context *context, void *memory);
+void context_free_all(struct context *context);
+
+/* The two ways that verbs report a negative errno: as NULL, or as the positive number. */
+static inline void *fail_with(int error)
+{
+    errno = -error;
+    return NULL;
+}
+
+static inline int as_errno(int error)
+{
+    if (error)
+        errno = -error;
+    return -error;
+}
+
+/* The third: -1. */
+static inline int as_minus_one(int error)
+{
+    return as_errno(error) ? -1 : 0;
+}

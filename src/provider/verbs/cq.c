@@ -1,0 +1,233 @@
+/* Creates, resizes and destroys completion queues. */
+#include "verbs/cq.h"
+
+#include <inttypes.h>
+
+#include "queue/iterator.h"
+#include "verbs/channel.h"
+#include "verbs/pd.h"
+
+enum {
+    CQE = sizeof(struct mana_cqe),
+    TIMESTAMPS =
+        IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK,
+    CREATE_FLAGS = IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN,
+};
+
+static uint64_t cq_bytes(const struct context *context, uint32_t entries)
+{
+    /* MANA's PSN reports and errors take entries that yield no completion. */
+    uint64_t wanted =
+        context->extended ? entries : MIN(2ULL * entries, (uint64_t)context->limits.max_cqe);
+
+    return round_up_to_power_of_two(MAX(wanted * CQE, MANA_RING_MIN_SIZE));
+}
+
+static uint32_t flags_of(const struct ibv_cq_init_attr_ex *attr)
+{
+    return attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
+}
+
+static int check_attributes(struct context *context, const struct ibv_cq_init_attr_ex *attr)
+{
+    struct ibv_context *base = &context->verbs.context;
+    uint64_t fields = IBV_WC_STANDARD_FLAGS | (context->extended ? TIMESTAMPS : 0);
+
+    if (attr->comp_mask & ~(uint32_t)(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD))
+        return context_refuse(context, EINVAL, "CQ comp_mask %#x has unknown bits",
+                              attr->comp_mask);
+    if (attr->wc_flags & ~fields)
+        return context_refuse(context, EOPNOTSUPP,
+                              "wc_flags is %#" PRIx64 ", but the device has only %#" PRIx64,
+                              attr->wc_flags, fields);
+    if (flags_of(attr) &
+        ~(uint32_t)(context->extended ? CREATE_FLAGS : IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
+        return context_refuse(context, EOPNOTSUPP, "CQ flags %#x ask for what the device lacks",
+                              attr->flags);
+    if (attr->comp_vector >= (uint32_t)base->num_comp_vectors)
+        return context_refuse(context, EINVAL, "comp_vector is %d, but the limit is %d",
+                              (int)attr->comp_vector, base->num_comp_vectors - 1);
+    if (attr->channel && attr->channel->context != base)
+        return context_refuse(context, EINVAL, "the CQ's channel is another context's");
+    if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) &&
+        (!attr->parent_domain || attr->parent_domain->context != base))
+        return context_refuse(context, EINVAL, "the CQ's parent_domain is not its context's");
+    return 0;
+}
+
+/* Starts reading the ring that a result describes, which `asked` entries were to fit. */
+static int use_ring(struct context *context, struct cq *cq, const json_t *result, uint32_t asked)
+{
+    struct placed_queue queue;
+    int error = context_find_queue(context, result, "queue", cq_bytes(context, asked),
+                                   context->extended ? sizeof(*cq->trailer) : 0, &queue);
+
+    if (error)
+        return error;
+    uint32_t entries = queue.bytes / CQE;
+
+    entry_ring_init(&cq->ring, queue.base, queue.id, entries);
+    cq->rung = cq->ring.next - 1;
+    cq->trailer = context->extended ? (void *)(queue.base + queue.bytes) : NULL;
+    cq->base.cqe =
+        MIN((int)MAX(context->extended ? entries : entries / 2, asked), context->limits.max_cqe);
+    return 0;
+}
+
+static int call_create(struct context *context, struct cq *cq,
+                       const struct ibv_cq_init_attr_ex *attr)
+{
+    json_t *params = json_pack("{s:I,s:I,s:b,s:b}", "cqe", (json_int_t)attr->cqe, "bytes",
+                               (json_int_t)cq_bytes(context, attr->cqe), "timestamps",
+                               !!(attr->wc_flags & TIMESTAMPS), "ignore_overrun",
+                               !!(flags_of(attr) & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN));
+    struct reply reply;
+
+    if (attr->channel)
+        params = field_add(params, "channel", json_integer(channel_of(attr->channel)->handle));
+    int error = context_call(context, "cq.create", params, &reply);
+
+    cq->base.handle = (uint32_t)field_number(reply.result, "cq");
+    if (!error)
+        error = use_ring(context, cq, reply.result, attr->cqe);
+    reply_clear(&reply);
+    return error;
+}
+
+static void initialise(struct context *context, struct cq *cq,
+                       const struct ibv_cq_init_attr_ex *attr)
+{
+    cq->base.context = &context->verbs.context;
+    cq->base.channel = attr->channel;
+    cq->base.cq_context = attr->cq_context;
+    iterator_install(&cq->base_ex);
+    pthread_mutex_init(&cq->flush_lock, NULL);
+    list_init(&cq->flushing);
+    list_init(&cq->data_link);
+    list_init(&cq->events.link);
+    if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
+        cq->parent = pd_of(attr->parent_domain);
+        cq->parent->users++;
+    }
+    cq->lock.elided = cq->session.elided =
+        (flags_of(attr) & IBV_CREATE_CQ_ATTR_SINGLE_THREADED) || (cq->parent && cq->parent->td);
+    /* Deregistering, in any thread, has to lock the CQ to deliver that data. */
+    cq->carries_data = context->extended && !cq->lock.elided && !(attr->wc_flags & TIMESTAMPS);
+}
+
+static void list_data(struct context *context, struct cq *cq, bool listed)
+{
+    pthread_mutex_lock(&context->keys_lock);
+    list_remove(&cq->data_link);
+    if (listed && cq->carries_data)
+        list_append(&context->data_cqs, &cq->data_link);
+    pthread_mutex_unlock(&context->keys_lock);
+}
+
+static void release(struct context *context, struct cq *cq)
+{
+    channel_detach(cq);
+    async_detach(context, &cq->source);
+    doorbell_release(&context->doorbells, &cq->doorbell);
+    if (cq->parent)
+        cq->parent->users--;
+    context_free(context, cq);
+}
+
+struct ibv_cq_ex *cq_create_ex(struct ibv_context *base, struct ibv_cq_init_attr_ex *attr)
+{
+    struct context *context = context_of(base);
+    int error = check_attributes(context, attr);
+    struct cq *cq = error ? NULL : context_allocate(context, sizeof(*cq));
+
+    if (!cq)
+        return fail_with(error ? error : -ENOMEM);
+    initialise(context, cq, attr);
+    error = call_create(context, cq, attr);
+    if (!error && !context->extended)
+        error = doorbell_claim(&context->doorbells, EXT_DOORBELL_CQ, &cq->doorbell);
+    if (!error)
+        error = async_attach(context, &cq->source, SOURCE_CQ, cq->base.handle, &cq->base);
+    if (!error && attr->channel)
+        error = channel_attach(cq);
+    if (!error) {
+        list_data(context, cq, true);
+        return &cq->base_ex;
+    }
+    if (cq->base.handle)
+        context_destroy_handle(context, "cq", cq->base.handle);
+    release(context, cq);
+    return fail_with(error);
+}
+
+struct ibv_cq *cq_create(struct ibv_context *base, int entries, void *cq_context,
+                         struct ibv_comp_channel *channel, int vector)
+{
+    struct ibv_cq_init_attr_ex attr = {
+        .cqe = (uint32_t)entries,
+        .cq_context = cq_context,
+        .channel = channel,
+        .comp_vector = (uint32_t)vector,
+    };
+
+    return ibv_cq_ex_to_cq(cq_create_ex(base, &attr));
+}
+
+/* The CQ is locked and its channel paused. */
+static int move_ring(struct context *context, struct cq *cq, uint32_t entries)
+{
+    uint32_t held = entry_ring_count(&cq->ring, CQE);
+    struct reply reply;
+
+    if (entries < held)
+        return context_refuse(context, EINVAL, "cqe is %u, but the CQ holds %u entries", entries,
+                              held);
+    int error = context_call(context, "cq.resize",
+                             json_pack("{s:I,s:I,s:I}", "cq", (json_int_t)cq->base.handle, "cqe",
+                                       (json_int_t)entries, "bytes",
+                                       (json_int_t)cq_bytes(context, entries)),
+                             &reply);
+
+    if (!error)
+        error = use_ring(context, cq, reply.result, entries);
+    reply_clear(&reply);
+    return error;
+}
+
+int cq_resize(struct ibv_cq *base, int entries)
+{
+    struct context *context = context_of(base->context);
+    struct cq *cq = cq_of(base);
+
+    if (!context->extended)
+        return as_errno(context_refuse(context, EOPNOTSUPP, "the device cannot resize a CQ"));
+    lock_take(&cq->lock);
+    channel_pause(cq);
+    int error = move_ring(context, cq, (uint32_t)entries);
+
+    channel_resume(cq);
+    lock_release(&cq->lock);
+    return as_errno(error);
+}
+
+int cq_destroy(struct ibv_cq *base)
+{
+    struct context *context = context_of(base->context);
+    struct cq *cq = cq_of(base);
+
+    if (cq->users)
+        return as_errno(context_refuse(context, EBUSY, "cq %u is used by %u work queues",
+                                       base->handle, cq->users));
+    /* No other thread may read the ring once the daemon can give its memory to another queue. */
+    list_data(context, cq, false);
+    channel_pause(cq);
+    int error = context_destroy_handle(context, "cq", base->handle);
+
+    if (error) {
+        channel_resume(cq);
+        list_data(context, cq, true);
+        return as_errno(error);
+    }
+    release(context, cq);
+    return 0;
+}

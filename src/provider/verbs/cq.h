@@ -1,0 +1,57 @@
+/* Completion queues. */
+#pragma once
+
+#include "extension/cqe.h"
+#include "queue/entry_ring.h"
+#include "queue/lock.h"
+#include "verbs/async.h"
+
+/* Under the channel's lock. */
+struct completion_events {
+    bool attached, paused;
+    uint32_t seen; /* of the trailer's count */
+    uint32_t pending;
+    uint32_t delivered;
+    struct list link; /* in the channel's pending list */
+};
+
+struct cq {
+    union {
+        struct ibv_cq base;
+        struct ibv_cq_ex base_ex;
+    };
+    struct lock lock;
+    atomic_bool flush_due;
+    atomic_bool armed; /* and no event collected since: a flush of ours must raise one */
+    bool overflowed;
+    struct entry_ring ring;
+    struct ext_cq_trailer *trailer; /* NULL for MANA's own CQ */
+    uint64_t timestamp;             /* of the last entry taken, if the CQ has timestamps */
+    struct doorbell doorbell;       /* native */
+    uint32_t rung;                  /* the index in the last doorbell */
+
+    /* From ibv_start_poll() to ibv_end_poll(). `lock` is free between calls, for other verbs. */
+    struct lock session;
+    struct ibv_wc current;
+
+    pthread_mutex_t flush_lock;
+    struct list flushing;
+    struct list data_link; /* in the context's data_cqs, if entries may carry data */
+    bool carries_data;
+    struct completion_events events;
+    struct event_source source;
+    struct pd *parent;
+    atomic_uint users;
+};
+
+static inline struct cq *cq_of(struct ibv_cq *base)
+{
+    return container_of(base, struct cq, base);
+}
+
+/* These return as their manual pages say. */
+struct ibv_cq *cq_create(struct ibv_context *base, int entries, void *cq_context,
+                         struct ibv_comp_channel *channel, int vector);
+struct ibv_cq_ex *cq_create_ex(struct ibv_context *base, struct ibv_cq_init_attr_ex *attr);
+int cq_resize(struct ibv_cq *base, int entries);
+int cq_destroy(struct ibv_cq *base);

@@ -1,0 +1,89 @@
+/* Lists the daemon's devices, and keeps one structure for each. */
+#include "verbs/device.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "contract/version.h"
+#include "control/connection.h"
+#include "control/fields.h"
+
+/* Only grows, and needs no lock, so a fork at any moment leaves it usable. */
+static struct device *_Atomic known;
+
+void device_mark(struct ibv_context *context UNUSED)
+{
+}
+
+static void describe(struct device *device, const json_t *entry)
+{
+    struct ibv_device *base = &device->base;
+    const char *name = field_text(entry, "name");
+    char folder[IBV_SYSFS_NAME_MAX + 1];
+
+    base->_ops._dummy2 = device_mark;
+    base->node_type = IBV_NODE_CA;
+    base->transport_type = IBV_TRANSPORT_IB;
+    snprintf(base->name, sizeof(base->name), "%s", name);
+    /* UCX aborts on a device with no UD, SRQ or inline data, but passes over one with no node. */
+    snprintf(base->dev_name, sizeof(base->dev_name), "%s%s",
+             field_number(entry, "extended") ? DEVICE_NODE_PREFIX : "no-node-", name);
+    snprintf(folder, sizeof(folder), "/%s", base->name);
+    if (connection_sysfs_path(base->ibdev_path, sizeof(base->ibdev_path), folder) < 0)
+        snprintf(base->ibdev_path, sizeof(base->ibdev_path), "/sys/class/infiniband%s", folder);
+    memcpy(base->dev_path, base->ibdev_path, sizeof(base->dev_path));
+    device->guid = htobe64(field_number(entry, "node_guid"));
+    device->index = (int)field_number(entry, "index");
+    device->wants_memory_descriptor = strcmp(field_text(entry, "memory"), "descriptor") == 0;
+}
+
+static bool is_same(const struct device *one, const struct device *other)
+{
+    return one->guid == other->guid && one->index == other->index &&
+           one->wants_memory_descriptor == other->wants_memory_descriptor &&
+           strcmp(one->base.name, other->base.name) == 0 &&
+           strcmp(one->base.dev_name, other->base.dev_name) == 0;
+}
+
+static struct device *find_or_add(const json_t *entry)
+{
+    struct device *added = calloc(1, sizeof(*added));
+
+    if (!added)
+        return NULL;
+    describe(added, entry);
+    added->next = known;
+    do {
+        for (struct device *device = added->next; device; device = device->next) {
+            if (is_same(device, added)) {
+                free(added);
+                return device;
+            }
+        }
+    } while (!atomic_compare_exchange_strong(&known, &added->next, added));
+    return added;
+}
+
+size_t device_list(struct ibv_device *devices[DEVICES_MAX])
+{
+    struct connection connection;
+    struct reply reply;
+    size_t count = 0;
+
+    if (connection_open(&connection) < 0)
+        return 0;
+    connection_call(&connection, "context.devices", json_pack("{s:i}", "version", CONTRACT_VERSION),
+                    NULL, &reply);
+    const json_t *entries = json_object_get(reply.result, "devices");
+
+    for (size_t i = 0; i < MIN(json_array_size(entries), DEVICES_MAX); i++) {
+        struct device *device = find_or_add(json_array_get(entries, i));
+
+        if (device)
+            devices[count++] = &device->base;
+    }
+    reply_clear(&reply);
+    connection_close(&connection);
+    return count;
+}

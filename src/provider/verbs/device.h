@@ -1,0 +1,41 @@
+/* The daemon's devices, as libibverbs presents them. */
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "base/macros.h"
+
+/* The start of a device's name under /dev/infiniband. */
+#define DEVICE_NODE_PREFIX "uverbs-rnic-"
+
+enum {
+    DEVICES_MAX = 256
+};
+
+/* Never freed: programs compare device pointers from one list to the next. */
+struct device {
+    struct ibv_device base;
+    /* Vendor libraries read libibverbs' private fields here to see that a device is not theirs. */
+    void *not_private[32];
+    __be64 guid;
+    int index;
+    bool wants_memory_descriptor;
+    struct device *next;
+};
+
+/* Asks the daemon, and returns the count. With no daemon there are none. */
+size_t device_list(struct ibv_device *devices[DEVICES_MAX]);
+
+/* Never called: its address marks a device as ours. */
+void device_mark(struct ibv_context *context);
+
+/* NULL is not ours. */
+static inline bool device_is_ours(const struct ibv_device *device)
+{
+    return device && device->_ops._dummy2 == device_mark;
+}
+
+static inline struct device *device_of(struct ibv_device *base)
+{
+    return container_of(base, struct device, base);
+}

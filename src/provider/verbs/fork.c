@@ -1,0 +1,61 @@
+/* The process's list of contexts, which a child disowns as it starts. */
+#include "verbs/fork.h"
+
+#include <sys/mman.h>
+
+static pthread_once_t registered = PTHREAD_ONCE_INIT;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct list contexts = {&contexts, &contexts};
+
+static void hold_list(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void release_list(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void disown(struct context *context)
+{
+    context->inherited = true;
+    doorbells_disconnect(&context->doorbells);
+    (void)mmap(context->arena, context->arena_bytes, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    context_close_descriptors(context);
+    /* Threads that held these do not exist here. */
+    pthread_mutex_init(&context->lock, NULL);
+    pthread_mutex_init(&context->numbers_lock, NULL);
+    pthread_mutex_init(&context->doorbells.lock, NULL);
+}
+
+static void start_child(void)
+{
+    /* They stay listed, and so reachable: a leak checker in the child has nothing to report. */
+    list_for_each (context, &contexts, struct context, link) {
+        if (!context->inherited)
+            disown(context);
+    }
+    release_list();
+}
+
+static void register_handlers(void)
+{
+    pthread_atfork(hold_list, release_list, start_child);
+}
+
+void fork_guard(struct context *context)
+{
+    pthread_once(&registered, register_handlers);
+    hold_list();
+    list_append(&contexts, &context->link);
+    release_list();
+}
+
+void fork_forget(struct context *context)
+{
+    hold_list();
+    list_remove(&context->link);
+    release_list();
+}

@@ -1,0 +1,220 @@
+/* Checks or pins a range of the program's memory, and has the daemon give it keys. */
+#include "verbs/mr.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "queue/poll.h"
+#include "verbs/pd.h"
+
+enum {
+    /* A window may let a peer write where the region alone would not. */
+    WRITES = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC |
+             IBV_ACCESS_MW_BIND,
+};
+
+struct mr {
+    struct ibv_mr base;
+    uint64_t iova;
+    unsigned access;
+    struct cached_key *cached;
+};
+
+static struct mr *mr_of(struct ibv_mr *base)
+{
+    return container_of(base, struct mr, base);
+}
+
+/* Faults the pages in, as pinning would, which fails if any is missing or protected. */
+static int check_pages(struct context *context, const struct mr *mr)
+{
+    uintptr_t address = (uintptr_t)mr->base.addr;
+    uintptr_t start = align_down(address, (uint64_t)getpagesize());
+    bool writes = mr->access & WRITES;
+
+    if (!mr->base.length || madvise((void *)start, address - start + mr->base.length,
+                                    writes ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0)
+        return 0;
+    return context_refuse(context, EFAULT, "the %zu bytes at %#" PRIxPTR " are not all mapped%s",
+                          mr->base.length, address, writes ? " and writable" : " and readable");
+}
+
+static json_t *describe(const struct mr *mr)
+{
+    return json_pack("{s:I,s:o,s:o,s:o,s:I}", "pd", (json_int_t)mr->base.pd->handle, "address",
+                     field_hex((uintptr_t)mr->base.addr), "length", field_hex(mr->base.length),
+                     "iova", field_hex(mr->iova), "access", (json_int_t)mr->access);
+}
+
+/* Maps the range for DMA where the daemon reserves room. Gives the mapping even if that fails. */
+static int pin_pages(struct context *context, const struct mr *mr, uint32_t *mapping)
+{
+    struct vfio_range range = {.writable = mr->access & WRITES};
+    json_t *params = json_pack("{s:o,s:o,s:o,s:b}", "address", field_hex((uintptr_t)mr->base.addr),
+                               "length", field_hex(mr->base.length), "iova", field_hex(mr->iova),
+                               "writable", range.writable);
+    struct reply reply;
+    char reason[400];
+    int error = context_call(context, "mapping.create", params, &reply);
+
+    if (error)
+        return error;
+    *mapping = (uint32_t)field_number(reply.result, "mapping");
+    range.address = field_number(reply.result, "address");
+    range.length = field_number(reply.result, "length");
+    range.iova = field_number(reply.result, "iova");
+    reply_clear(&reply);
+    error = vfio_space_map(&context->space, &range, reason, sizeof(reason));
+    return error ? context_refuse(context, -error, "%s", reason) : 0;
+}
+
+/* Refuses what must not get as far as touching the pages. */
+static int check_request(struct context *context, const struct mr *mr)
+{
+    if (mr->access & IBV_ACCESS_ON_DEMAND)
+        return context_refuse(context, EOPNOTSUPP, "access asks for on-demand paging");
+    if (mr->base.length > context->limits.max_mr_size)
+        return context_refuse(context, EINVAL, "length is %zu, but the limit is %" PRIu64,
+                              mr->base.length, context->limits.max_mr_size);
+    if (mr->base.length > UINTPTR_MAX - (uintptr_t)mr->base.addr)
+        return context_refuse(context, EINVAL, "the %zu bytes at %p pass the end of memory",
+                              mr->base.length, mr->base.addr);
+    return 0;
+}
+
+/* Registers `mr` as it is described, and sets its keys. `changes` is 0 for a new region. */
+static int register_range(struct context *context, struct mr *mr, int changes)
+{
+    uint32_t mapping = 0;
+    struct reply reply;
+
+    mr->access &= ~(unsigned)IBV_ACCESS_OPTIONAL_RANGE;
+    if (mr->access & IBV_ACCESS_ZERO_BASED)
+        mr->iova = 0;
+    int error = check_request(context, mr);
+
+    if (!error)
+        error = context->space.fd < 0 ? check_pages(context, mr) : pin_pages(context, mr, &mapping);
+    if (!error) {
+        json_t *params = describe(mr);
+
+        if (mapping)
+            params = field_add(params, "mapping", json_integer(mapping));
+        if (changes) {
+            params = field_add(params, "mr", json_integer(mr->base.handle));
+            params = field_add(params, "flags", json_integer(changes));
+        }
+        error = context_call(context, changes ? "mr.modify" : "mr.create", params, &reply);
+    }
+    if (error) {
+        if (mapping)
+            context_destroy_handle(context, "mapping", mapping);
+        return error;
+    }
+    if (!changes)
+        mr->base.handle = (uint32_t)field_number(reply.result, "mr");
+    mr->base.lkey = (uint32_t)field_number(reply.result, "lkey");
+    mr->base.rkey = (uint32_t)field_number(reply.result, "rkey");
+    reply_clear(&reply);
+    return 0;
+}
+
+static void start_using(struct context *context, struct mr *mr)
+{
+    pd_of(mr->base.pd)->users++;
+    mr->cached = NULL;
+    if (!context->extended || mr->iova != (uintptr_t)mr->base.addr)
+        return;
+    pthread_mutex_lock(&context->keys_lock);
+    mr->cached = key_cache_add(&context->keys, &mr->base, mr->access & IBV_ACCESS_LOCAL_WRITE);
+    pthread_mutex_unlock(&context->keys_lock);
+}
+
+/* The keys are dead. The program may free the memory next, so data still in CQEs goes there now. */
+static void stop_using(struct context *context, const struct mr *mr)
+{
+    pd_of(mr->base.pd)->users--;
+    if (!mr->cached)
+        return;
+    pthread_mutex_lock(&context->keys_lock);
+    if (mr->cached->receives) {
+        list_for_each (cq, &context->data_cqs, struct cq, data_link) {
+            lock_take(&cq->lock);
+            extended_deliver_early(cq);
+            lock_release(&cq->lock);
+        }
+    }
+    key_cache_remove(mr->cached);
+    pthread_mutex_unlock(&context->keys_lock);
+}
+
+struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+                         unsigned access)
+{
+    struct context *context = context_of(pd->context);
+    struct mr *mr = context_allocate(context, sizeof(*mr));
+
+    if (!mr)
+        return fail_with(-ENOMEM);
+    mr->base = (struct ibv_mr){.context = pd->context, .pd = pd, .addr = address, .length = length};
+    mr->iova = iova;
+    mr->access = access;
+    int error = register_range(context, mr, 0);
+
+    if (error) {
+        context_free(context, mr);
+        return fail_with(error);
+    }
+    start_using(context, mr);
+    return &mr->base;
+}
+
+static bool is_valid_change(const struct ibv_mr *base, int flags, const struct ibv_pd *pd,
+                            const void *address, size_t length, unsigned access)
+{
+    return flags && !(flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) &&
+           (!(flags & IBV_REREG_MR_CHANGE_TRANSLATION) || (address && length)) &&
+           (!(flags & IBV_REREG_MR_CHANGE_PD) || (pd && pd->context == base->context)) &&
+           ((flags & IBV_REREG_MR_CHANGE_ACCESS) || !access);
+}
+
+int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, size_t length,
+              unsigned access)
+{
+    struct context *context = context_of(base->context);
+    struct mr *mr = mr_of(base);
+    struct mr changed = *mr;
+
+    if (!is_valid_change(base, flags, pd, address, length, access)) {
+        errno = EINVAL;
+        return IBV_REREG_MR_ERR_INPUT;
+    }
+    if (flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
+        changed.base.addr = address;
+        changed.base.length = length;
+        changed.iova = (uintptr_t)address;
+    }
+    if (flags & IBV_REREG_MR_CHANGE_PD)
+        changed.base.pd = pd;
+    if (flags & IBV_REREG_MR_CHANGE_ACCESS)
+        changed.access = access;
+    if (as_errno(register_range(context, &changed, flags)))
+        return IBV_REREG_MR_ERR_CMD;
+    stop_using(context, mr);
+    *mr = changed;
+    start_using(context, mr);
+    return 0;
+}
+
+int mr_destroy(struct ibv_mr *base)
+{
+    struct context *context = context_of(base->context);
+    int error = context_destroy_handle(context, "mr", base->handle);
+
+    if (error)
+        return as_errno(error);
+    stop_using(context, mr_of(base));
+    context_free(context, mr_of(base));
+    return 0;
+}

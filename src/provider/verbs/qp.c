@@ -1,0 +1,281 @@
+/* Creates and destroys queue pairs. */
+#include "verbs/qp.h"
+
+#include <inttypes.h>
+
+#include "queue/flush.h"
+#include "queue/post.h"
+#include "verbs/pd.h"
+#include "verbs/rings.h"
+#include "verbs/srq.h"
+
+struct qp_shape {
+    struct ring_shape send, receive, read;
+};
+
+static struct qp_shape shape_of(const struct context *context,
+                                const struct ibv_qp_init_attr_ex *init)
+{
+    const struct ibv_device_attr *limits = &context->limits;
+    const struct ibv_qp_cap *cap = &init->cap;
+    struct qp_shape shape = {
+        .send = {ring_depth(cap->max_send_wr, limits->max_qp_wr),
+                 ring_sges(cap->max_send_sge, limits->max_sge), 0},
+        .receive = {init->srq ? 0 : ring_depth(cap->max_recv_wr, limits->max_qp_wr),
+                    ring_sges(cap->max_recv_sge, limits->max_sge), 0},
+    };
+
+    if (context->extended) {
+        shape.send.wqe_size = extended_send_stride(init->qp_type, shape.send.max_sge,
+                                                   MIN(cap->max_inline_data, context->max_inline));
+        shape.receive.wqe_size = extended_receive_stride(shape.receive.max_sge);
+    } else {
+        shape.send.wqe_size = native_send_size(shape.send.max_sge);
+        shape.receive.wqe_size = native_receive_size(shape.receive.max_sge);
+        shape.read.depth = shape.send.depth;
+        shape.read.wqe_size = native_receive_size(MIN(shape.send.max_sge, MANA_RQ_MAX_SGES));
+    }
+    return shape;
+}
+
+static int check_attributes(struct context *context, const struct ibv_qp_init_attr_ex *init)
+{
+    struct ibv_context *base = &context->verbs.context;
+    uint32_t known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS |
+                     (init->create_flags ? 0 : IBV_QP_INIT_ATTR_CREATE_FLAGS);
+    /* The flags have the bit numbers of the opcodes. */
+    uint64_t builders = operations_allowed(init->qp_type, context->extended);
+
+    if (init->qp_type < IBV_QPT_RC || init->qp_type > IBV_QPT_UD)
+        return context_refuse(context, EOPNOTSUPP, "qp_type is %d, which is not RC, UC or UD",
+                              init->qp_type);
+    if (init->comp_mask & ~known)
+        return context_refuse(context, EOPNOTSUPP, "QP comp_mask is %#x, but the limit is %#x",
+                              init->comp_mask, known);
+    if ((init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) && (init->send_ops_flags & ~builders))
+        return context_refuse(context, EOPNOTSUPP,
+                              "send_ops_flags is %#" PRIx64
+                              ", but this queue pair has only %#" PRIx64,
+                              init->send_ops_flags, builders);
+    if (!(init->comp_mask & IBV_QP_INIT_ATTR_PD) || !init->pd || !init->send_cq || !init->recv_cq)
+        return context_refuse(context, EINVAL, "a queue pair needs a pd, a send_cq and a recv_cq");
+    if (init->pd->context != base || init->send_cq->context != base ||
+        init->recv_cq->context != base || (init->srq && init->srq->context != base))
+        return context_refuse(context, EINVAL, "the pd, CQs and srq are not all of one context");
+    return 0;
+}
+
+static json_t *describe(const struct ibv_qp_init_attr_ex *init, const struct qp_shape *shape)
+{
+    const struct {
+        const char *name;
+        uint64_t value;
+    } numbers[] = {
+        {"pd", init->pd->handle},
+        {"qp_type", init->qp_type},
+        {"send_cq", init->send_cq->handle},
+        {"recv_cq", init->recv_cq->handle},
+        {"max_send_wr", init->cap.max_send_wr},
+        {"max_recv_wr", init->srq ? 0 : init->cap.max_recv_wr},
+        {"max_send_sge", init->cap.max_send_sge},
+        {"max_recv_sge", init->srq ? 0 : init->cap.max_recv_sge},
+        {"max_inline_data", init->cap.max_inline_data},
+        {"send_bytes", ring_bytes(&shape->send)},
+        {"recv_bytes", ring_bytes(&shape->receive)},
+        {"read_bytes", ring_bytes(&shape->read)},
+        {"send_stride", shape->send.wqe_size},
+        {"recv_stride", shape->receive.wqe_size},
+        {init->srq ? "srq" : NULL, init->srq ? init->srq->handle : 0},
+    };
+    json_t *params = json_object();
+
+    for (size_t i = 0; i < ARRAY_SIZE(numbers) && numbers[i].name; i++)
+        params = field_add(params, numbers[i].name, json_integer((json_int_t)numbers[i].value));
+    return params;
+}
+
+static void bind_queue(struct qp *qp, struct work_queue *queue, struct ibv_cq *cq)
+{
+    queue->lock.elided = pd_of(qp->base.pd)->td != NULL;
+    queue->gate = GATE_CLOSED;
+    queue->qp = qp;
+    queue->cq = cq_of(cq);
+    queue->cq->users++;
+    list_init(&queue->flush_link);
+}
+
+static void initialise(struct context *context, struct qp *qp,
+                       const struct ibv_qp_init_attr_ex *init)
+{
+    qp->base = (struct ibv_qp){
+        .context = init->pd->context,
+        .qp_context = init->qp_context,
+        .pd = init->pd,
+        .send_cq = init->send_cq,
+        .recv_cq = init->recv_cq,
+        .srq = init->srq,
+        .qp_type = init->qp_type,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+    };
+    pd_of(init->pd)->users++;
+    if (init->srq)
+        srq_of(init->srq)->users++;
+    bind_queue(qp, &qp->send, init->send_cq);
+    bind_queue(qp, &qp->receive, init->recv_cq);
+    list_init(&qp->failed_link);
+    qp->opcodes = operations_allowed(init->qp_type, context->extended);
+    qp->forced_flags = init->sq_sig_all ? IBV_SEND_SIGNALED : 0;
+    qp->has_builders = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+    if (qp->has_builders)
+        builder_install(qp, context->extended ? &extended_sends : &native_sends);
+}
+
+static void adopt_extended(struct context *context, struct qp *qp, const struct qp_shape *shape)
+{
+    qp->data_offset = extended_send_data_offset(qp->base.qp_type);
+    uint32_t room = shape->send.wqe_size - qp->data_offset;
+
+    qp->max_inline = MIN(room, context->max_inline);
+    qp->max_copy = room - (uint32_t)sizeof(struct mana_sge);
+    if (qp->receive.cq->carries_data && qp->base.qp_type != IBV_QPT_UD)
+        qp->receive_keys = &context->keys;
+}
+
+static int adopt_native(struct context *context, struct qp *qp, const json_t *result,
+                        const struct qp_shape *shape)
+{
+    struct placed_queue read;
+    int error = context_find_queue(context, result, "read", ring_bytes(&shape->read), 0, &read);
+
+    if (error)
+        return error;
+    qp->read = (struct read_queue){.ring = read.base, .ring_mask = read.bytes - 1, .id = read.id};
+    qp->rollback = (void *)(qp->send.ring + qp->send.ring_mask + 1);
+    error = doorbell_claim(&context->doorbells, EXT_DOORBELL_RQ, &qp->read.doorbell);
+    return error ? error : doorbell_claim(&context->doorbells, EXT_DOORBELL_PSN, &qp->psn_doorbell);
+}
+
+static int adopt(struct context *context, struct qp *qp, const json_t *result,
+                 const struct qp_shape *shape)
+{
+    size_t trailer = context->extended ? 0 : sizeof(*qp->rollback);
+    int error =
+        ring_open(context, &qp->send, result, "send", &shape->send, trailer, EXT_DOORBELL_SQ);
+
+    qp->base.qp_num = (uint32_t)field_number(result, "qp_num");
+    if (!error && !qp->base.srq)
+        error =
+            ring_open(context, &qp->receive, result, "recv", &shape->receive, 0, EXT_DOORBELL_RQ);
+    if (context->extended)
+        adopt_extended(context, qp, shape);
+    else if (!error)
+        error = adopt_native(context, qp, result, shape);
+    if (error)
+        return error;
+    qp->attr.cap = (struct ibv_qp_cap){qp->send.depth, qp->receive.depth, qp->send.max_sge,
+                                       qp->receive.max_sge, qp->max_inline};
+    pthread_mutex_lock(&context->lock);
+    error = qp_table_add(&context->qp_table, qp->base.qp_num, qp);
+    if (!error && !context->extended)
+        error = qp_table_add(&context->qp_table, qp->send.id | MANA_CQE_IS_SQ, qp);
+    pthread_mutex_unlock(&context->lock);
+    return error ? error
+                 : async_attach(context, &qp->source, SOURCE_QP, qp->base.handle, &qp->base);
+}
+
+static void release(struct context *context, struct qp *qp)
+{
+    async_detach(context, &qp->source);
+    /* Until now the watching thread could have it flushed. */
+    flush_stop(&qp->send);
+    flush_stop(&qp->receive);
+    pthread_mutex_lock(&context->lock);
+    qp_table_remove(&context->qp_table, qp->base.qp_num, qp);
+    qp_table_remove(&context->qp_table, qp->send.id | MANA_CQE_IS_SQ, qp);
+    pthread_mutex_unlock(&context->lock);
+    doorbell_release(&context->doorbells, &qp->psn_doorbell);
+    doorbell_release(&context->doorbells, &qp->read.doorbell);
+    ring_close(context, &qp->receive);
+    ring_close(context, &qp->send);
+    qp->receive.cq->users--;
+    qp->send.cq->users--;
+    if (qp->base.srq)
+        srq_of(qp->base.srq)->users--;
+    pd_of(qp->base.pd)->users--;
+    context_free(context, qp);
+}
+
+struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex *init)
+{
+    struct context *context = context_of(base);
+    int error = check_attributes(context, init);
+    struct qp *qp = error ? NULL : context_allocate(context, sizeof(*qp));
+    struct reply reply;
+
+    if (!qp)
+        return fail_with(error ? error : -ENOMEM);
+    struct qp_shape shape = shape_of(context, init);
+
+    initialise(context, qp, init);
+    pthread_mutex_lock(&context->numbers_lock);
+    error = context_call(context, "qp.create", describe(init, &shape), &reply);
+    pthread_mutex_unlock(&context->numbers_lock);
+    qp->base.handle = (uint32_t)field_number(reply.result, "qp");
+    if (!error)
+        error = adopt(context, qp, reply.result, &shape);
+    reply_clear(&reply);
+    if (!error) {
+        init->cap = qp->attr.cap;
+        return &qp->base;
+    }
+    if (qp->base.handle)
+        context_destroy_handle(context, "qp", qp->base.handle);
+    release(context, qp);
+    return fail_with(error);
+}
+
+struct ibv_qp *qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
+{
+    struct ibv_qp_init_attr_ex full = {
+        .qp_context = init->qp_context,
+        .send_cq = init->send_cq,
+        .recv_cq = init->recv_cq,
+        .srq = init->srq,
+        .cap = init->cap,
+        .qp_type = init->qp_type,
+        .sq_sig_all = init->sq_sig_all,
+        .comp_mask = IBV_QP_INIT_ATTR_PD,
+        .pd = pd,
+    };
+    struct ibv_qp *qp = qp_create_ex(pd->context, &full);
+
+    init->cap = full.cap;
+    return qp;
+}
+
+struct ibv_qp_ex *qp_builders(struct ibv_qp *base)
+{
+    return qp_of(base)->has_builders ? &qp_of(base)->base_ex : NULL;
+}
+
+int qp_destroy(struct ibv_qp *base)
+{
+    struct context *context = context_of(base->context);
+    struct qp *qp = qp_of(base);
+
+    qp_settle_failure(qp);
+    /* Its number may be reused at once, so no queue pair is made until its entries are gone. */
+    pthread_mutex_lock(&base->mutex);
+    pthread_mutex_lock(&context->numbers_lock);
+    int error = context_destroy_handle(context, "qp", base->handle);
+
+    if (!error) {
+        qp->attr.qp_state = IBV_QPS_RESET;
+        qp_empty(qp);
+    }
+    pthread_mutex_unlock(&context->numbers_lock);
+    pthread_mutex_unlock(&base->mutex);
+    if (!error)
+        release(context, qp);
+    return as_errno(error);
+}

@@ -1,0 +1,46 @@
+/* The set-up that send, receive and shared receive queues have in common. */
+#include "verbs/rings.h"
+
+uint32_t ring_depth(uint32_t asked, int limit)
+{
+    return (uint32_t)MIN(round_up_to_power_of_two(asked), (uint64_t)MAX(limit, 1));
+}
+
+uint32_t ring_sges(uint32_t asked, int limit)
+{
+    return MAX(MIN(asked, MIN((uint32_t)limit, MANA_SQ_MAX_SGES)), 1);
+}
+
+uint64_t ring_bytes(const struct ring_shape *shape)
+{
+    uint64_t used = (uint64_t)shape->depth * shape->wqe_size;
+
+    return used ? round_up_to_power_of_two(MAX(used, MANA_RING_MIN_SIZE)) : 0;
+}
+
+int ring_open(struct context *context, struct work_queue *queue, const json_t *result,
+              const char *name, const struct ring_shape *shape, size_t trailer,
+              enum ext_doorbell_kind kind)
+{
+    uint64_t records = round_up_to_power_of_two(shape->depth);
+    struct placed_queue placed;
+    int error = context_find_queue(context, result, name, ring_bytes(shape), trailer, &placed);
+
+    if (error)
+        return error;
+    queue->ring = placed.base;
+    queue->ring_mask = placed.bytes - 1;
+    queue->id = placed.id;
+    queue->stride_shift = (uint32_t)__builtin_ctz(shape->wqe_size);
+    queue->depth = shape->depth;
+    queue->max_sge = shape->max_sge;
+    queue->request_mask = (uint32_t)records - 1;
+    queue->requests = context_allocate(context, records * sizeof(struct request));
+    return queue->requests ? doorbell_claim(&context->doorbells, kind, &queue->doorbell) : -ENOMEM;
+}
+
+void ring_close(struct context *context, struct work_queue *queue)
+{
+    doorbell_release(&context->doorbells, &queue->doorbell);
+    context_free(context, queue->requests);
+}

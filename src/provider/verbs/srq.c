@@ -1,0 +1,112 @@
+/* Creates, arms, queries and destroys shared receive queues. */
+#include "verbs/srq.h"
+
+#include "queue/post.h"
+#include "verbs/pd.h"
+#include "verbs/rings.h"
+
+static int adopt(struct context *context, struct srq *srq, const json_t *result,
+                 const struct ring_shape *shape)
+{
+    int error = ring_open(context, &srq->queue, result, "queue", shape, 0, EXT_DOORBELL_RQ);
+
+    if (error)
+        return error;
+    uint32_t tags = srq->queue.request_mask + 1;
+
+    srq->free_tags = context_allocate(context, tags * sizeof(*srq->free_tags));
+    if (!srq->free_tags)
+        return -ENOMEM;
+    for (uint32_t tag = 0; tag < tags; tag++)
+        srq->free_tags[tag] = tag;
+    srq->queue.lock.elided = srq->take_lock.elided = pd_of(srq->base.pd)->td != NULL;
+    return async_attach(context, &srq->source, SOURCE_SRQ, srq->base.handle, &srq->base);
+}
+
+static void release(struct context *context, struct srq *srq)
+{
+    async_detach(context, &srq->source);
+    ring_close(context, &srq->queue);
+    pd_of(srq->base.pd)->users--;
+    context_free(context, srq->free_tags);
+    context_free(context, srq);
+}
+
+struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
+{
+    struct context *context = context_of(pd->context);
+    struct srq *srq = context_allocate(context, sizeof(*srq));
+    uint32_t sges = ring_sges(init->attr.max_sge, context->limits.max_srq_sge);
+    struct ring_shape shape = {ring_depth(init->attr.max_wr, context->limits.max_srq_wr), sges,
+                               extended_receive_stride(sges)};
+    struct reply reply;
+
+    if (!srq)
+        return fail_with(-ENOMEM);
+    srq->base =
+        (struct ibv_srq){.context = pd->context, .srq_context = init->srq_context, .pd = pd};
+    pd_of(pd)->users++;
+    int error = context_call(
+        context, "srq.create",
+        json_pack("{s:I,s:I,s:I,s:I,s:i}", "pd", (json_int_t)pd->handle, "max_wr",
+                  (json_int_t)init->attr.max_wr, "max_sge", (json_int_t)init->attr.max_sge, "bytes",
+                  (json_int_t)ring_bytes(&shape), "stride", (int)shape.wqe_size),
+        &reply);
+
+    srq->base.handle = (uint32_t)field_number(reply.result, "srq");
+    if (!error)
+        error = adopt(context, srq, reply.result, &shape);
+    reply_clear(&reply);
+    if (!error) {
+        init->attr.max_wr = shape.depth;
+        init->attr.max_sge = shape.max_sge;
+        return &srq->base;
+    }
+    if (srq->base.handle)
+        context_destroy_handle(context, "srq", srq->base.handle);
+    release(context, srq);
+    return fail_with(error);
+}
+
+int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask)
+{
+    struct context *context = context_of(base->context);
+
+    /* EINVAL, as the kernel's drivers give when they lack IBV_DEVICE_SRQ_RESIZE. */
+    if (mask & ~IBV_SRQ_LIMIT)
+        return as_errno(context_refuse(context, EINVAL,
+                                       "the SRQ mask is %#x, but only the limit can change", mask));
+    if (!mask)
+        return 0;
+    return as_errno(context_call(context, "srq.modify",
+                                 json_pack("{s:I,s:I}", "srq", (json_int_t)base->handle,
+                                           "srq_limit", (json_int_t)attr->srq_limit),
+                                 NULL));
+}
+
+int srq_query(struct ibv_srq *base, struct ibv_srq_attr *attr)
+{
+    const struct work_queue *queue = &srq_of(base)->queue;
+    struct reply reply;
+    int error = context_call(context_of(base->context), "srq.query",
+                             json_pack("{s:I}", "srq", (json_int_t)base->handle), &reply);
+
+    if (!error)
+        *attr = (struct ibv_srq_attr){queue->depth, queue->max_sge,
+                                      (uint32_t)field_number(reply.result, "srq_limit")};
+    reply_clear(&reply);
+    return as_errno(error);
+}
+
+int srq_destroy(struct ibv_srq *base)
+{
+    struct context *context = context_of(base->context);
+    struct srq *srq = srq_of(base);
+    int error = srq->users ? context_refuse(context, EBUSY, "srq %u is used by %u queue pairs",
+                                            base->handle, srq->users)
+                           : context_destroy_handle(context, "srq", base->handle);
+
+    if (!error)
+        release(context, srq);
+    return as_errno(error);
+}

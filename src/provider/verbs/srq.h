@@ -1,0 +1,47 @@
+/* Shared receive queues. */
+#pragma once
+
+#include "queue/work_queue.h"
+#include "verbs/async.h"
+
+/* Receives complete in any order, so each has a tag that says where its record is. */
+struct srq {
+    struct ibv_srq base;
+    struct work_queue queue;
+    uint32_t *free_tags;   /* a ring: taken at the count posted, returned at the count retired */
+    struct lock take_lock; /* among the pollers of different CQs */
+    struct event_source source;
+    atomic_uint users;
+};
+
+static inline struct srq *srq_of(struct ibv_srq *base)
+{
+    return container_of(base, struct srq, base);
+}
+
+/* Completes the receive with this tag and gives its record. Returns false if none is posted. */
+static inline bool srq_take(struct srq *srq, uint32_t tag, struct request *request)
+{
+    struct work_queue *queue = &srq->queue;
+
+    lock_take(&srq->take_lock);
+    bool posted = tag <= queue->request_mask && work_queue_outstanding(queue) &&
+                  queue->requests[tag].signaled;
+
+    if (likely(posted)) {
+        uint32_t retired = work_queue_oldest(queue);
+
+        *request = queue->requests[tag];
+        queue->requests[tag].signaled = false;
+        srq->free_tags[retired & queue->request_mask] = tag;
+        work_queue_retire(queue, retired + 1);
+    }
+    lock_release(&srq->take_lock);
+    return posted;
+}
+
+/* These return as their manual pages say. */
+struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init);
+int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask);
+int srq_query(struct ibv_srq *base, struct ibv_srq_attr *attr);
+int srq_destroy(struct ibv_srq *base);

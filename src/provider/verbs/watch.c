@@ -1,0 +1,192 @@
+/* Relays the daemon's events, and winds a context down when the daemon or the device dies. */
+#include "verbs/watch.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include "base/log.h"
+#include "contract/event.h"
+#include "queue/flush.h"
+#include "verbs/async.h"
+#include "verbs/qp.h"
+#include "verbs/readiness.h"
+
+/* The context is locked. A queue pair that was reset or destroyed has a closed gate. */
+static void queue_failure(struct context *context, struct qp *qp)
+{
+    if (!list_is_empty(&qp->failed_link) || work_queue_gate(&qp->receive) == GATE_CLOSED)
+        return;
+    list_append(&context->watch.failed_qps, &qp->failed_link);
+    readiness_set(context->watch.nudge_fd);
+}
+
+void watch_fail_qp(struct qp *qp)
+{
+    struct context *context = context_of(qp->base.context);
+
+    pthread_mutex_lock(&context->lock);
+    queue_failure(context, qp);
+    pthread_mutex_unlock(&context->lock);
+}
+
+bool watch_forget_qp(struct qp *qp)
+{
+    struct context *context = context_of(qp->base.context);
+
+    pthread_mutex_lock(&context->lock);
+    bool was_queued = !list_is_empty(&qp->failed_link);
+
+    list_remove(&qp->failed_link);
+    pthread_mutex_unlock(&context->lock);
+    return was_queued;
+}
+
+void watch_report_entry(struct context *context, uint32_t cq_id, const uint32_t *entry,
+                        const char *why)
+{
+    struct watch *watch = &context->watch;
+
+    pthread_mutex_lock(&context->lock);
+    snprintf(watch->rejection, sizeof(watch->rejection),
+             "CQ %u: dropped the entry %08x %08x %08x %08x %08x ... %08x: %s", cq_id, entry[0],
+             entry[1], entry[2], entry[3], entry[4], entry[MANA_CQE_DATA_WORDS], why);
+    if (watch->rejected_entries++ == 0)
+        readiness_set(watch->nudge_fd);
+    pthread_mutex_unlock(&context->lock);
+}
+
+static void report_entries(struct context *context)
+{
+    struct watch *watch = &context->watch;
+    char message[sizeof(watch->rejection)];
+
+    pthread_mutex_lock(&context->lock);
+    json_int_t count = (json_int_t)watch->rejected_entries;
+
+    watch->rejected_entries = 0;
+    memcpy(message, watch->rejection, sizeof(message));
+    pthread_mutex_unlock(&context->lock);
+    if (!count)
+        return;
+    log_error("%s", message);
+    context_call(
+        context, "context.report",
+        json_pack("{s:s,s:s,s:I}", "kind", "impossible_entry", "message", message, "count", count),
+        NULL);
+}
+
+static void fail_qps(struct context *context)
+{
+    for (;;) {
+        pthread_mutex_lock(&context->lock);
+        struct qp *qp = list_first(&context->watch.failed_qps, struct qp, failed_link);
+
+        if (qp)
+            qp->source.holds++;
+        pthread_mutex_unlock(&context->lock);
+        if (!qp)
+            return;
+        qp_settle_failure(qp);
+        async_release(context, &qp->source);
+    }
+}
+
+static void relay(struct context *context, const struct contract_event *event)
+{
+    if (event->type == IBV_EVENT_QP_FATAL && !context->extended) {
+        pthread_mutex_lock(&context->lock);
+        struct event_source *source = map_get(&context->sources[SOURCE_QP], event->element);
+
+        if (source)
+            queue_failure(context, qp_of(source->object));
+        pthread_mutex_unlock(&context->lock);
+    }
+    /* That one is raised at the end of the stream, when the queues can be flushed. */
+    if (event->type != IBV_EVENT_DEVICE_FATAL)
+        async_raise(context, event->type, event->element);
+}
+
+/* Returns false at the end of the stream. */
+static bool relay_events(struct context *context)
+{
+    struct contract_event event;
+    ssize_t size;
+
+    while ((size = recv(context->watch.events_fd, &event, sizeof(event), MSG_DONTWAIT)) > 0) {
+        if (size == sizeof(event))
+            relay(context, &event);
+    }
+    return size < 0 && errno == EAGAIN;
+}
+
+static void wind_down(struct context *context)
+{
+    struct event_source *source;
+    size_t cursor = 0;
+
+    log_error("%s has gone", context->verbs.context.device->name);
+    context->dead = true;
+    /* A function is reset only when nobody holds it. The number stays taken, for other threads. */
+    doorbells_disconnect(&context->doorbells);
+    if (context->space.fd >= 0)
+        dup3(context->watch.nudge_fd, context->space.fd, O_CLOEXEC);
+    pthread_mutex_lock(&context->lock);
+    while ((source = map_next(&context->sources[SOURCE_QP], &cursor)))
+        qp_start_flushing(qp_of(source->object));
+    pthread_mutex_unlock(&context->lock);
+    async_raise(context, IBV_EVENT_DEVICE_FATAL, 0);
+}
+
+static void *run(void *argument)
+{
+    struct context *context = argument;
+    struct watch *watch = &context->watch;
+    struct pollfd fds[] = {{watch->events_fd, POLLIN, 0}, {watch->nudge_fd, POLLIN, 0}};
+    bool stopping = false;
+
+    while (!stopping) {
+        poll(fds, ARRAY_SIZE(fds), -1);
+        readiness_clear(watch->nudge_fd);
+        stopping = watch->stopping;
+        if (!relay_events(context)) {
+            wind_down(context);
+            break;
+        }
+        fail_qps(context);
+        report_entries(context);
+    }
+    return NULL;
+}
+
+int watch_start(struct context *context, int events_fd)
+{
+    struct watch *watch = &context->watch;
+    sigset_t all, previous;
+
+    if (events_fd < 0)
+        return -EPROTO;
+    watch->events_fd = events_fd;
+    watch->nudge_fd = eventfd(0, EFD_CLOEXEC);
+    if (watch->nudge_fd < 0)
+        return -errno;
+    /* The program's signals are for its own threads. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int error = pthread_create(&watch->thread, NULL, run, context);
+
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (!error)
+        pthread_setname_np(watch->thread, "rnic-watch");
+    return -error;
+}
+
+void watch_stop(struct context *context)
+{
+    context->watch.stopping = true;
+    readiness_set(context->watch.nudge_fd);
+    pthread_join(context->watch.thread, NULL);
+}

@@ -50,3 +50,7 @@ build() {
     echo "Building in $1" >&2
     ninja -C "$1" --quiet >&2
 }
+
+# Meson's options for a build under ASan and UBSan, in which any finding ends the program.
+# shellcheck disable=SC2034,SC2054
+SANITIZE=(-Db_sanitize=address,undefined -Db_lundef=false -Dc_args=-fno-sanitize-recover=all)

@@ -4,6 +4,8 @@ unit_tests = {}
 verbs_tests = {}
 bats_tests = {}
 
+test_env = {'RNIC_SOURCE': meson.project_source_root(), 'RNIC_BUILD': meson.project_build_root()}
+
 subdir('support')
 
 foreach area : [
@@ -35,8 +37,6 @@ foreach area : [
     subdir(area)
   endif
 endforeach
-
-test_env = {'RNIC_SOURCE': meson.project_source_root(), 'RNIC_BUILD': meson.project_build_root()}
 
 foreach name, entry : unit_tests + verbs_tests
   program = executable(

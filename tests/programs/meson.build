@@ -13,3 +13,7 @@ bytecheck = executable(
   ),
   dependencies: [system_verbs, test_random],
 )
+
+foreach name : ['bytes', 'device', 'perftest', 'pingpong', 'release']
+  bats_tests += {'programs-' + name: {'file': files(name + '.bats'), 'timeout': 900}}
+endforeach

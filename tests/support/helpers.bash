@@ -3,6 +3,8 @@
 
 bats_require_minimum_version 1.5.0
 
+source "$(dirname "${BASH_SOURCE[0]}")/ports.bash"
+
 RNIC_SOURCE=${RNIC_SOURCE:-$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")}
 RNIC_BUILD=${RNIC_BUILD:-$RNIC_SOURCE/build}
 PATH=$RNIC_BUILD/src/cli:$RNIC_BUILD/src/driver:$RNIC_BUILD/src/adapter:$PATH:/usr/sbin:/sbin
@@ -117,20 +119,6 @@ finish() {
     wait "$pid"
 }
 
-# is_listening PORT [PID]: a TCP socket listens there, in that process's network namespace.
-is_listening() {
-    grep -Eqs "^ *[0-9]+: [0-9A-F]+:$(printf %04X "$1") [0-9A-F:]+ 0A " "/proc/${2:-self}"/net/tcp{,6}
-}
-
-# Prints a TCP port that nothing uses, from below the range that the kernel hands out.
-free_port() {
-    local port
-    while port=$((10000 + SRANDOM % 20000)); do
-        grep -qs ":$(printf %04X "$port") " /proc/net/tcp{,6} || break
-    done
-    echo "$port"
-}
-
 listens_or_is_gone() {
     is_listening "$1" "$2" || is_gone "$2"
 }
@@ -158,4 +146,10 @@ rnic_pair() {
     port=$(free_port)
     local command=(rnicctl run "${RUN_OPTIONS[@]}" -- "$@" -p "$port")
     pair "$port" "${command[@]}" --- "${command[@]}" 127.0.0.1
+}
+
+# hold_daemon [RUN OPTION...]: starts the private daemon, and keeps it until the test ends.
+hold_daemon() {
+    spawn hold rnicctl run "$@" -- sh -c 'echo held && exec sleep 3600'
+    wait_until grep -qx held "$BATS_TEST_TMPDIR/hold.log"
 }

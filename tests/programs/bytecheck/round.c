@@ -215,7 +215,7 @@ static void prepare(struct round *round)
 void round_run(struct endpoint *endpoint, uint64_t number)
 {
     struct round round = {.endpoint = endpoint, .count = 2 * endpoint->workload->depth};
-    bool silent[MAX_TRANSFERS];
+    bool silent[MAX_TRANSFERS] = {0};
     unsigned completions = 0;
 
     plan_round(endpoint, number, round.transfers);

@@ -10,10 +10,12 @@
 struct device_spec {
     const char *name;
     enum bus_type type;
-    const char *netdev;          /* NULL: host-local, or for a PCI function the twin with its MAC */
-    const char *socket_path;     /* BUS_VFIO_USER */
-    const char *pci_address;     /* BUS_VFIO */
-    enum bus_iommu iommu;        /* BUS_VFIO */
+    const char *netdev;      /* NULL: host-local, or for a PCI function the twin with its MAC */
+    const char *socket_path; /* BUS_VFIO_USER */
+    const char *pci_address; /* BUS_VFIO */
+    enum bus_iommu iommu;    /* BUS_VFIO */
+    bool has_group;          /* BUS_VFIO: who may open it, beside root and the daemon's user */
+    gid_t group;
     bool no_extensions;          /* BUS_SOFT */
     uint64_t max_page_size;      /* 0 for no cap */
     uint32_t vectors;            /* BUS_SOFT; 0 for the adapter's default */
@@ -67,9 +69,10 @@ struct device {
     char firmware[16];
     struct device_capabilities capabilities;
     struct device_counters counters;
-    struct net_port *port; /* set in every listed device */
-    struct list contexts;  /* of struct context, in rdma/context.h */
-    struct map qps;        /* queue pair number -> struct qp, of every context */
+    struct net_port *port;    /* set in every listed device */
+    struct list contexts;     /* of struct context, in rdma/context.h */
+    struct map qps;           /* queue pair number -> struct qp, of every context */
+    struct rdma_device *rdma; /* for rdma/ alone */
 
     struct gdma gdma;         /* gdma.bus is the bus */
     uint64_t adapter;         /* the handle that RDMA commands carry */
@@ -117,7 +120,7 @@ void device_delete(struct device *device, device_done_fn *done, void *arg);
 /* Its programs get IBV_EVENT_DEVICE_FATAL. `done` comes when the device runs again, or cannot. */
 void device_reset(struct device *device, device_done_fn *done, void *arg);
 
-/* Restricts later opens to the network namespace with this inode number. 0 lifts that. */
+/* Restricts later opens to the network namespace with this cookie. 0 lifts that. */
 void device_set_netns(struct device *device, uint64_t netns);
 
 /* Returns whether a client in this network namespace may see the device. */

@@ -1,1 +1,2 @@
-driver_sources += files('refusal.c')
+refusal_sources = files('refusal.c')
+driver_sources += refusal_sources + files('journal.c', 'sentences.c', 'vendor_codes.c')

@@ -29,7 +29,7 @@ struct object {
 struct context {
     struct list link;
     struct device *device; /* NULL once the device has stopped, which releases every object */
-    uint32_t number;       /* never reused on its device; for operators */
+    uint32_t number;       /* never reused; for operators */
     struct client_identity owner;
     struct list objects[OBJECT_KINDS]; /* oldest first */
     uint32_t counts[OBJECT_KINDS];
@@ -42,8 +42,10 @@ struct context {
     struct bus_context *bus;
     struct map handles;
     uint32_t last_handle;
-    struct slots *slots;
+    bool has_doorbell;
     struct event_socket *events;
+    uint32_t explanations; /* written for it in the present second */
+    uint64_t explanation_second;
 };
 
 /* Returns "qp", "mr" and so on. */

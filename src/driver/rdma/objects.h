@@ -15,7 +15,6 @@ struct ring {
     uint32_t id;
     uint32_t bytes;  /* 0 for one that its object does not have */
     uint64_t offset; /* in the arena */
-    uint32_t slot;   /* its doorbell slot */
 };
 
 struct pd {
@@ -34,6 +33,14 @@ struct mr {
     uint32_t lkey, rkey;
 };
 
+/* Bus addresses set aside for a range that the client maps itself, until a region takes them. */
+struct reservation {
+    struct object object;
+    struct bus_mapping *memory;
+    struct bus_range range;
+    bool spent; /* a registration has tried it */
+};
+
 struct mw {
     struct object object;
     uint64_t adapter_handle;
@@ -47,6 +54,7 @@ struct channel {
     struct bus_mapping *memory;
     struct ring ring;
     struct interrupt *interrupt;
+    bool created; /* the adapter has the EQ */
 };
 
 struct cq {
@@ -83,6 +91,7 @@ struct qp {
      * PSNs are the first ones.
      */
     struct ibv_qp_attr attributes;
+    bool failure_counted;
 };
 
 /* Return "RC" and so on, and "RTS" and so on; "unknown" for any other value. */

@@ -1,0 +1,165 @@
+/* Completion queues, in MANA's own form or the extended one. */
+#include "extension/commands.h"
+#include "extension/cqe.h"
+#include "gdma/command.h"
+#include "gdma/region.h"
+#include "mana/queue.h"
+#include "mana/rdma_commands.h"
+#include "rdma/checks.h"
+#include "rdma/private.h"
+
+static int check_size(const struct device *device, uint32_t cqe, uint32_t bytes,
+                      struct refusal *why)
+{
+    int error = check_limit("cqe", cqe, 1, "max_cqe", device->capabilities.max_cqe, why);
+
+    if (!error && bytes / sizeof(struct mana_cqe) < cqe)
+        return refuse(why, -EINVAL, "bytes is %u, too few for %u entries", bytes, cqe);
+    return error;
+}
+
+static int create_native(struct cq *cq, uint64_t region, struct refusal *why)
+{
+    struct context *context = cq->object.context;
+    struct device *device = context->device;
+    struct mana_create_cq_request request = {
+        .adapter = device->adapter,
+        .region = region,
+        .eq_id = cq->channel ? cq->channel->ring.id : device->unheard_events.id,
+        .doorbell = context->doorbell_page,
+    };
+    struct mana_create_cq_response response;
+    int error = GDMA_CALL(&device->gdma, MANA_CMD_CREATE_CQ, &request, &response, why);
+
+    if (!error) {
+        cq->adapter_handle = response.handle;
+        cq->ring.id = response.id;
+    }
+    return error;
+}
+
+static int create_extended(struct cq *cq, const struct cq_spec *spec, uint64_t region,
+                           struct refusal *why)
+{
+    struct ext_create_cq_request request = {
+        .region = region,
+        .eq_id = cq->channel ? cq->channel->ring.id : 0,
+        .doorbell_page = cq->object.context->doorbell_page,
+        .flags = (spec->timestamps ? EXT_CQ_TIMESTAMPS : 0) |
+                 (spec->ignore_overrun ? EXT_CQ_IGNORE_OVERRUN : 0),
+    };
+    struct ext_create_response response;
+    int error = GDMA_CALL(object_gdma(&cq->object), EXT_CREATE_CQ, &request, &response, why);
+
+    if (!error) {
+        cq->adapter_handle = response.handle;
+        cq->ring.id = response.id;
+    }
+    return error;
+}
+
+static int build(struct cq *cq, const struct cq_spec *spec, struct refusal *why)
+{
+    struct context *context = cq->object.context;
+    struct device *device = context->device;
+    bool extended = device->capabilities.extended;
+    uint64_t region;
+    int error = ring_create(context, spec->bytes, extended ? sizeof(struct ext_cq_trailer) : 0,
+                            &cq->memory, &cq->ring, &region, why);
+
+    if (error)
+        return error;
+    error = extended ? create_extended(cq, spec, region, why) : create_native(cq, region, why);
+    if (error) {
+        region_destroy(&device->gdma, region);
+        return error;
+    }
+    return object_index(&cq->object, &device->rdma->cqs, cq->ring.id, why);
+}
+
+int cq_create(struct context *context, const struct cq_spec *spec, struct cq **out,
+              struct refusal *why)
+{
+    int error = check_size(context->device, spec->cqe, spec->bytes, why);
+
+    if (!error && spec->timestamps)
+        error = check_extended(context->device, "completion timestamps", why);
+    if (error)
+        return error;
+    struct cq *cq = object_new(context, OBJECT_CQ, sizeof(*cq), why);
+
+    if (!cq)
+        return -ENOMEM;
+    cq->cqe = spec->cqe;
+    cq->channel = spec->channel;
+    if (cq->channel)
+        cq->channel->object.users++;
+    error = build(cq, spec, why);
+    if (!error)
+        *out = cq;
+    return object_finish(&cq->object, error);
+}
+
+static struct ext_cq_trailer *trailer_of(const struct bus_mapping *memory, const struct ring *ring)
+{
+    return (struct ext_cq_trailer *)((char *)memory->host + ring->bytes);
+}
+
+/* The program neither polls nor arms meanwhile, and the command orders these stores. */
+static int move_entries(struct cq *cq, struct ext_cq_trailer *to, uint64_t region,
+                        struct refusal *why)
+{
+    struct ext_cq_trailer *from = trailer_of(cq->memory, &cq->ring);
+    struct ext_resize_cq_request request = {.cq = cq->adapter_handle, .region = region};
+
+    to->arms = from->arms;
+    to->solicited_arms = from->solicited_arms;
+    to->events = from->events;
+    return GDMA_SEND(object_gdma(&cq->object), EXT_RESIZE_CQ, &request, why);
+}
+
+int cq_resize(struct cq *cq, uint32_t cqe, uint32_t bytes, struct refusal *why)
+{
+    struct context *context = cq->object.context;
+    struct bus_mapping *spare = NULL;
+    struct ring ring = cq->ring;
+    uint64_t region = 0;
+    int error = check_extended(context->device, "way to resize a CQ", why);
+
+    if (!error)
+        error = check_size(context->device, cqe, bytes, why);
+    if (!error)
+        error =
+            ring_create(context, bytes, sizeof(struct ext_cq_trailer), &spare, &ring, &region, why);
+    if (!error)
+        error = move_entries(cq, trailer_of(spare, &ring), region, why);
+    if (error == -EINVAL && region)
+        refusal_set(why, "cqe is %u, and the CQ holds more entries than that", cqe);
+    if (error) {
+        region_destroy(&context->device->gdma, region);
+    } else {
+        struct bus_mapping *old = cq->memory;
+
+        cq->memory = spare;
+        cq->ring = ring;
+        cq->cqe = cqe;
+        spare = old;
+    }
+    rings_release(context, spare);
+    return error;
+}
+
+void cq_release(struct object *object)
+{
+    struct cq *cq = (struct cq *)object;
+    struct device *device = object->context->device;
+    struct mana_destroy_request request = {.adapter = device->adapter,
+                                           .handle = cq->adapter_handle};
+
+    object_unindex(object, &device->rdma->cqs, cq->ring.id);
+    if (cq->adapter_handle)
+        GDMA_DESTROY(&device->gdma, MANA_CMD_DESTROY_CQ, &request);
+    rings_release(object->context, cq->memory);
+    if (cq->channel)
+        cq->channel->object.users--;
+}

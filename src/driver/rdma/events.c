@@ -1,0 +1,145 @@
+/* Follows each device: passes its events to their owners, and releases all they hold when it stops.
+ */
+#include "base/log.h"
+#include "extension/event.h"
+#include "mana/queue.h"
+#include "rdma/event_socket.h"
+#include "rdma/faults.h"
+#include "rdma/private.h"
+
+#include <stdlib.h>
+
+/* The object may have been destroyed since. */
+static void raise_event(const struct object *object, uint32_t type)
+{
+    if (object)
+        event_socket_send(object->context->events, type, object->handle);
+}
+
+static void on_qp_event(struct qp *qp, enum ext_event event)
+{
+    if (!qp || (event == EXT_EVENT_SQ_DRAINED && !qp->attributes.en_sqd_async_notify))
+        return;
+    raise_event(&qp->object, event);
+}
+
+static void on_srq_limit(struct srq *srq)
+{
+    if (!srq)
+        return;
+    srq->limit = 0;
+    raise_event(&srq->object, IBV_EVENT_SRQ_LIMIT_REACHED);
+}
+
+static bool on_extended_event(struct device *device, uint32_t event, uint32_t number)
+{
+    switch (event) {
+    case EXT_EVENT_CQ_OVERRUN:
+        raise_event(map_get(&device->rdma->cqs, number), IBV_EVENT_CQ_ERR);
+        return true;
+    case EXT_EVENT_QP_FATAL:
+    case EXT_EVENT_QP_INVALID_REQUEST:
+    case EXT_EVENT_QP_ACCESS_ERROR:
+    case EXT_EVENT_ESTABLISHED:
+    case EXT_EVENT_SQ_DRAINED:
+    case EXT_EVENT_LAST_WQE:
+        on_qp_event(map_get(&device->qps, number), event);
+        return true;
+    case EXT_EVENT_SRQ_LIMIT:
+        on_srq_limit(map_get(&device->rdma->srqs, number));
+        return true;
+    case EXT_EVENT_FAULTS:
+        faults_collect_soon(device);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void on_qp_fatal(struct qp *qp)
+{
+    if (!qp)
+        return;
+    faults_note_fatal_event(qp);
+    raise_event(&qp->object, IBV_EVENT_QP_FATAL);
+}
+
+static void on_adapter_event(UNUSED void *arg, struct device *device, const void *entry)
+{
+    const struct mana_eqe *eqe = entry;
+    uint32_t type = MANA_GET(MANA_EQE_TYPE, eqe->info);
+
+    if (!device->rdma)
+        return;
+    if (type == MANA_EQE_QP_FATAL) {
+        on_qp_fatal(map_get(&device->qps, eqe->data[0]));
+    } else if (type != EXT_EQE_EVENT || !device->capabilities.extended ||
+               !on_extended_event(device, eqe->data[0], eqe->data[1])) {
+        device->counters.gdma.impossible_entries++;
+        log_warning("%s: unknown event of type %u with data %#x", device->name, type, eqe->data[0]);
+    }
+}
+
+static void on_port_event(UNUSED void *arg, struct device *device, int type)
+{
+    list_for_each (context, &device->contexts, struct context, link)
+        event_socket_send(context->events, (uint32_t)type, 1);
+}
+
+static int on_started(UNUSED void *arg, struct device *device, struct refusal *why)
+{
+    device->rdma = calloc(1, sizeof(*device->rdma));
+    return device->rdma ? 0 : refuse_no_memory(why);
+}
+
+/* A device with contexts stops by a reset. Every program hears of it before any object is freed. */
+static void tell_programs(struct device *device)
+{
+    struct refusal sentence;
+
+    task_wait(&device->gdma.quiet);
+    refusal_set(&sentence, "%s stopped, and every object on it was lost: %s", device->name,
+                device->failure.text);
+    list_for_each (context, &device->contexts, struct context, link) {
+        context_explain(context, "device", 0, NULL, sentence.text);
+        event_socket_close(context->events);
+        context->events = NULL;
+    }
+}
+
+static void on_stopping(UNUSED void *arg, struct device *device)
+{
+    if (!list_is_empty(&device->contexts))
+        tell_programs(device);
+    while (!list_is_empty(&device->contexts)) {
+        struct context *context = list_first(&device->contexts, struct context, link);
+
+        context->references++;
+        task_lock(&context->lock);
+        context_close(context);
+        task_unlock(&context->lock);
+        context_put(context);
+    }
+    map_clear(&device->rdma->cqs);
+    map_clear(&device->rdma->srqs);
+    free(device->rdma);
+    device->rdma = NULL;
+}
+
+static struct device_observer observer = {
+    .started = on_started,
+    .stopping = on_stopping,
+    .port_event = on_port_event,
+    .adapter_event = on_adapter_event,
+    .link = {&observer.link, &observer.link},
+};
+
+void rdma_observe_devices(void)
+{
+    devices_observe(&observer);
+}
+
+void rdma_ignore_devices(void)
+{
+    list_remove(&observer.link);
+}

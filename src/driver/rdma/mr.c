@@ -1,0 +1,284 @@
+/* Memory regions: a range is reserved, mapped, paged to the PF and then given keys. */
+#include "gdma/command.h"
+#include "gdma/region.h"
+#include "mana/memory_commands.h"
+#include "mana/registers.h"
+#include "rdma/checks.h"
+#include "rdma/private.h"
+#include "rdma/usage.h"
+
+/* IBV_ACCESS_HUGETLB is only a hint. */
+#define KNOWN_ACCESS                                                                               \
+    (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |                   \
+     IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB)
+
+static uint32_t mana_access(uint32_t access)
+{
+    return MANA_ACCESS_LOCAL_READ |
+           (access & IBV_ACCESS_LOCAL_WRITE ? MANA_ACCESS_LOCAL_WRITE : 0) |
+           (access & IBV_ACCESS_REMOTE_READ ? MANA_ACCESS_REMOTE_READ : 0) |
+           (access & IBV_ACCESS_REMOTE_WRITE ? MANA_ACCESS_REMOTE_WRITE : 0) |
+           (access & IBV_ACCESS_REMOTE_ATOMIC ? MANA_ACCESS_REMOTE_ATOMIC : 0) |
+           (access & IBV_ACCESS_MW_BIND ? MANA_ACCESS_BIND : 0);
+}
+
+static bool is_congruent(const struct mr_spec *spec)
+{
+    return !((spec->address ^ spec->iova) % MANA_PAGE_SIZE);
+}
+
+static int check_range(const struct device *device, const struct mr_spec *spec, struct refusal *why)
+{
+    int error = check_limit("length", spec->length, 1, "max_mr_size",
+                            device->capabilities.max_mr_size, why);
+
+    if (!error && spec->length - 1 > UINT64_MAX - MAX(spec->address, spec->iova))
+        return refuse(why, -EINVAL,
+                      "%" PRIu64 " bytes at address %#" PRIx64 " and iova %#" PRIx64
+                      " run past the end of the address space",
+                      spec->length, spec->address, spec->iova);
+    return error;
+}
+
+static int check_spec(const struct device *device, const struct mr_spec *spec, struct refusal *why)
+{
+    uint32_t access = spec->access;
+
+    if (access & IBV_ACCESS_ON_DEMAND)
+        return refuse(why, -EOPNOTSUPP,
+                      "access has IBV_ACCESS_ON_DEMAND, and %s does not page on demand",
+                      device->name);
+    if (access & ~KNOWN_ACCESS)
+        return refuse(why, -EINVAL, "access is %#x, and the known flags are %#x", access,
+                      KNOWN_ACCESS);
+    if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
+        !(access & IBV_ACCESS_LOCAL_WRITE))
+        return refuse(why, -EINVAL,
+                      "access is %#x: remote writes and atomics also need IBV_ACCESS_LOCAL_WRITE",
+                      access);
+    if (!(access & IBV_ACCESS_ZERO_BASED) && !is_congruent(spec))
+        return refuse(why, -EINVAL,
+                      "iova %#" PRIx64 " and address %#" PRIx64
+                      " must have the same offset in a page",
+                      spec->iova, spec->address);
+    return check_range(device, spec, why);
+}
+
+static struct bus_range range_of(const struct device *device, const struct mr_spec *spec)
+{
+    return (struct bus_range){
+        .address = spec->address,
+        .length = spec->length,
+        .key_address = is_congruent(spec) ? spec->iova : spec->address,
+        .page_sizes = device->capabilities.page_sizes,
+        .writable = spec->access & IBV_ACCESS_LOCAL_WRITE,
+    };
+}
+
+static int reserve(struct context *context, const struct bus_range *range,
+                   struct bus_mapping **memory, struct refusal *why)
+{
+    int error = usage_charge(context->usage, USAGE_REGISTERED_BYTES, range->length, why);
+
+    if (error)
+        return error;
+    error = bus_reserve(context->bus, range, memory);
+    if (!error)
+        return 0;
+    *memory = NULL;
+    usage_credit(context->usage, USAGE_REGISTERED_BYTES, range->length);
+    return refuse(why, error, "%s", bus_reason());
+}
+
+static void unreserve(struct context *context, struct bus_mapping *memory)
+{
+    if (!memory)
+        return;
+    usage_credit(context->usage, USAGE_REGISTERED_BYTES, memory->length);
+    dma_release(&context->device->gdma, memory);
+}
+
+int reservation_create(struct context *context, const struct mr_spec *spec,
+                       struct reservation **out, struct refusal *why)
+{
+    struct device *device = context->device;
+
+    if (!bus_info(device->gdma.bus)->client_maps)
+        return refuse(why, -EOPNOTSUPP, "clients of %s do not map their own memory", device->name);
+    int error = check_range(device, spec, why);
+
+    if (error)
+        return error;
+    struct reservation *reservation =
+        object_new(context, OBJECT_MAPPING, sizeof(*reservation), why);
+
+    if (!reservation)
+        return -ENOMEM;
+    reservation->range = range_of(device, spec);
+    error = reserve(context, &reservation->range, &reservation->memory, why);
+    if (!error)
+        *out = reservation;
+    return object_finish(&reservation->object, error);
+}
+
+void reservation_release(struct object *object)
+{
+    unreserve(object->context, ((struct reservation *)object)->memory);
+}
+
+/* Until the region is complete, memory from a reservation still belongs to that. */
+static int find_memory(struct context *context, const struct mr_spec *spec,
+                       struct bus_mapping **memory, struct refusal *why)
+{
+    struct bus_range range = range_of(context->device, spec);
+    const struct reservation *given = spec->reservation;
+
+    if (!bus_info(context->device->gdma.bus)->client_maps)
+        return reserve(context, &range, memory, why);
+    if (!given || given->spent || given->range.address != range.address ||
+        given->range.length != range.length || given->range.key_address != range.key_address ||
+        given->range.writable < range.writable)
+        return refuse(why, -EINVAL,
+                      "a region on %s needs an unused mapping of the same range and access",
+                      context->device->name);
+    spec->reservation->spent = true;
+    *memory = given->memory;
+    return 0;
+}
+
+/* The key's address is the one given now, whatever it was when the pages were mapped. */
+static int create_key(struct gdma *gdma, const struct mr_spec *spec, uint64_t region, struct mr *mr,
+                      struct refusal *why)
+{
+    struct mana_create_mr_request request = {.pd = spec->pd->adapter_handle};
+    struct mana_create_mr_response response;
+
+    if (spec->access & IBV_ACCESS_ZERO_BASED) {
+        request.kind = MANA_MR_ZERO_BASED;
+        request.zero_based.region = region;
+        request.zero_based.access = mana_access(spec->access);
+    } else {
+        request.kind = MANA_MR_VIRTUAL;
+        request.virt.region = region;
+        request.virt.address = mr->iova = spec->iova;
+        request.virt.access = mana_access(spec->access);
+    }
+    int error = GDMA_CALL(gdma, MANA_CMD_CREATE_MR, &request, &response, why);
+
+    if (error) {
+        region_destroy(gdma, region);
+        return error;
+    }
+    mr->adapter_handle = response.handle;
+    mr->lkey = response.lkey;
+    mr->rkey = response.rkey;
+    return 0;
+}
+
+/* Fills in a zeroed region. settle() must follow, whatever the outcome. */
+static int build(struct mr *mr, const struct mr_spec *spec, struct refusal *why)
+{
+    struct context *context = mr->object.context;
+    struct gdma *gdma = &context->device->gdma;
+    struct bus_outcome outcome = {.why = why};
+    uint64_t region;
+
+    mr->pd = spec->pd;
+    mr->pd->object.users++;
+    mr->address = spec->address;
+    mr->length = spec->length;
+    mr->access = spec->access;
+    int error = find_memory(context, spec, &mr->memory, why);
+
+    if (!error)
+        error = gdma_await_bus(bus_map(mr->memory, gdma_bus_done, &outcome), &outcome);
+    if (error)
+        return error;
+    struct region_pages pages = {mr->memory, 0, mr->memory->page_offset, spec->length};
+
+    error = region_create(gdma, &pages, &region, why);
+    return error ? error : create_key(gdma, spec, region, mr, why);
+}
+
+/* Leaves a reservation's memory with one owner: the region, or after an error the reservation. */
+static void settle(struct mr *mr, const struct mr_spec *spec, int error)
+{
+    if (!spec->reservation)
+        return;
+    if (error) {
+        mr->memory = NULL;
+    } else {
+        spec->reservation->memory = NULL;
+        object_release(&spec->reservation->object);
+    }
+}
+
+int mr_create(const struct mr_spec *spec, struct mr **out, struct refusal *why)
+{
+    struct context *context = spec->pd->object.context;
+    int error = check_spec(context->device, spec, why);
+
+    if (error)
+        return error;
+    struct mr *mr = object_new(context, OBJECT_MR, sizeof(*mr), why);
+
+    if (!mr)
+        return -ENOMEM;
+    error = build(mr, spec, why);
+    settle(mr, spec, error);
+    if (!error)
+        *out = mr;
+    return object_finish(&mr->object, error);
+}
+
+int mr_modify(struct mr *mr, const struct mr_spec *spec, struct refusal *why)
+{
+    struct device *device = mr->object.context->device;
+    struct mr spare = {.object = mr->object};
+    int error = check_extended(device, "re-registration", why);
+
+    if (!error)
+        error = check_spec(device, spec, why);
+    if (error)
+        return error;
+    error = build(&spare, spec, why);
+    if (!error)
+        error = mr_revoke(mr, why);
+    settle(&spare, spec, error);
+    if (!error) {
+        struct mr old = *mr;
+
+        spare.object = mr->object;
+        *mr = spare;
+        spare = old;
+    }
+    mr_release(&spare.object);
+    return error;
+}
+
+int mr_revoke(struct mr *mr, struct refusal *why)
+{
+    struct gdma *gdma = object_gdma(&mr->object);
+    struct mana_handle_request request = {.handle = mr->adapter_handle};
+    struct refusal failure;
+    int error = GDMA_SEND(gdma, MANA_CMD_DESTROY_MR, &request, &failure);
+
+    if (error == -EBUSY && mr->object.context->counts[OBJECT_MW])
+        return refuse(why, error, "the region with lkey %#x still has a window bound to it",
+                      mr->lkey);
+    if (error)
+        gdma_fail(gdma, "%s", failure.text);
+    mr->adapter_handle = 0;
+    return 0;
+}
+
+void mr_release(struct object *object)
+{
+    struct mr *mr = (struct mr *)object;
+    struct mana_handle_request request = {.handle = mr->adapter_handle};
+
+    if (mr->adapter_handle)
+        GDMA_DESTROY(object_gdma(object), MANA_CMD_DESTROY_MR, &request);
+    unreserve(object->context, mr->memory);
+    mr->pd->object.users--;
+}

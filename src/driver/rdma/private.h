@@ -1,0 +1,70 @@
+/* What the files of rdma/ share. */
+#pragma once
+
+#include "rdma/rdma.h"
+
+/* Kept from when a device starts until it stops. */
+struct rdma_device {
+    uint32_t counts[OBJECT_KINDS];
+    struct map cqs, srqs; /* by id */
+    struct task_lock fault_lock;
+    bool faults_pending;
+};
+
+/*
+ * Returns a zeroed object of `size` bytes that has a handle and counts against the limits, or NULL:
+ * that is -ENOMEM. object_finish() must follow.
+ */
+void *object_new(struct context *context, enum object_kind kind, size_t size, struct refusal *why);
+
+/* Lists a new object or, after an error, releases what there is of it. Returns `error`. Waits. */
+int object_finish(struct object *object, int error);
+
+/* Destroys an object that no other uses. Waits. */
+void object_release(struct object *object);
+
+/* Each undoes as much of its object's creation as was done. Waits. */
+void pd_release(struct object *object);
+void mr_release(struct object *object);
+void reservation_release(struct object *object);
+void mw_release(struct object *object);
+void channel_release(struct object *object);
+void cq_release(struct object *object);
+void srq_release(struct object *object);
+void qp_release(struct object *object);
+
+/* Destroys a region's key. -EBUSY while a window is bound to it, which only the adapter knows. */
+int mr_revoke(struct mr *mr, struct refusal *why);
+
+/* Indexes an object by the number that the PF gave it. A number given twice fails the function. */
+int object_index(struct object *object, struct map *map, uint32_t number, struct refusal *why);
+void object_unindex(struct object *object, struct map *map, uint32_t number);
+
+static inline struct gdma *object_gdma(const struct object *object)
+{
+    return &object->context->device->gdma;
+}
+
+/* rings.c: memory in a context's arena, counted against its user. */
+
+/* Refuses a ring size that is not a power of two in range, naming `field`. */
+int ring_check_size(const char *field, uint32_t bytes, struct refusal *why);
+
+/* Waits. */
+int rings_allocate(struct context *context, uint64_t bytes, struct bus_mapping **memory,
+                   struct refusal *why);
+
+/* NULL is nothing. Waits. */
+void rings_release(struct context *context, struct bus_mapping *memory);
+
+/* Makes the region for `length` bytes from a ring's start. Waits. */
+int ring_region(struct context *context, const struct bus_mapping *memory, const struct ring *ring,
+                uint64_t length, uint64_t *region, struct refusal *why);
+
+/*
+ * Allocates one ring, and `trailer` bytes after it, with their region. `*memory` is the caller's to
+ * release, also after an error. Waits.
+ */
+int ring_create(struct context *context, uint32_t bytes, uint32_t trailer,
+                struct bus_mapping **memory, struct ring *ring, uint64_t *region,
+                struct refusal *why);

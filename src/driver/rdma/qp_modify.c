@@ -1,0 +1,230 @@
+/* Checks and makes changes to a queue pair. */
+#include "extension/commands.h"
+#include "gdma/command.h"
+#include "rdma/checks.h"
+#include "rdma/faults.h"
+#include "rdma/path.h"
+#include "rdma/private.h"
+#include "rdma/qp_fields.h"
+#include "rdma/transitions.h"
+
+#include <string.h>
+
+#define CONTROLLED_QKEY 0x80000000u /* the connection manager's is one */
+#define QP_ACCESS                                                                                  \
+    (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |                   \
+     IBV_ACCESS_REMOTE_ATOMIC)
+
+#define FIELD(bit, name)                                                                           \
+    {                                                                                              \
+#name, bit, offsetof(struct ibv_qp_attr, name), sizeof(((struct ibv_qp_attr *)0)->name)    \
+    }
+
+const struct qp_field qp_fields[] = {
+    FIELD(IBV_QP_STATE, qp_state),
+    FIELD(IBV_QP_CUR_STATE, cur_qp_state),
+    FIELD(IBV_QP_EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify),
+    FIELD(IBV_QP_ACCESS_FLAGS, qp_access_flags),
+    FIELD(IBV_QP_PKEY_INDEX, pkey_index),
+    FIELD(IBV_QP_PORT, port_num),
+    FIELD(IBV_QP_QKEY, qkey),
+    FIELD(IBV_QP_PATH_MTU, path_mtu),
+    FIELD(IBV_QP_TIMEOUT, timeout),
+    FIELD(IBV_QP_RETRY_CNT, retry_cnt),
+    FIELD(IBV_QP_RNR_RETRY, rnr_retry),
+    FIELD(IBV_QP_RQ_PSN, rq_psn),
+    FIELD(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic),
+    FIELD(IBV_QP_MIN_RNR_TIMER, min_rnr_timer),
+    FIELD(IBV_QP_SQ_PSN, sq_psn),
+    FIELD(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic),
+    FIELD(IBV_QP_DEST_QPN, dest_qp_num),
+};
+const size_t qp_field_count = ARRAY_SIZE(qp_fields);
+
+struct change {
+    struct ibv_qp_attr after; /* every attribute, as it is to be */
+    uint32_t mask;
+    struct path path;
+};
+
+static struct ibv_qp_attr merge(const struct qp *qp, const struct ibv_qp_attr *given, uint32_t mask)
+{
+    struct ibv_qp_attr after = qp->attributes;
+
+    if (mask & IBV_QP_STATE && given->qp_state == IBV_QPS_RESET)
+        after = (struct ibv_qp_attr){.cap = after.cap};
+    if (mask & IBV_QP_STATE && after.qp_state != IBV_QPS_SQD)
+        after.en_sqd_async_notify = 0;
+    for (size_t i = 0; i < qp_field_count; i++)
+        if (mask & qp_fields[i].mask)
+            memcpy((char *)&after + qp_fields[i].offset, (const char *)given + qp_fields[i].offset,
+                   qp_fields[i].size);
+    if (mask & IBV_QP_AV)
+        after.ah_attr = given->ah_attr;
+    after.sq_psn &= MANA_PSN_MASK;
+    after.rq_psn &= MANA_PSN_MASK;
+    return after;
+}
+
+static int check_values(const struct device_capabilities *limits, const struct change *change,
+                        struct refusal *why)
+{
+    const struct ibv_qp_attr *after = &change->after;
+    const struct {
+        uint32_t mask;
+        const char *field;
+        uint32_t value, least;
+        const char *limit;
+        uint32_t most;
+    } rows[] = {
+        {IBV_QP_PORT, "port_num", after->port_num, 1, "phys_port_cnt", 1},
+        {IBV_QP_PKEY_INDEX, "pkey_index", after->pkey_index, 0, "the last index", 0},
+        {IBV_QP_PATH_MTU, "path_mtu", after->path_mtu, IBV_MTU_256, "max_mtu", IBV_MTU_4096},
+        {IBV_QP_TIMEOUT, "timeout", after->timeout, 0, "the limit", 31},
+        {IBV_QP_RETRY_CNT, "retry_cnt", after->retry_cnt, 0, "the limit", 7},
+        {IBV_QP_RNR_RETRY, "rnr_retry", after->rnr_retry, 0, "the limit", 7},
+        {IBV_QP_MIN_RNR_TIMER, "min_rnr_timer", after->min_rnr_timer, 0, "the limit", 31},
+        {IBV_QP_DEST_QPN, "dest_qp_num", after->dest_qp_num, 0, "the limit", 0xffffff},
+        {IBV_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", after->max_rd_atomic, 0, "max_qp_init_rd_atom",
+         limits->max_qp_init_rd_atom},
+        {IBV_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", after->max_dest_rd_atomic, 0,
+         "max_qp_rd_atom", limits->max_qp_rd_atom},
+    };
+    int error = 0;
+
+    for (size_t i = 0; !error && i < ARRAY_SIZE(rows); i++)
+        if (change->mask & rows[i].mask)
+            error = check_limit(rows[i].field, rows[i].value, rows[i].least, rows[i].limit,
+                                rows[i].most, why);
+    return error;
+}
+
+static int check_state(const struct qp *qp, const struct change *change, struct refusal *why)
+{
+    enum ibv_qp_state state = qp->attributes.qp_state;
+
+    if (change->mask & IBV_QP_CUR_STATE && change->after.cur_qp_state != state)
+        return refuse(why, -EINVAL, "cur_qp_state is %s, and the queue pair is in %s",
+                      qp_state_name(change->after.cur_qp_state), qp_state_name(state));
+    return transition_check(qp->type, state,
+                            change->mask & IBV_QP_STATE ? change->after.qp_state : state,
+                            change->mask, why);
+}
+
+/* The adapter changes the state by itself when a request fails, and says so only if asked. */
+static int check_fresh_state(struct qp *qp, const struct change *change, int error,
+                             struct refusal *why)
+{
+    struct ext_qp_report report;
+
+    if (!qp->object.context->device->capabilities.extended || qp_refresh(qp, &report, NULL))
+        return error;
+    return check_state(qp, change, why);
+}
+
+static int check_change(struct qp *qp, const struct change *change, bool privileged,
+                        struct refusal *why)
+{
+    const struct device *device = qp->object.context->device;
+    const struct ibv_qp_attr *after = &change->after;
+    int error = check_state(qp, change, why);
+
+    if (error)
+        error = check_fresh_state(qp, change, error, why);
+    if (error)
+        return error;
+    if (change->mask & (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE))
+        return refuse(why, -EOPNOTSUPP, "the mask asks for an alternate path, and %s has none",
+                      device->name);
+    if (change->mask & IBV_QP_QKEY && after->qkey & CONTROLLED_QKEY && !privileged)
+        return refuse(why, -EPERM, "qkey is %#x, and those from %#x up are for administrators",
+                      after->qkey, CONTROLLED_QKEY);
+    if (after->qp_state == IBV_QPS_SQD)
+        error = check_extended(device, "way to drain a send queue", why);
+    return error ? error : check_values(&device->capabilities, change, why);
+}
+
+static int find_path(struct device *device, struct change *change, struct refusal *why)
+{
+    int error = path_resolve(device, &change->after.ah_attr, &change->path, why);
+    uint32_t mtu = 128U << change->after.path_mtu;
+    uint32_t active_mtu = net_port_state(device->port)->path_mtu;
+
+    if (!error && !change->path.own && mtu > active_mtu)
+        return refuse(why, -EINVAL, "path_mtu is %u bytes, over the port's active_mtu of %u", mtu,
+                      active_mtu);
+    return error;
+}
+
+static int send_change(const struct qp *qp, const struct change *change, struct refusal *why)
+{
+    struct device *device = qp->object.context->device;
+    const struct ibv_qp_attr *after = &change->after;
+    struct mana_modify_qp_request request = {
+        .adapter = device->adapter,
+        .qp = qp->adapter_handle,
+        .mask = change->mask,
+        .state = after->qp_state,
+        .path_mtu = after->path_mtu,
+        .receive_psn = after->rq_psn,
+        .send_psn = after->sq_psn,
+        .peer_qpn = after->dest_qp_num,
+        .responder_reads = after->max_dest_rd_atomic,
+        .retries = after->retry_cnt,
+        .rnr_retries = after->rnr_retry,
+        .rnr_timer = after->min_rnr_timer,
+        .qkey = after->qkey,
+        .access = after->qp_access_flags & QP_ACCESS,
+        .ack_timeout = after->timeout,
+        .requester_reads = after->max_rd_atomic,
+    };
+
+    if (change->mask & IBV_QP_AV)
+        request.path = path_for_connection(device, &change->path, qp->number, after->dest_qp_num);
+    return GDMA_SEND(&device->gdma, MANA_CMD_MODIFY_QP, &request, why);
+}
+
+int qp_modify(struct qp *qp, const struct ibv_qp_attr *attributes, uint32_t mask, bool privileged,
+              struct refusal *why)
+{
+    struct device *device = qp->object.context->device;
+    struct change change = {.after = merge(qp, attributes, mask), .mask = mask};
+    int error = check_change(qp, &change, privileged, why);
+
+    if (!error && mask & IBV_QP_AV)
+        error = find_path(device, &change, why);
+    if (error)
+        return error;
+    /* Faults from before a reset are told with the attributes that they had. */
+    if (change.after.qp_state == IBV_QPS_RESET)
+        faults_collect(device);
+    /* The queue may drain before the reply comes. */
+    qp->attributes.en_sqd_async_notify = change.after.en_sqd_async_notify;
+    error = send_change(qp, &change, why);
+    if (error) {
+        if (error == -EINVAL)
+            check_fresh_state(qp, &change, error, why);
+        return error;
+    }
+    if (!(mask & IBV_QP_STATE))
+        change.after.qp_state = qp->attributes.qp_state;
+    qp->attributes = change.after;
+    qp->failure_counted &= change.after.qp_state == IBV_QPS_ERR;
+    return 0;
+}
+
+int qp_refresh(struct qp *qp, struct ext_qp_report *report, struct refusal *why)
+{
+    struct ext_query_qps_request request = {.count = 1, .qpn = {qp->number}};
+    struct ext_query_qps_response response;
+    int error = GDMA_CALL(object_gdma(&qp->object), EXT_QUERY_QPS, &request, &response, why);
+
+    if (error)
+        return error;
+    *report = response.qps[0];
+    if (report->qpn != qp->number || report->state > IBV_QPS_ERR)
+        return refuse(why, -EPROTO, "asked about queue pair %u, the PF described %u in state %u",
+                      qp->number, report->qpn, report->state);
+    qp->attributes.qp_state = report->state;
+    return 0;
+}

@@ -1,0 +1,294 @@
+/* The methods that list, open and query devices. */
+#include "verbs/request.h"
+
+#include "base/log.h"
+#include "contract/version.h"
+#include "rdma/checks.h"
+#include "rdma/faults.h"
+#include "rdma/path.h"
+#include "service/json.h"
+#include "service/service.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#include <unistd.h>
+
+/* MANA reports none of these: they are what Linux's driver says. */
+#define ACK_DELAY_CODE 16
+#define WIDTH_4X 2
+#define SPEED_EDR 32
+
+static int check_version(struct request *request)
+{
+    uint32_t version = param_u32(request->params, "version");
+    int error = request_check(request);
+
+    if (!error && version != CONTRACT_VERSION)
+        return refuse(
+            &request->why, -EPROTONOSUPPORT,
+            "the provider speaks version %u and the daemon %d: use the two from one build", version,
+            CONTRACT_VERSION);
+    return error;
+}
+
+/* A pid is enough only within one trust domain, and for an adapter that the daemon started. */
+static const char *memory_kind(const struct device *device, const struct client *client)
+{
+    const struct bus_info *bus = bus_info(device->gdma.bus);
+
+    if (bus->client_maps)
+        return strcmp(bus->name, "type1") != 0 ? "iommufd" : "type1";
+    return service_is_private() && device->spec.type == BUS_SOFT && client_identity(client)->pid
+               ? "pid"
+               : "descriptor";
+}
+
+/* VFIO cannot keep a function's clients apart, so they have to be trusted. */
+static bool is_admitted(const struct device *device, const struct client *client)
+{
+    return device->spec.type != BUS_VFIO || client_is_admin(client) ||
+           (device->spec.has_group && client_in_group(client, device->spec.group));
+}
+
+int serve_context_devices(struct request *request)
+{
+    const struct client *client = call_client(request->call);
+    int error = check_version(request);
+
+    if (error)
+        return error;
+    json_t *list = json_array();
+
+    for (struct device *device = device_next(NULL); list && device; device = device_next(device)) {
+        if (device->state != DEVICE_RUNNING || !is_admitted(device, client) ||
+            !device_is_visible(device, client_identity(client)->netns))
+            continue;
+        json_t *row =
+            json_pack("{ss sI so ss sb}", "name", device->name, "index", (json_int_t)device->index,
+                      "node_guid", json_hex(device->node_guid), "memory",
+                      memory_kind(device, client), "extended", device->capabilities.extended);
+
+        if (json_array_append_new(list, row)) {
+            json_decref(list);
+            list = NULL;
+        }
+    }
+    return request_answer(request, json_pack("{so}", "devices", list));
+}
+
+static json_t *attributes_json(const struct device *device)
+{
+    const struct device_capabilities *can = &device->capabilities;
+    const struct bus_info *bus = bus_info(device->gdma.bus);
+    const struct {
+        const char *name;
+        uint64_t value;
+    } numbers[] = {
+        {"vendor_id", bus->vendor_id},
+        {"vendor_part_id", bus->device_id},
+        {"hw_ver", bus->revision},
+        {"max_qp", can->max_qp},
+        {"max_qp_wr", can->max_qp_wr},
+        {"max_sge", MIN(can->max_send_sge, can->max_recv_sge)},
+        {"max_sge_rd", MIN(can->max_send_sge, can->max_recv_sge)},
+        {"max_cq", can->max_cq},
+        {"max_cqe", can->max_cqe},
+        {"max_mr", can->max_mr},
+        {"max_pd", can->max_pd},
+        {"max_qp_rd_atom", can->max_qp_rd_atom},
+        {"max_qp_init_rd_atom", can->max_qp_init_rd_atom},
+        {"max_res_rd_atom", MIN((uint64_t)can->max_qp_rd_atom * can->max_qp, INT32_MAX)},
+        {"max_mw", can->max_mw},
+        {"max_ah", can->max_ah},
+        {"max_srq", can->max_srq},
+        {"max_srq_wr", can->max_srq_wr},
+        {"max_srq_sge", can->max_srq ? can->max_recv_sge : 0},
+        {"local_ca_ack_delay", ACK_DELAY_CODE},
+        {"max_inline_data", can->max_inline_data},
+    };
+    json_t *attributes = json_pack(
+        "{ss so so so}", "fw_ver", device->firmware, "node_guid", json_hex(device->node_guid),
+        "max_mr_size", json_hex(can->max_mr_size), "page_size_cap", json_hex(can->page_sizes));
+
+    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+        if (json_object_set_new(attributes, numbers[i].name,
+                                json_integer((json_int_t)numbers[i].value))) {
+            json_decref(attributes);
+            return NULL;
+        }
+    }
+    return attributes;
+}
+
+static json_t *grant_json(struct request *request, const char *kind)
+{
+    const struct device *device = request->context->device;
+    const struct bus_grant *grant = bus_context_grant(request->context->bus);
+    bool slots = grant->access == BUS_ACCESS_SLOTS;
+    const int fds[] = {grant->arena_fd, request->fd_to_close, grant->doorbell_fd,
+                       slots ? grant->wake_fd : grant->iommu_fd};
+
+    memcpy(request->fds, fds, sizeof(fds));
+    request->fd_count = ARRAY_SIZE(fds);
+    // clang-format off
+    return json_pack("{sb sI s{ss sI sI} s{ss si sI} so s[ssss]}",
+                     "extended", device->capabilities.extended,
+                     "arena_bytes", (json_int_t)grant->arena_size,
+                     "doorbell", "kind", slots ? "slots" : "page",
+                                 "offset", (json_int_t)grant->doorbell_offset,
+                                 "bytes", (json_int_t)grant->doorbell_size,
+                     "memory", "kind", kind,
+                               "tracer", grant->adapter_pid,
+                               "ioas", (json_int_t)grant->ioas,
+                     "attributes", attributes_json(device),
+                     "descriptors", "arena", "events", "doorbell", slots ? "wake" : "iommu");
+    // clang-format on
+}
+
+static int open_device(struct request *request, struct device *device)
+{
+    const char *kind = memory_kind(device, call_client(request->call));
+    int memory_fd = -1;
+
+    if (!strcmp(kind, "descriptor") && (memory_fd = call_take_fd(request->call, 0)) < 0)
+        return refuse(&request->why, -EINVAL,
+                      "%s needs the descriptor 'memory', the client's /proc/self/mem",
+                      device->name);
+    int events = context_open(request->context, device, memory_fd, &request->why);
+
+    if (memory_fd >= 0)
+        close(memory_fd);
+    if (events < 0)
+        return events;
+    request->fd_to_close = events;
+    return request_answer(request, grant_json(request, kind));
+}
+
+static int find_device(struct request *request, const char *name, struct device **out)
+{
+    const struct client *client = call_client(request->call);
+    struct device *device = device_find(name);
+
+    if (!device || !device_is_visible(device, client_identity(client)->netns))
+        return refuse(&request->why, -ENODEV, "there is no device named '%.64s'", name);
+    if (!is_admitted(device, client))
+        return refuse(&request->why, -EACCES,
+                      "%s is a PCI function, which only root and the group of its link may open",
+                      name);
+    *out = device;
+    return device_hold(device, &request->why);
+}
+
+int serve_context_open(struct request *request)
+{
+    const char *name = param_string(request->params, "device");
+    struct device *device;
+    int error = check_version(request);
+
+    if (!error)
+        error = find_device(request, name, &device);
+    if (error)
+        return error;
+    error = request_attach_context(request);
+    if (!error && (error = open_device(request, device)))
+        serve_context_close(request);
+    device_drop(device);
+    return error;
+}
+
+int serve_context_close(struct request *request)
+{
+    if (!request->context)
+        return refuse(&request->why, -EINVAL, "this connection has no context");
+    context_close(request->context);
+    request_detach_context(request);
+    return 0;
+}
+
+static json_t *gid_json(unsigned int index, const struct net_gid *gid)
+{
+    char text[INET6_ADDRSTRLEN];
+
+    inet_ntop(AF_INET6, &gid->address, text, sizeof(text));
+    return json_pack("{si ss si}", "index", index, "gid", text, "ifindex", gid->ifindex);
+}
+
+static json_t *gids_json(const struct device *device)
+{
+    json_t *list = json_array();
+
+    for (unsigned int i = 0; i < NET_PORT_GIDS; i++) {
+        const struct net_gid *gid = net_port_gid(device->port, i);
+
+        if (gid && json_array_append_new(list, gid_json(i, gid))) {
+            json_decref(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+static int read_port(struct request *request)
+{
+    uint32_t port = param_u32(request->params, "port");
+    int error = request_check(request);
+
+    return error ? error : check_port("port", port, &request->why);
+}
+
+int serve_context_port(struct request *request)
+{
+    struct device *device = request->context->device;
+    int error = read_port(request);
+
+    if (error)
+        return error;
+    device_settle_gids(device);
+    // clang-format off
+    return request_answer(request, json_pack("{si si si si sI si si si so}",
+        "state", device_port_is_active(device) ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
+        "phys_state", device_physical_state(device),
+        "max_mtu", IBV_MTU_4096,
+        "active_mtu", IBV_MTU_256 + __builtin_ctz(net_port_state(device->port)->path_mtu / 256),
+        "max_msg_sz", (json_int_t)device->capabilities.max_message_size,
+        "gid_tbl_len", NET_PORT_GIDS,
+        "active_width", WIDTH_4X,
+        "active_speed", SPEED_EDR,
+        "gids", gids_json(device)));
+    // clang-format on
+}
+
+int serve_context_gid(struct request *request)
+{
+    uint32_t index = param_u32(request->params, "index");
+    const struct net_gid *gid;
+    int error = read_port(request);
+
+    if (!error)
+        error = gid_find(request->context->device, "index", index, &gid, &request->why);
+    if (error == -ENODATA)
+        log_info("%s (pid %d): %s", request->context->owner.command, request->context->owner.pid,
+                 request->why.text);
+    return error ? error : request_answer(request, gid_json(index, gid));
+}
+
+int serve_context_report(struct request *request)
+{
+    static const char *const kinds[] = {"refusal", "impossible_entry", NULL};
+    struct context *context = request->context;
+    struct device *device = context->device;
+    bool impossible = param_choice(request->params, "kind", kinds);
+    uint32_t count = param_u32_or(request->params, "count", 1);
+    struct refusal message;
+
+    refusal_set(&message, "%s", param_string(request->params, "message"));
+    int error = request_check(request);
+
+    if (error)
+        return error;
+    *(impossible ? &device->counters.gdma.impossible_entries : &device->counters.refusals) += count;
+    if (context_explain(context, impossible ? "device" : "refusal", 0, NULL, message.text))
+        log_write(impossible ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "%s: %s (pid %d) reports: %s",
+                  device->name, context->owner.command, context->owner.pid, message.text);
+    return 0;
+}

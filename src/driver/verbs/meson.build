@@ -1,0 +1,8 @@
+driver_sources += files(
+  'context_methods.c',
+  'memory_methods.c',
+  'qp_methods.c',
+  'queue_methods.c',
+  'request.c',
+  'verbs.c',
+)

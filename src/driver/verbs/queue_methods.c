@@ -1,0 +1,94 @@
+/* The methods for completion channels, CQs and shared receive queues. */
+#include "verbs/request.h"
+
+#include "gdma/vectors.h"
+
+static json_t *queue_json(const struct object *object, const struct ring *ring)
+{
+    return json_pack("{sI so}", object_kind_name(object->kind), (json_int_t)object->handle, "queue",
+                     ring_json(ring));
+}
+
+int serve_channel_create(struct request *request)
+{
+    struct channel *channel;
+    int error = channel_create(request->context, &channel, &request->why);
+
+    if (error)
+        return error;
+    request->fds[request->fd_count++] = channel->interrupt->fd;
+    return request_answer_created(request, &channel->object,
+                                  json_pack("{sI so s[s]}", "channel",
+                                            (json_int_t)channel->object.handle, "queue",
+                                            ring_json(&channel->ring), "descriptors", "interrupt"));
+}
+
+int serve_cq_create(struct request *request)
+{
+    struct cq_spec spec;
+    struct cq *cq;
+
+    spec.cqe = param_u32(request->params, "cqe");
+    spec.bytes = param_u32(request->params, "bytes");
+    spec.channel = request_optional_object(request, "channel", OBJECT_CHANNEL);
+    spec.timestamps = param_flag(request->params, "timestamps");
+    spec.ignore_overrun = param_flag(request->params, "ignore_overrun");
+    int error = request_check(request);
+
+    if (!error)
+        error = cq_create(request->context, &spec, &cq, &request->why);
+    return error ? error
+                 : request_answer_created(request, &cq->object, queue_json(&cq->object, &cq->ring));
+}
+
+int serve_cq_resize(struct request *request)
+{
+    struct cq *cq = request_object(request, "cq", OBJECT_CQ);
+    uint32_t cqe = param_u32(request->params, "cqe");
+    uint32_t bytes = param_u32(request->params, "bytes");
+    int error = request_check(request);
+
+    if (!error)
+        error = cq_resize(cq, cqe, bytes, &request->why);
+    return error ? error : request_answer(request, queue_json(&cq->object, &cq->ring));
+}
+
+int serve_srq_create(struct request *request)
+{
+    struct srq_spec spec;
+    struct srq *srq;
+
+    spec.pd = request_object(request, "pd", OBJECT_PD);
+    spec.max_wr = param_u32(request->params, "max_wr");
+    spec.max_sge = param_u32(request->params, "max_sge");
+    spec.bytes = param_u32(request->params, "bytes");
+    spec.stride = param_u32_or(request->params, "stride", 0);
+    int error = request_check(request);
+
+    if (!error)
+        error = srq_create(&spec, &srq, &request->why);
+    return error ? error
+                 : request_answer_created(request, &srq->object,
+                                          queue_json(&srq->object, &srq->ring));
+}
+
+int serve_srq_modify(struct request *request)
+{
+    struct srq *srq = request_object(request, "srq", OBJECT_SRQ);
+    uint32_t limit = param_u32(request->params, "srq_limit");
+    int error = request_check(request);
+
+    return error ? error : srq_set_limit(srq, limit, &request->why);
+}
+
+int serve_srq_query(struct request *request)
+{
+    struct srq *srq = request_object(request, "srq", OBJECT_SRQ);
+    int error = request_check(request);
+
+    if (error)
+        return error;
+    /* The event that disarms it may be on its EQ with the interrupt still to come. */
+    gdma_eq_drain(&request->context->device->events);
+    return request_answer(request, json_pack("{sI}", "srq_limit", (json_int_t)srq->limit));
+}

@@ -1,0 +1,95 @@
+/* One call from the provider, as its method sees it: in a task, with the context's lock held. */
+#pragma once
+
+#include "rdma/rdma.h"
+#include "service/call.h"
+#include "service/params.h"
+
+#define REQUEST_FDS_MAX 5
+
+struct request {
+    struct call *call;
+    const struct verb *verb;
+    struct params params;
+    struct context *context;
+    struct refusal why;
+    int lookup_error; /* the first handle that named nothing */
+    uint32_t qp;      /* the queue pair that a refusal is about, or 0 */
+    bool answered;
+
+    /* The answer. Without a result it is an empty object. */
+    json_t *result;
+    int fds[REQUEST_FDS_MAX];
+    size_t fd_count;
+    int fd_to_close; /* once it has been sent; or -1 */
+};
+
+enum verb_need {
+    NEEDS_NOTHING,
+    NEEDS_DEVICE,  /* a context whose device runs */
+    NEEDS_CONTEXT, /* a release, which has nothing left to do once the device has stopped */
+};
+
+struct verb {
+    const char *name;
+    int (*serve)(struct request *request);
+    enum verb_need need;
+    enum object_kind kind; /* what a destroy method destroys */
+};
+
+/*
+ * Returns the object whose handle is the parameter `field`. As with parameters, a mistake is
+ * remembered for request_check(), and gives NULL.
+ */
+void *request_object(struct request *request, const char *field, enum object_kind kind);
+
+/* The same, and NULL if the parameter is absent. */
+void *request_optional_object(struct request *request, const char *field, enum object_kind kind);
+
+/* Returns 0 if all that has been read was sound. Otherwise the method returns this at once. */
+int request_check(struct request *request);
+
+/* Takes the result. Returns 0, or -ENOMEM if it is NULL. */
+int request_answer(struct request *request, json_t *result);
+
+/* The same for a new object, which is destroyed if its owner cannot be told of it. Waits. */
+int request_answer_created(struct request *request, struct object *object, json_t *result);
+
+/* Returns the contract's description of a ring, or NULL if the object has no such ring. */
+json_t *ring_json(const struct ring *ring);
+
+/* Gives the request's client a context, locked. -EBUSY if it has one. */
+int request_attach_context(struct request *request);
+
+/* Lets the client open another. */
+void request_detach_context(struct request *request);
+
+/* context_methods.c */
+int serve_context_devices(struct request *request);
+int serve_context_open(struct request *request);
+int serve_context_close(struct request *request);
+int serve_context_port(struct request *request);
+int serve_context_gid(struct request *request);
+int serve_context_report(struct request *request);
+
+/* memory_methods.c */
+int serve_pd_create(struct request *request);
+int serve_mapping_create(struct request *request);
+int serve_mr_create(struct request *request);
+int serve_mr_modify(struct request *request);
+int serve_mw_create(struct request *request);
+
+/* queue_methods.c */
+int serve_channel_create(struct request *request);
+int serve_cq_create(struct request *request);
+int serve_cq_resize(struct request *request);
+int serve_srq_create(struct request *request);
+int serve_srq_modify(struct request *request);
+int serve_srq_query(struct request *request);
+
+/* qp_methods.c */
+int serve_qp_create(struct request *request);
+int serve_qp_modify(struct request *request);
+int serve_qp_query(struct request *request);
+int serve_qp_destroy(struct request *request);
+int serve_ah_resolve(struct request *request);

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "base/macros.h"
+#include "extension/commands.h"
 #include "mana/message.h"
 
 struct command {
@@ -18,3 +20,9 @@ struct command {
      */
     uint32_t (*run)(void *owner, const void *request, void *response);
 };
+
+/* Logs why a request is refused, for whoever is writing the driver, and returns `status`. */
+uint32_t command_refuse(uint32_t status, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The entry with this code in a table that ends with one that has no name, or NULL. */
+const struct command *command_find(const struct command *table, uint32_t code);

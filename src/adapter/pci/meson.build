@@ -1,1 +1,13 @@
-adapter_sources += files('config.c', 'doorbell.c', 'interrupts.c')
+adapter_sources += files(
+  '../function.c',
+  '../options.c',
+  'config.c',
+  'connection.c',
+  'contexts.c',
+  'doorbell.c',
+  'interrupts.c',
+  'listener.c',
+  'mappings.c',
+  'registers.c',
+  'session.c',
+)

@@ -4,11 +4,11 @@
 #include "base/macros.h"
 #include "queue/entries.h"
 
-static void notify(struct cq *cq)
+void cq_notify(struct cq *cq)
 {
-    cq->armed = false;
-    if (cq->eq)
+    if (cq->armed && cq->eq)
         eq_post(cq->eq, MANA_EQE_COMPLETION, cq->queue.id, 0);
+    cq->armed = false;
 }
 
 /* A doorbell without the arm bit only keeps the CQ alive, and leaves it armed if it was. */
@@ -20,7 +20,7 @@ static void rung(struct queue *queue, enum mana_doorbell doorbell UNUSED, uint64
         return;
     cq->armed = true;
     if (entries_are_unread(value, cq->producer, cq->entries))
-        notify(cq);
+        cq_notify(cq);
 }
 
 int cq_open(struct cq *cq, struct queues *queues, struct dma_region *region, uint32_t size,
@@ -52,7 +52,7 @@ int cq_post(struct cq *cq, const void *data, uint32_t queue_id, bool is_sq)
 {
     int error = cq_write(cq, data, queue_id, is_sq);
 
-    if (!error && cq->armed)
-        notify(cq);
+    if (!error)
+        cq_notify(cq);
     return error;
 }

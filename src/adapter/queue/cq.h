@@ -25,5 +25,8 @@ void cq_close(struct cq *cq, struct queues *queues);
  */
 int cq_write(struct cq *cq, const void *data, uint32_t queue_id, bool is_sq);
 
-/* cq_write(), then the completion event if the CQ is armed. */
+/* If the CQ is armed, posts its completion event and disarms it. */
+void cq_notify(struct cq *cq);
+
+/* cq_write(), then cq_notify(). */
 int cq_post(struct cq *cq, const void *data, uint32_t queue_id, bool is_sq);

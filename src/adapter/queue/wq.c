@@ -10,7 +10,8 @@ static void rung(struct queue *queue, enum mana_doorbell doorbell, uint64_t valu
     if (doorbell == MANA_DOORBELL_PSN)
         return;
     wq->producer = (uint32_t)MANA_GET(MANA_DOORBELL_POSITION, value);
-    loop_schedule(wq->loop, wq->task);
+    if (wq->task)
+        loop_schedule(wq->loop, wq->task);
 }
 
 int wq_open(struct wq *wq, struct queues *queues)

@@ -13,7 +13,7 @@ struct wq {
     uint32_t producer;
     uint32_t consumer;
     struct loop *loop;
-    struct loop_task *task; /* scheduled by each doorbell */
+    struct loop_task *task; /* if set, scheduled by each doorbell */
 };
 
 /* A private copy of one WQE. */

@@ -1,0 +1,59 @@
+/* The Ethernet device: one virtual port with one queue in each direction. */
+#pragma once
+
+#include <net/ethernet.h>
+
+#include "ethernet/tap.h"
+#include "firmware/command.h"
+#include "mana/ethernet_commands.h"
+#include "pci/doorbell.h"
+#include "queue/cq.h"
+#include "queue/wq.h"
+
+enum {
+    ETHERNET_MAX_FRAME = 9000 + ETH_HLEN,
+};
+
+/* All of these outlive the device. */
+struct ethernet_setup {
+    struct loop *loop;
+    struct dma_space *space;
+    struct dma_regions *regions;
+    struct queues *queues;
+    struct doorbells *doorbells;
+    struct tap *tap; /* without one, frames are sent to nowhere */
+    uint8_t mac[ETH_ALEN];
+};
+
+/* A work queue and its CQ. */
+struct ethernet_queue {
+    uint64_t handle; /* 0: there is none */
+    struct wq wq;
+    struct cq cq;
+};
+
+struct ethernet {
+    struct ethernet_setup setup;
+    struct ethernet_queue sq, rq;
+    struct loop_task transmit;
+    uint64_t last_handle;
+    bool configured; /* the driver has named the doorbell page */
+    uint32_t doorbell_page;
+    bool receiving;
+    uint64_t statistics[MANA_STATISTICS];
+    uint8_t frame[ETH_HLEN + UINT16_MAX + 40]; /* the longest to be segmented is IPv6's */
+};
+
+/* Their owner is the device. */
+extern const struct command ethernet_commands[];
+
+void ethernet_init(struct ethernet *ethernet, const struct ethernet_setup *setup);
+
+/* Destroys the port's queues and forgets its settings, writing nothing to memory. */
+void ethernet_reset(struct ethernet *ethernet);
+
+/* Gives the driver a frame that arrived, or drops and counts it. May change the frame. */
+void ethernet_receive(struct ethernet *ethernet, uint8_t *frame, uint32_t size);
+
+/* The task that an SQ doorbell schedules. */
+void ethernet_transmit(struct loop_task *task);

@@ -1,0 +1,1 @@
+adapter_sources += files('commands.c', 'frames.c', 'offload.c', 'tap.c')

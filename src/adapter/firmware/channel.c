@@ -1,0 +1,262 @@
+/* The hardware channel: the rings that carry requests to the PF and its responses back. */
+#include "firmware/channel.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "firmware/firmware.h"
+
+struct reply {
+    struct channel *channel;
+    struct list link;
+    struct loop_timer delay;
+    uint32_t size;
+    union message_buffer message;
+};
+
+/* There is no way to report a request that cannot be read, so the driver sees a timeout. */
+static void halt(struct channel *channel, const char *what, int error)
+{
+    log_warning("the hardware channel has halted until it is established again: %s: %s", what,
+                strerror(-error));
+    channel->halted = true;
+}
+
+static void free_reply(struct reply *reply)
+{
+    loop_cancel_timer(reply->channel->firmware->setup.loop, &reply->delay);
+    list_remove(&reply->link);
+    reply->channel->reply_count--;
+    free(reply);
+}
+
+static void delay_ended(struct loop_timer *timer)
+{
+    struct reply *reply = container_of(timer, struct reply, delay);
+    struct channel *channel = reply->channel;
+
+    list_remove(&reply->link);
+    list_append(&channel->ready, &reply->link);
+    loop_schedule(channel->firmware->setup.loop, &channel->task);
+}
+
+static void queue_reply(struct channel *channel, const union message_buffer *message,
+                        const struct reply_plan *plan)
+{
+    struct reply *reply = malloc(sizeof(*reply));
+
+    if (!reply) {
+        halt(channel, "keeping a response", -ENOMEM);
+        return;
+    }
+    reply->channel = channel;
+    reply->delay = (struct loop_timer){.expired = delay_ended};
+    reply->size = plan->truncate ? sizeof(struct mana_response) / 2 : message->response.header.size;
+    memcpy(&reply->message, message, message->response.header.size);
+    if (plan->mislabel)
+        reply->message.response.header.slot ^= UINT16_MAX;
+    list_append(plan->delay_ns ? &channel->late : &channel->ready, &reply->link);
+    channel->reply_count++;
+    if (plan->delay_ns)
+        loop_set_timer(channel->firmware->setup.loop, &reply->delay,
+                       clock_now_ns() + plan->delay_ns);
+}
+
+/* Returns the request's size, or a negative errno. */
+static int read_request(struct channel *channel, union message_buffer *request)
+{
+    struct wqe wqe;
+    int error = wq_fetch(&channel->sq, &wqe);
+
+    if (error)
+        return error;
+
+    uint64_t size = wqe_length(&wqe);
+
+    if (size < sizeof(struct mana_request) || size > sizeof(*request))
+        return -EMSGSIZE;
+    error = wqe_gather(&wqe, channel->firmware->setup.space, request, (uint32_t)size);
+    return error ? error : (int)size;
+}
+
+static void serve_request(struct channel *channel)
+{
+    static const uint32_t sent[MANA_CQE_DATA_WORDS];
+    union message_buffer request = {.words = {0}};
+    union message_buffer response;
+    int size = read_request(channel, &request);
+    int error = size < 0 ? size : cq_write(&channel->cq, sent, channel->sq.queue.id, true);
+
+    if (error) {
+        halt(channel, "taking a request", error);
+        return;
+    }
+
+    struct reply_plan plan =
+        reply_faults_plan(&channel->firmware->faults, request.request.header.code);
+
+    firmware_execute(channel->firmware, &request, (uint32_t)size, plan.status, &response);
+    for (unsigned i = 0; i < plan.copies; i++)
+        queue_reply(channel, &response, &plan);
+}
+
+static void give_reply(struct channel *channel, struct reply *reply)
+{
+    uint32_t cqe[MANA_CQE_DATA_WORDS] = {0};
+    struct wqe wqe;
+    int error = wq_fetch(&channel->rq, &wqe);
+
+    if (!error) {
+        cqe[MANA_CHANNEL_CQE_POSITION] = wqe.position;
+        cqe[MANA_CHANNEL_CQE_LENGTH] = (uint32_t)MIN(reply->size, wqe_length(&wqe));
+        error = wqe_scatter(&wqe, channel->firmware->setup.space, &reply->message,
+                            cqe[MANA_CHANNEL_CQE_LENGTH]);
+    }
+    if (!error)
+        error = cq_write(&channel->cq, cqe, channel->rq.queue.id, false);
+    if (error)
+        halt(channel, "writing a response", error);
+    free_reply(reply);
+}
+
+static void run(struct loop_task *task)
+{
+    struct channel *channel = container_of(task, struct channel, task);
+    const struct firmware_setup *setup = &channel->firmware->setup;
+    uint32_t first_entry = channel->cq.producer;
+
+    while (!channel->halted && !wq_is_empty(&channel->sq) && channel->reply_count < CHANNEL_DEPTH &&
+           channel->cq.producer - first_entry < CHANNEL_DEPTH)
+        serve_request(channel);
+    list_for_each_safe (reply, &channel->ready, struct reply, link)
+        if (!channel->halted && !wq_is_empty(&channel->rq))
+            give_reply(channel, reply);
+    if (channel->cq.producer != first_entry)
+        cq_notify(&channel->cq);
+    if (!channel->halted && !wq_is_empty(&channel->sq) && channel->reply_count < CHANNEL_DEPTH)
+        loop_schedule(setup->loop, task);
+}
+
+static int map_ring(struct dma_space *space, uint64_t address, struct dma_region **region)
+{
+    int error = dma_region_create(space, MANA_PAGE_SIZE, 0, MANA_PAGE_SHIFT, 1, region);
+
+    if (!error)
+        error = dma_region_add_pages(*region, &address, 1);
+    if (!error && !dma_region_pointer(*region, 0, MANA_PAGE_SIZE))
+        error = -EFAULT;
+    return error;
+}
+
+static int open_wq(struct channel *channel, struct wq *wq, enum mana_queue_type type,
+                   uint64_t address)
+{
+    const struct firmware_setup *setup = &channel->firmware->setup;
+
+    *wq = (struct wq){
+        .queue = {.type = type, .doorbell_page = DOORBELL_DRIVER_PAGE, .size = MANA_PAGE_SIZE},
+        .loop = setup->loop,
+        .task = &channel->task,
+    };
+
+    int error = map_ring(setup->space, address, &wq->queue.region);
+
+    return error ? error : wq_open(wq, setup->queues);
+}
+
+/* Returns the EQ's id, or a negative errno. */
+static int open_rings(struct channel *channel, const struct mana_window *window)
+{
+    const struct firmware_setup *setup = &channel->firmware->setup;
+    struct dma_region *region = NULL;
+    int error = map_ring(setup->space, mana_window_ring(window, MANA_WINDOW_EQ), &region);
+    int eq_id =
+        error ? error : eq_create(setup->queues, region, DOORBELL_DRIVER_PAGE, window->vector);
+
+    if (eq_id < 0) {
+        dma_region_destroy(region);
+        return eq_id;
+    }
+    channel->eq = eq_get(setup->queues, (uint32_t)eq_id);
+    error =
+        map_ring(setup->space, mana_window_ring(window, MANA_WINDOW_CQ), &channel->cq.queue.region);
+    if (!error)
+        error = cq_open(&channel->cq, setup->queues, channel->cq.queue.region, MANA_PAGE_SIZE,
+                        channel->eq, DOORBELL_DRIVER_PAGE);
+    if (!error)
+        error =
+            open_wq(channel, &channel->rq, MANA_QUEUE_RQ, mana_window_ring(window, MANA_WINDOW_RQ));
+    if (!error)
+        error =
+            open_wq(channel, &channel->sq, MANA_QUEUE_SQ, mana_window_ring(window, MANA_WINDOW_SQ));
+    return error ? error : eq_id;
+}
+
+static void announce(struct channel *channel, uint32_t eq_id)
+{
+    const uint32_t values[] = {
+        [MANA_CHANNEL_CQ_ID] = channel->cq.queue.id,
+        [MANA_CHANNEL_RQ_ID] = channel->rq.queue.id,
+        [MANA_CHANNEL_SQ_ID] = channel->sq.queue.id,
+        [MANA_CHANNEL_DEPTH] = CHANNEL_DEPTH,
+        [MANA_CHANNEL_MAX_REQUEST] = MANA_MESSAGE_MAX_SIZE,
+        [MANA_CHANNEL_MAX_RESPONSE] = MANA_MESSAGE_MAX_SIZE,
+        [MANA_CHANNEL_CQ_LIMIT] = QUEUE_CQ_ID_LIMIT,
+        [MANA_CHANNEL_PD_ID] = FIRMWARE_PD_ID,
+        [MANA_CHANNEL_MEMORY_KEY] = WQ_BUS_KEY,
+    };
+
+    /* First, because the driver cannot ring the EQ until it knows the page. */
+    eq_post(channel->eq, MANA_EQE_CHANNEL_EQ,
+            MANA_PUT(MANA_EQE_EQ_ID, eq_id) | MANA_PUT(MANA_EQE_DOORBELL, DOORBELL_DRIVER_PAGE), 0);
+    for (uint32_t key = MANA_CHANNEL_CQ_ID; key < ARRAY_SIZE(values); key++)
+        eq_post(channel->eq, MANA_EQE_CHANNEL_DATA,
+                MANA_PUT(MANA_EQE_KEY, key) | MANA_PUT(MANA_EQE_VALUE, values[key]), 0);
+    eq_post(channel->eq, MANA_EQE_CHANNEL_DONE, 0, 0);
+}
+
+int channel_open(struct channel *channel, struct firmware *firmware,
+                 const struct mana_window *window)
+{
+    if (channel->firmware)
+        return -EBUSY;
+    if (window->vector >= firmware->setup.vectors)
+        return -EINVAL;
+    channel->firmware = firmware;
+    loop_task_init(&channel->task, run);
+    list_init(&channel->ready);
+    list_init(&channel->late);
+
+    int eq_id = open_rings(channel, window);
+
+    if (eq_id < 0) {
+        channel_close(channel);
+        return eq_id;
+    }
+    channel->cq.armed = true;
+    announce(channel, (uint32_t)eq_id);
+    return 0;
+}
+
+void channel_close(struct channel *channel)
+{
+    struct queue *const rings[] = {&channel->sq.queue, &channel->rq.queue, &channel->cq.queue};
+
+    if (!channel->firmware)
+        return;
+    list_splice(&channel->ready, &channel->late);
+    list_for_each_safe (reply, &channel->ready, struct reply, link)
+        free_reply(reply);
+    loop_cancel_task(&channel->task);
+    for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {
+        queues_remove(channel->firmware->setup.queues, rings[i]);
+        dma_region_destroy(rings[i]->region);
+    }
+    if (channel->eq)
+        eq_disable(channel->eq);
+    eq_put(channel->eq);
+    *channel = (struct channel){0};
+}

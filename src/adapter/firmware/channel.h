@@ -1,0 +1,42 @@
+/* The hardware channel: the rings that carry requests to the PF and its responses back. */
+#pragma once
+
+#include "mana/message.h"
+#include "queue/cq.h"
+#include "queue/wq.h"
+
+struct firmware;
+
+enum {
+    /* Requests in flight: each gives two CQEs, and the CQ is one page. */
+    CHANNEL_DEPTH = MANA_PAGE_SIZE / sizeof(struct mana_cqe) / 2,
+};
+
+union message_buffer {
+    struct mana_request request;
+    struct mana_response response;
+    uint64_t words[MANA_MESSAGE_MAX_SIZE / sizeof(uint64_t)];
+};
+
+/* All zeros is a closed channel. */
+struct channel {
+    struct firmware *firmware; /* NULL while closed */
+    struct eq *eq;
+    struct cq cq;
+    struct wq sq, rq;
+    struct loop_task task;
+    struct list ready; /* replies that wait for a receive */
+    struct list late;  /* replies that a fault holds back */
+    uint32_t reply_count;
+    bool halted; /* the driver has corrupted a ring */
+};
+
+/*
+ * Opens the channel on the rings that `window` names, and posts the start-up events. Returns 0,
+ * -EBUSY if it is open, -EINVAL for no such vector, -EFAULT for an unmapped ring, or -ENOMEM.
+ */
+int channel_open(struct channel *channel, struct firmware *firmware,
+                 const struct mana_window *window);
+
+/* Drops the replies not yet given. Harmless for a closed channel. */
+void channel_close(struct channel *channel);

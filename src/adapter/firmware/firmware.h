@@ -1,0 +1,68 @@
+/* The PF's firmware, as one VF sees it: it takes requests and answers them. */
+#pragma once
+
+#include "firmware/channel.h"
+#include "firmware/command.h"
+#include "firmware/faults.h"
+#include "pci/doorbell.h"
+
+struct ethernet;
+struct rdma;
+struct trace;
+
+/* The protection domain that the function's own driver is given. */
+#define FIRMWARE_PD_ID 0x00fffff0u
+
+#define FIRMWARE_LARGEST_PAGE (1ULL << 31)
+
+/* All of these outlive the firmware. */
+struct firmware_setup {
+    struct loop *loop;
+    struct dma_space *space;
+    struct dma_regions *regions;
+    struct queues *queues;
+    struct doorbells *doorbells;
+    struct ethernet *ethernet;
+    struct rdma *rdma;
+    struct trace *trace; /* may be NULL */
+    uint32_t vectors;
+    uint64_t max_page_size;
+    bool allow_extensions;
+};
+
+struct firmware {
+    struct firmware_setup setup;
+    struct channel channel;
+    struct reply_faults faults; /* these last through a reset */
+    bool extensions;            /* allowed, and the driver has asked for them */
+    bool registered[MANA_DEVICE_RDMA + 1];
+};
+
+/* The owner of each of these commands is the firmware. */
+extern const struct command device_commands[];
+extern const struct command queue_commands[];
+extern const struct command region_commands[];
+
+void firmware_init(struct firmware *firmware, const struct firmware_setup *setup);
+
+/* Closes the channel and destroys every object, writing nothing to memory. */
+void firmware_reset(struct firmware *firmware);
+
+/* The command with this code, or NULL, and in `*owner` what it runs on. */
+const struct command *firmware_find_command(struct firmware *firmware, uint32_t code, void **owner);
+
+/*
+ * Checks and runs a request of `size` bytes, at least a header's worth, which is padded with zeros.
+ * Writes the whole response. A `forced_status` other than 0 is the answer, and nothing is run.
+ */
+void firmware_execute(struct firmware *firmware, const union message_buffer *request, uint32_t size,
+                      uint32_t forced_status, union message_buffer *response);
+
+/* Whether the driver has registered the device with this id. */
+bool firmware_device_is_registered(const struct firmware *firmware, struct mana_device_id device);
+
+/* MANA offers its page sizes above 2 MiB all together or not at all. */
+static inline bool firmware_has_huge_pages(const struct firmware *firmware)
+{
+    return firmware->setup.max_page_size >= FIRMWARE_LARGEST_PAGE;
+}

@@ -1,0 +1,10 @@
+adapter_sources += files(
+  'channel.c',
+  'command.c',
+  'device_commands.c',
+  'faults.c',
+  'firmware.c',
+  'queue_commands.c',
+  'region_commands.c',
+  'trace.c',
+)

@@ -1,0 +1,164 @@
+/* PF commands for event queues and doorbell pages. */
+#include <inttypes.h>
+
+#include "firmware/firmware.h"
+#include "mana/gdma_commands.h"
+
+static uint32_t refuse_vector(const struct firmware *firmware, uint32_t vector)
+{
+    return command_refuse(EXT_STATUS_INVALID, "vector %u is not one of the function's %u", vector,
+                          firmware->setup.vectors);
+}
+
+static uint32_t refuse_eq(uint32_t id)
+{
+    return command_refuse(EXT_STATUS_NOT_FOUND, "there is no EQ %u", id);
+}
+
+static uint32_t create_queue(void *owner, const void *in, void *out)
+{
+    const struct firmware *firmware = owner;
+    const struct firmware_setup *setup = &firmware->setup;
+    const struct mana_create_queue_request *request = in;
+    struct mana_create_queue_response *response = out;
+    struct dma_region *region = dma_regions_find_complete(setup->regions, request->region);
+
+    if (!firmware_device_is_registered(firmware, request->request.device))
+        return command_refuse(EXT_STATUS_WRONG_STATE, "an EQ needs a registered device");
+    if (request->type != MANA_QUEUE_EQ)
+        return command_refuse(EXT_STATUS_INVALID, "create_queue makes EQs, not queues of type %u",
+                              request->type);
+    if (request->pd_id != FIRMWARE_PD_ID)
+        return command_refuse(EXT_STATUS_INVALID, "PD %#x is not the device's", request->pd_id);
+    if (request->vector >= setup->vectors)
+        return refuse_vector(firmware, request->vector);
+    if (!doorbells_page_is_allocated(setup->doorbells, request->doorbell))
+        return command_refuse(EXT_STATUS_NOT_FOUND, "doorbell page %u is not allocated",
+                              request->doorbell);
+    if (!region)
+        return command_refuse(EXT_STATUS_NOT_FOUND, "there is no complete region %#" PRIx64,
+                              request->region);
+    if (!queue_region_is_ring(region, 0) || region->length != request->size)
+        return command_refuse(EXT_STATUS_INVALID, "the region is not a ring of %u bytes",
+                              request->size);
+
+    int id = eq_create(setup->queues, region, request->doorbell, request->vector);
+
+    if (id < 0)
+        return command_refuse(EXT_STATUS_EXHAUSTED, "there is no room for another EQ");
+    dma_regions_take(setup->regions, request->region);
+    response->id = (uint32_t)id;
+    return MANA_STATUS_OK;
+}
+
+static uint32_t disable_queue(void *owner, const void *in, void *out UNUSED)
+{
+    const struct firmware *firmware = owner;
+    const struct mana_disable_queue_request *request = in;
+    uint32_t status = MANA_STATUS_OK;
+
+    if (request->type != MANA_QUEUE_EQ)
+        return command_refuse(EXT_STATUS_INVALID, "disable_queue is for EQs, not type %u",
+                              request->type);
+
+    struct eq *eq = eq_get(firmware->setup.queues, request->id);
+
+    if (!eq)
+        return refuse_eq(request->id);
+    if (eq == firmware->channel.eq)
+        status = command_refuse(EXT_STATUS_BUSY, "EQ %u is the hardware channel's", request->id);
+    else
+        eq_disable(eq);
+    eq_put(eq);
+    return status;
+}
+
+static uint32_t test_eq(void *owner, const void *in, void *out UNUSED)
+{
+    const struct firmware *firmware = owner;
+    const struct mana_test_eq_request *request = in;
+    struct eq *eq = eq_get(firmware->setup.queues, request->eq_id);
+
+    if (!eq)
+        return refuse_eq(request->eq_id);
+    eq_post(eq, MANA_EQE_TEST, 0, 0);
+    eq_put(eq);
+    return MANA_STATUS_OK;
+}
+
+static uint32_t move_eq(void *owner, const void *in, void *out UNUSED)
+{
+    const struct firmware *firmware = owner;
+    const struct mana_move_eq_request *request = in;
+
+    if (request->vector >= firmware->setup.vectors)
+        return refuse_vector(firmware, request->vector);
+
+    struct eq *eq = eq_get(firmware->setup.queues, request->eq_id);
+
+    if (!eq)
+        return refuse_eq(request->eq_id);
+    eq_set_vector(eq, request->vector);
+    eq_put(eq);
+    return MANA_STATUS_OK;
+}
+
+static uint32_t allocate_doorbell(void *owner, const void *in, void *out)
+{
+    const struct firmware *firmware = owner;
+    const struct mana_allocate_doorbell_request *request = in;
+    struct mana_allocate_doorbell_response *response = out;
+
+    if (request->resource != MANA_RESOURCE_DOORBELL_PAGE || request->count != 1 ||
+        request->alignment > 1)
+        return command_refuse(EXT_STATUS_INVALID,
+                              "only single 4 KiB doorbell pages are allocated, not %u of kind %u "
+                              "aligned to %u",
+                              request->count, request->resource, request->alignment);
+
+    int page = doorbells_allocate_page(firmware->setup.doorbells, request->search_start);
+
+    if (page < 0)
+        return command_refuse(EXT_STATUS_EXHAUSTED, "no doorbell page from %u on is free",
+                              request->search_start);
+    response->doorbell = (uint32_t)page;
+    return MANA_STATUS_OK;
+}
+
+static uint32_t free_doorbell(void *owner, const void *in, void *out UNUSED)
+{
+    const struct firmware_setup *setup = &((const struct firmware *)owner)->setup;
+    const struct mana_free_doorbell_request *request = in;
+
+    if (request->resource != MANA_RESOURCE_DOORBELL_PAGE || request->count != 1)
+        return command_refuse(EXT_STATUS_INVALID,
+                              "only single doorbell pages are freed, not %u of kind %u",
+                              request->count, request->resource);
+    if (!doorbells_page_is_allocated(setup->doorbells, request->doorbell))
+        return command_refuse(EXT_STATUS_NOT_FOUND, "doorbell page %u is not allocated",
+                              request->doorbell);
+    /* The hardware channel's own queues keep the driver's page from being freed. */
+    if (queues_use_page(setup->queues, request->doorbell))
+        return command_refuse(EXT_STATUS_BUSY, "a queue still uses doorbell page %u",
+                              request->doorbell);
+    doorbells_free_page(setup->doorbells, request->doorbell);
+    return MANA_STATUS_OK;
+}
+
+const struct command queue_commands[] = {
+    {MANA_CMD_TEST_EQ, "test_eq", MANA_DEVICE_NONE, sizeof(struct mana_test_eq_request),
+     sizeof(struct mana_response), test_eq},
+    {MANA_CMD_CREATE_QUEUE, "create_queue", MANA_DEVICE_NONE,
+     sizeof(struct mana_create_queue_request), sizeof(struct mana_create_queue_response),
+     create_queue},
+    {MANA_CMD_DISABLE_QUEUE, "disable_queue", MANA_DEVICE_NONE,
+     sizeof(struct mana_disable_queue_request), sizeof(struct mana_response), disable_queue},
+    {MANA_CMD_MOVE_EQ, "move_eq", MANA_DEVICE_NONE, sizeof(struct mana_move_eq_request),
+     sizeof(struct mana_response), move_eq},
+    {MANA_CMD_ALLOCATE_DOORBELL, "allocate_doorbell", MANA_DEVICE_NONE,
+     sizeof(struct mana_allocate_doorbell_request), sizeof(struct mana_allocate_doorbell_response),
+     allocate_doorbell},
+    {MANA_CMD_FREE_DOORBELL, "free_doorbell", MANA_DEVICE_NONE,
+     sizeof(struct mana_free_doorbell_request), sizeof(struct mana_response), free_doorbell},
+    {0},
+};

@@ -1,0 +1,88 @@
+/* A record of the PF commands and WQEs that the adapter sees, one JSON object a line. */
+#include "firmware/trace.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+
+struct trace {
+    FILE *file;
+    bool failed;
+};
+
+int trace_open(const char *path, struct trace **opened)
+{
+    struct trace *trace = calloc(1, sizeof(*trace));
+
+    if (!trace)
+        return -ENOMEM;
+    trace->file = fopen(path, "we");
+    if (!trace->file) {
+        int error = -errno;
+
+        free(trace);
+        return error;
+    }
+    *opened = trace;
+    return 0;
+}
+
+void trace_close(struct trace *trace)
+{
+    if (!trace)
+        return;
+    fclose(trace->file);
+    free(trace);
+}
+
+static json_t *hex(const void *bytes, uint32_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+    char text[2 * MANA_MESSAGE_MAX_SIZE];
+    size_t length = 0;
+
+    for (const uint8_t *byte = bytes; length < 2 * (size_t)size; byte++) {
+        text[length++] = digits[*byte >> 4];
+        text[length++] = digits[*byte & 0xf];
+    }
+    return json_stringn(text, length);
+}
+
+/* Each line is flushed, so that the trace is whole when a driver has crashed the guest. */
+static void write_record(struct trace *trace, json_t *record)
+{
+    if (!record || json_dumpf(record, trace->file, JSON_COMPACT) < 0 ||
+        fputc('\n', trace->file) == EOF || fflush(trace->file) == EOF) {
+        log_error("the trace ends here, because it cannot be written: %m");
+        trace->failed = true;
+    }
+    json_decref(record);
+}
+
+void trace_command(struct trace *trace, const struct command *command,
+                   const union message_buffer *request, uint32_t request_size,
+                   const union message_buffer *response)
+{
+    if (!trace || trace->failed)
+        return;
+    write_record(trace,
+                 json_pack("{s:s,s:I,s:I,s:o,s:o}", "command", command ? command->name : "unknown",
+                           "code", (json_int_t)request->request.header.code, "status",
+                           (json_int_t)response->response.status, "request",
+                           hex(request, request_size), "response",
+                           hex(response, response->response.header.size)));
+}
+
+void trace_wqe(void *owner, const struct queue *queue, const void *wqe, uint32_t size)
+{
+    struct trace *trace = owner;
+
+    if (!trace || trace->failed)
+        return;
+    write_record(trace,
+                 json_pack("{s:s,s:I,s:o}", "wqe", queue->type == MANA_QUEUE_SQ ? "sq" : "rq",
+                           "queue", (json_int_t)queue->id, "bytes", hex(wqe, size)));
+}

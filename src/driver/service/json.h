@@ -13,3 +13,12 @@ json_t *json_bytes(const void *bytes, size_t size);
 
 /* Returns a string for any bytes: control codes and bad UTF-8 become \xNN. NULL gives null. */
 json_t *json_text(const char *text);
+
+/*
+ * Appends a value, whose reference it drops, and returns the array. If either is NULL, or memory
+ * runs out, it drops both and returns NULL, so that a list is never silently short.
+ */
+json_t *json_appended(json_t *array, json_t *value);
+
+/* Returns the time as the socket gives it: microseconds since 1970. */
+json_int_t json_time_now(void);

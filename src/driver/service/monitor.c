@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/list.h"
 #include "service/client.h"
@@ -48,7 +47,6 @@ int monitor_subscribe(struct client *client, monitor_filter *may_see)
 void monitor_publish(const char *kind, const char *device, json_t *fields, const char *format, ...)
 {
     char sentence[1024];
-    struct timespec now;
     va_list arguments;
 
     if (list_is_empty(&subscribers)) {
@@ -58,10 +56,8 @@ void monitor_publish(const char *kind, const char *device, json_t *fields, const
     va_start(arguments, format);
     vsnprintf(sentence, sizeof(sentence), format, arguments);
     va_end(arguments);
-    clock_gettime(CLOCK_REALTIME, &now);
-    json_t *event =
-        json_pack("{sI ss so so}", "time", (json_int_t)now.tv_sec * 1000000 + now.tv_nsec / 1000,
-                  "kind", kind, "device", json_text(device), "message", json_text(sentence));
+    json_t *event = json_pack("{sI ss so so}", "time", json_time_now(), "kind", kind, "device",
+                              json_text(device), "message", json_text(sentence));
 
     json_object_update_missing(event, fields);
     list_for_each (subscriber, &subscribers, struct subscriber, link)

@@ -1,0 +1,12 @@
+driver_sources += files(
+  'adapter.c',
+  'admin.c',
+  'daemon.c',
+  'devices.c',
+  'links.c',
+  'objects.c',
+  'resources.c',
+  'runs.c',
+  'selection.c',
+  'statistics.c',
+)

@@ -1,0 +1,230 @@
+/* Turns a configuration into limits and links, at start and at each reload. */
+#include "config/apply.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "service/json.h"
+
+struct change {
+    struct config *next;
+    device_done_fn *done;
+    void *arg;
+};
+
+struct outcome {
+    struct task_event event;
+    struct refusal *why;
+};
+
+static struct {
+    struct config_source source;
+    struct net *net;
+    struct config *config;
+    json_t *failures; /* link name -> sentence */
+    struct task_lock lock;
+} applied;
+
+static void on_outcome(void *arg, int error, const char *reason)
+{
+    struct outcome *outcome = arg;
+
+    if (error)
+        refusal_set(outcome->why, "%s", reason);
+    task_signal(&outcome->event, error);
+}
+
+static int add_link(const struct device_spec *link, struct refusal *why)
+{
+    struct outcome outcome = {.why = why};
+
+    device_add(link, on_outcome, &outcome);
+    int error = task_wait(&outcome.event);
+
+    if (error) {
+        refusal_set(why, "link %s cannot start: %s", link->name, why->text);
+        log_error("%s", why->text);
+        json_object_set_new(applied.failures, link->name, json_text(why->text));
+    }
+    return error;
+}
+
+/* Deletes the links that are in `from` and not the same in `to`. Those added by hand stay. */
+static void delete_links(const struct config *from, const struct config *to)
+{
+    for (size_t i = 0; from && i < from->link_count; i++) {
+        const struct device_spec *link = &from->links[i];
+        const struct device_spec *kept = config_find_link(to, link->name);
+        struct device *device = device_find(link->name);
+        struct outcome outcome = {0};
+
+        if (!device || !link_spec_equal(&device->spec, link) ||
+            (kept && link_spec_equal(link, kept)))
+            continue;
+        device_delete(device, on_outcome, &outcome);
+        task_wait(&outcome.event);
+    }
+}
+
+static bool is_running(const struct device_spec *link)
+{
+    const struct device *device = device_find(link->name);
+
+    return device && link_spec_equal(&device->spec, link);
+}
+
+/* A link that could not start before does not hold back other changes. */
+static bool is_new(const struct device_spec *link)
+{
+    const struct device_spec *old = config_find_link(applied.config, link->name);
+
+    return applied.config && !(old && link_spec_equal(old, link));
+}
+
+/* Starts the links that are missing, and gives up at the first new one that cannot. */
+static int add_links(const struct config *config, struct refusal *why)
+{
+    json_object_clear(applied.failures);
+    for (size_t i = 0; i < config->link_count; i++) {
+        const struct device_spec *link = &config->links[i];
+        int error = is_running(link) ? 0 : add_link(link, why);
+
+        if (error && is_new(link))
+            return error;
+    }
+    return 0;
+}
+
+/* Catches the commonest mistake before any program has lost its link for it. */
+static int check_interfaces(const struct config *config, struct refusal *why)
+{
+    for (size_t i = 0; i < config->link_count; i++) {
+        const struct device_spec *link = &config->links[i];
+        struct net_link found;
+
+        if (is_new(link) && link->netdev && net_link_by_name(applied.net, link->netdev, &found))
+            return refuse(why, -ENODEV, "link %s cannot start: there is no interface '%s'",
+                          link->name, link->netdev);
+    }
+    return 0;
+}
+
+static int replace_links(const struct config *next, struct refusal *why)
+{
+    struct refusal ignored;
+
+    delete_links(applied.config, next);
+    int error = add_links(next, why);
+
+    if (error) {
+        delete_links(next, applied.config);
+        add_links(applied.config, &ignored);
+    }
+    return error;
+}
+
+static void set_limits(const struct config *config)
+{
+    log_set_level(config->log_level);
+    service_set_limits(&config->service);
+    for (enum usage_kind kind = 0; kind < USAGE_KINDS; kind++)
+        usage_set_limit(kind, config->usage[kind]);
+}
+
+static void apply(void *arg)
+{
+    struct change *change = arg;
+    struct refusal why = {""};
+
+    task_lock(&applied.lock);
+    int error = check_interfaces(change->next, &why);
+
+    if (!error)
+        error = replace_links(change->next, &why);
+    config_free(error ? change->next : applied.config);
+    if (!error) {
+        applied.config = change->next;
+        set_limits(applied.config);
+    }
+    task_unlock(&applied.lock);
+    change->done(change->arg, error, why.text);
+    free(change);
+}
+
+static int apply_soon(struct config *next, device_done_fn *done, void *arg)
+{
+    struct change *change = malloc(sizeof(*change));
+
+    if (change)
+        *change = (struct change){next, done, arg};
+    int error = change ? task_start(apply, change) : -ENOMEM;
+
+    if (error) {
+        config_free(next);
+        free(change);
+    }
+    return error;
+}
+
+struct config *config_read(const struct config_source *source, FILE *mistakes)
+{
+    bool absent =
+        !source->path || (source->optional && access(source->path, F_OK) && errno == ENOENT);
+    struct config *config = config_load(absent ? NULL : source->path, mistakes);
+
+    if (config && source->without_links)
+        config_clear_links(config);
+    if (config && source->log_level >= 0)
+        config->log_level = source->log_level;
+    return config;
+}
+
+int config_start(const struct config_source *source, struct config *config, struct net *net,
+                 device_done_fn *done, void *arg)
+{
+    applied.source = *source;
+    applied.net = net;
+    applied.failures = json_object();
+    set_limits(config);
+    return apply_soon(config, done, arg);
+}
+
+void config_reload(device_done_fn *done, void *arg)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *mistakes = open_memstream(&text, &length);
+    struct config *next = mistakes ? config_read(&applied.source, mistakes) : NULL;
+
+    if (mistakes)
+        fclose(mistakes);
+    if (text && length) {
+        text[length - 1] = '\0';
+        for (char *end = strchr(text, '\n'); end; end = strchr(end, '\n'))
+            *end = ' ';
+        done(arg, -EINVAL, text);
+    } else if (!next || apply_soon(next, done, arg)) {
+        done(arg, -ENOMEM, "the daemon has no memory to reload");
+    }
+    free(text);
+}
+
+json_t *config_problems(void)
+{
+    json_t *problems = json_array(), *sentence;
+    const char *name;
+
+    json_object_foreach (applied.failures, name, sentence)
+        if (!device_find(name))
+            json_array_append(problems, sentence);
+    return problems;
+}
+
+void config_stop(void)
+{
+    config_free(applied.config);
+    json_decref(applied.failures);
+    memset(&applied, 0, sizeof(applied));
+}

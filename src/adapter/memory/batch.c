@@ -133,6 +133,7 @@ void dma_batch_add(struct dma_batch *batch, struct dma_region *region, uint64_t 
     bool writing = batch->direction == DMA_WRITE;
     uint8_t *at = bytes;
 
+    batch->added += length;
     while (length && !batch->error) {
         struct dma_span span;
 

@@ -16,8 +16,9 @@ enum dma_direction {
 
 struct dma_batch {
     enum dma_direction direction;
-    int error;     /* of the first copy that failed; nothing after it is copied */
-    uint64_t done; /* bytes copied, counted in the order that they were added */
+    int error;      /* of the first copy that failed; nothing after it is copied */
+    uint64_t added; /* bytes asked for */
+    uint64_t done;  /* bytes copied, counted in the order that they were added */
     struct dma_process *process;
     unsigned ours_count, theirs_count;
     struct iovec ours[DMA_BATCH_PIECES], theirs[DMA_BATCH_PIECES];
@@ -27,7 +28,7 @@ static inline void dma_batch_start(struct dma_batch *batch, enum dma_direction d
 {
     batch->direction = direction;
     batch->error = 0;
-    batch->done = 0;
+    batch->added = batch->done = 0;
     batch->process = NULL;
     batch->ours_count = batch->theirs_count = 0;
 }

@@ -49,7 +49,14 @@ bool rdma_has_address(const struct rdma *rdma, const uint8_t gid[16]);
  */
 void rdma_intercept(struct rdma *rdma, bool on);
 
-/* Gives a connected QP that is not on the wire to the wire, or back if it is idle. Engine only. */
-void carrier_choose(struct qp *qp);
+/* The rest is for the engine. Gives a QP entering RTR its carrier: returns 0 or -ENOMEM. */
 int carrier_open(struct qp *qp);
+
+/* Harmless for a QP that has none. */
 void carrier_close(struct qp *qp);
+
+/* Runs the QP's carrier, after taking it off the wire if it no longer needs to be there. */
+void carrier_run(struct qp *qp);
+
+/* Copies between this adapter's own QPs, with no packets. */
+extern struct carrier local_carrier;

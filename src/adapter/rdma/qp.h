@@ -3,15 +3,14 @@
 
 #include "extension/commands.h"
 #include "extension/event.h"
-#include "loop/loop.h"
-#include "queue/queue.h"
+#include "rdma/receive_queue.h"
 #include "rdma/request.h"
 
 struct carrier;
 struct pd;
 struct rdma;
 struct rdma_cq;
-struct receive;
+struct qp_mode;
 
 /* The numbers that verbs and the PF commands use. */
 enum qp_state {
@@ -38,39 +37,22 @@ enum {
     QP_RNR_RETRY_FOREVER = 7,
 };
 
+/* The verbs flags. */
+enum qp_access {
+    QP_ACCESS_WRITE = 1 << 1,
+    QP_ACCESS_READ = 1 << 2,
+    QP_ACCESS_ATOMIC = 1 << 3,
+};
+
 struct qp_attributes {
     struct path path;
     uint32_t peer_qpn;
     uint32_t qkey;
-    uint32_t access; /* the verbs flags */
+    uint32_t access; /* enum qp_access */
     uint32_t mtu;    /* in bytes */
     uint8_t requester_reads, responder_reads;
     uint8_t retries, rnr_retries;
     uint8_t ack_timeout, rnr_timer; /* codes */
-};
-
-/* An SQ or RQ. Positions count bytes and run free. */
-struct work_queue {
-    struct queue queue;
-    uint32_t producer;
-    uint32_t consumer;
-    uint32_t stride; /* 0 in MANA's own queues, whose WQEs are packed */
-};
-
-/* A QP's own RQ, or an SRQ. */
-struct receive_queue {
-    struct work_queue ring;
-    struct rdma *rdma;
-    struct pd *pd;
-    struct list waiters; /* struct receive_waiter */
-    uint32_t limit;      /* an SRQ's armed limit */
-};
-
-/* Has a task scheduled once a receive is posted. */
-struct receive_waiter {
-    struct list link;
-    struct receive_queue *queue; /* NULL while not waiting */
-    struct loop_task *task;
 };
 
 struct qp {
@@ -78,6 +60,7 @@ struct qp {
     uint32_t qpn;
     enum qp_type type;
     enum qp_state state;
+    const struct qp_mode *mode;
     bool extended;
     bool draining;    /* in SQD, with requests still under way */
     bool drain_event; /* and the driver wants to hear when they end */
@@ -114,7 +97,7 @@ struct qp {
     /* MANA's own completion mode. */
     struct {
         struct work_queue read_rq;
-        struct dma_region *unused_regions[2]; /* the responder and memory-management SQs */
+        struct work_queue responder_sq, memory_sq; /* held, but never read */
         struct loop_task report;
         uint32_t sequence; /* of the last WQE fetched */
         uint32_t armed_psn;
@@ -144,3 +127,23 @@ void qp_raise(struct qp *qp, enum ext_event event);
 
 /* Counts a fault, and logs it with the QP's own details filled in. */
 void qp_record_fault(struct qp *qp, const struct ext_fault *fault);
+
+/* Sets up a zeroed QP in RESET, with no queue yet. */
+void qp_init(struct qp *qp, struct rdma *rdma, enum qp_type type, const struct qp_mode *mode);
+
+/* The `rung` handler of its SQ. */
+void qp_sq_rung(struct queue *queue, enum mana_doorbell doorbell, uint64_t value);
+
+/* Acts on doorbells that were rung before the PF command now running was sent. */
+void qp_catch_up(struct qp *qp);
+
+/* Moves the QP to RESET: everything posted is forgotten, with no completion. */
+void qp_reset(struct qp *qp);
+
+/* Takes the QP's queues out of the table; see work_queue_close(). */
+void qp_close_queues(struct qp *qp, bool regions_taken);
+
+void qp_destroy(struct qp *qp);
+
+/* Counts a message that the QP sent or took. Payload goes the other way for a read. */
+void qp_count_message(struct qp *qp, bool sent, enum operation operation, uint32_t length);

@@ -34,9 +34,6 @@ void rdma_offer_extensions(struct rdma *rdma);
 /* The command with this code, or NULL. Its owner is the device. Covers PDs and MRs too. */
 const struct command *rdma_find_command(const struct rdma *rdma, uint32_t code);
 
-/* Whether a CQ, QP or SRQ still rings through this page, which therefore cannot be freed. */
-bool rdma_uses_doorbell_page(const struct rdma *rdma, uint32_t page);
-
 /* Destroys every object and forgets every address, writing nothing to memory. */
 void rdma_reset(struct rdma *rdma);
 

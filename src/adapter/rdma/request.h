@@ -48,8 +48,7 @@ struct request {
         struct path path;
     } datagram;
     struct ext_fault fault; /* why it last failed here */
-    struct request *next_free;
-    union { /* our own copy, which `sges` and `data` point into */
+    union {                 /* our own copy, which `sges` and `data` point into */
         uint8_t bytes[MANA_SQ_WQE_MAX_SIZE];
         struct mana_wqe_header header;
         struct ext_send_wqe extended;

@@ -6,6 +6,8 @@
 #include "memory/batch.h"
 #include "rdma/qp.h"
 
+struct arrival;
+
 /* A refusal leaves its reason in the QP's `refusal`, and changes no state until responder_fail().
  */
 enum verdict {
@@ -44,3 +46,18 @@ enum verdict responder_refuse(struct qp *qp, const struct message *message,
  * ERR. On UC a fault of the peer's only drops the message, and the QP goes on.
  */
 void responder_fail(struct qp *qp);
+
+/* The same, but leaves the QP's state to the caller. Returns whether the QP has to fail. */
+bool responder_report(struct qp *qp);
+
+/* Gives the QP a receive to fill, unless it has one. False if none is posted. */
+bool responder_take_receive(struct qp *qp);
+
+/* Completes the oldest receive that the QP has taken. */
+void responder_end_receive(struct qp *qp, uint16_t code, const struct arrival *arrival);
+
+/* Ends every receive as flushed, and waits for more. For a QP in ERR. */
+void responder_flush(struct qp *qp);
+
+/* Forgets every receive with no completion, and starts the QP's own ring from 0. */
+void responder_reset(struct qp *qp);

@@ -1,0 +1,222 @@
+/* PF commands for the adapter as a whole: capabilities, addresses, counters and faults. */
+#include <errno.h>
+#include <netinet/in.h>
+#include <string.h>
+
+#include "mana/rdma_commands.h"
+#include "rdma/carrier.h"
+#include "rdma/device.h"
+
+static uint32_t query_capabilities(UNUSED void *owner, UNUSED const void *request, void *response)
+{
+    *(struct mana_capabilities_response *)response = (struct mana_capabilities_response){
+        .max_sq_id = QUEUE_WQ_ID_LIMIT - 1,
+        .max_rq_id = QUEUE_WQ_ID_LIMIT - 1,
+        .max_cq_id = QUEUE_CQ_ID_LIMIT - 1,
+        .max_qps = LIMIT_QPS,
+        .max_cqs = LIMIT_CQS,
+        .max_mrs = LIMIT_MRS,
+        .max_pds = LIMIT_PDS,
+        .max_inbound_reads = QP_READS_MAX,
+        .max_outbound_reads = QP_READS_MAX,
+        .max_mws = LIMIT_WINDOWS,
+        .max_requester_sq_size = LIMIT_SQ_BYTES,
+        .max_responder_sq_size = LIMIT_SQ_BYTES,
+        .max_requester_rq_size = LIMIT_RQ_BYTES,
+        .max_responder_rq_size = LIMIT_RQ_BYTES,
+        .max_send_sges = LIMIT_RECEIVE_SGES, /* a read's SGEs go on an RQ */
+        .max_receive_sges = LIMIT_RECEIVE_SGES,
+        .features = MANA_FEATURE_ERROR_CQES,
+    };
+    return MANA_STATUS_OK;
+}
+
+static uint32_t query_extensions(UNUSED void *owner, UNUSED const void *request, void *response)
+{
+    *(struct ext_capabilities_response *)response = (struct ext_capabilities_response){
+        .features = EXT_FEATURE_COMPLETIONS | EXT_FEATURE_UD | EXT_FEATURE_UC | EXT_FEATURE_SRQ |
+                    EXT_FEATURE_ATOMICS | EXT_FEATURE_WINDOWS | EXT_FEATURE_TIMESTAMPS |
+                    EXT_FEATURE_RESIZE_CQ | EXT_FEATURE_DRAIN | EXT_FEATURE_FAULTS,
+        .max_cq_entries = LIMIT_CQ_ENTRIES,
+        .max_queue_wqes = LIMIT_QUEUE_WQES,
+        .max_send_sges = LIMIT_SEND_SGES,
+        .max_receive_sges = LIMIT_RECEIVE_SGES,
+        .max_inline_bytes = LIMIT_INLINE_BYTES,
+        .max_srqs = LIMIT_SRQS,
+        .max_message_bytes = LIMIT_EXTENDED_MESSAGE_BYTES,
+    };
+    return MANA_STATUS_OK;
+}
+
+static uint32_t create_adapter(void *owner, const void *request, void *response)
+{
+    struct rdma *rdma = owner;
+    const struct mana_create_adapter_request *create = request;
+
+    if (rdma->adapter)
+        return EXT_STATUS_WRONG_STATE;
+    rdma->fatal_eq = eq_get(rdma->setup.queues, create->fatal_eq_id);
+    if (!rdma->fatal_eq)
+        return EXT_STATUS_NOT_FOUND;
+    rdma->error_cqes = create->features & MANA_ADAPTER_WANT_ERROR_CQES;
+    rdma->adapter = ++rdma->last_handle;
+    ((struct mana_handle_response *)response)->handle = rdma->adapter;
+    return MANA_STATUS_OK;
+}
+
+static void drop_address(struct rdma *rdma, struct address *address)
+{
+    struct address dropped = *address;
+
+    *address = rdma->addresses[--rdma->address_count];
+    if (rdma->wire)
+        rdma->wire->remove_address(rdma->wire, dropped.gid);
+}
+
+void adapter_clear(struct rdma *rdma)
+{
+    while (rdma->address_count)
+        drop_address(rdma, &rdma->addresses[0]);
+    if (rdma->fatal_eq)
+        eq_put(rdma->fatal_eq);
+    rdma->fatal_eq = NULL;
+    rdma->adapter = 0;
+    rdma->has_mac = false;
+}
+
+static uint32_t destroy_adapter(void *owner, const void *request, UNUSED void *response)
+{
+    struct rdma *rdma = owner;
+
+    if (!device_is_adapter(rdma, ((const struct mana_handle_request *)request)->handle))
+        return EXT_STATUS_NOT_FOUND;
+    if (rdma->objects[OBJECT_CQ].count || rdma->objects[OBJECT_SRQ].count)
+        return EXT_STATUS_BUSY;
+    adapter_clear(rdma);
+    return MANA_STATUS_OK;
+}
+
+static int find_address(const struct rdma *rdma, const uint8_t gid[16])
+{
+    for (uint32_t i = 0; i < rdma->address_count; i++) {
+        if (!memcmp(rdma->addresses[i].gid, gid, sizeof(rdma->addresses[i].gid)))
+            return (int)i;
+    }
+    return -1;
+}
+
+bool rdma_has_address(const struct rdma *rdma, const uint8_t gid[16])
+{
+    return find_address(rdma, gid) >= 0;
+}
+
+static uint32_t add_address(struct rdma *rdma, const uint8_t gid[16])
+{
+    if (rdma->address_count == LIMIT_ADDRESSES)
+        return EXT_STATUS_EXHAUSTED;
+    int error = rdma->wire ? rdma->wire->add_address(rdma->wire, gid) : 0;
+
+    if (error)
+        return error == -EADDRINUSE ? EXT_STATUS_ADDRESS_IN_USE : EXT_STATUS_INVALID;
+    struct address *address = &rdma->addresses[rdma->address_count++];
+
+    memcpy(address->gid, gid, sizeof(address->gid));
+    address->users = 1;
+    return MANA_STATUS_OK;
+}
+
+static uint32_t configure_ip(void *owner, const void *request, UNUSED void *response)
+{
+    struct rdma *rdma = owner;
+    const struct mana_configure_ip_request *configure = request;
+    struct in6_addr gid;
+
+    if (!device_is_adapter(rdma, configure->adapter))
+        return EXT_STATUS_NOT_FOUND;
+    mana_copy_reversed(gid.s6_addr, configure->gid, sizeof(gid));
+    if (configure->family != (IN6_IS_ADDR_V4MAPPED(&gid) ? MANA_FAMILY_IPV4 : MANA_FAMILY_IPV6))
+        return EXT_STATUS_INVALID;
+    int index = find_address(rdma, gid.s6_addr);
+
+    switch (configure->operation) {
+    case MANA_ADDRESS_ADD:
+        if (index < 0)
+            return add_address(rdma, gid.s6_addr);
+        rdma->addresses[index].users++;
+        return MANA_STATUS_OK;
+    case MANA_ADDRESS_REMOVE:
+        if (index < 0)
+            return EXT_STATUS_NOT_FOUND;
+        if (!--rdma->addresses[index].users)
+            drop_address(rdma, &rdma->addresses[index]);
+        return MANA_STATUS_OK;
+    default:
+        return EXT_STATUS_INVALID;
+    }
+}
+
+static uint32_t configure_mac(void *owner, const void *request, UNUSED void *response)
+{
+    struct rdma *rdma = owner;
+    const struct mana_configure_mac_request *configure = request;
+    uint8_t mac[sizeof(rdma->mac)];
+
+    if (!device_is_adapter(rdma, configure->adapter))
+        return EXT_STATUS_NOT_FOUND;
+    mana_copy_reversed(mac, configure->mac, sizeof(mac));
+    switch (configure->operation) {
+    case MANA_ADDRESS_ADD:
+        memcpy(rdma->mac, mac, sizeof(mac));
+        rdma->has_mac = true;
+        return MANA_STATUS_OK;
+    case MANA_ADDRESS_REMOVE:
+        if (!rdma->has_mac || memcmp(rdma->mac, mac, sizeof(mac)) != 0)
+            return EXT_STATUS_NOT_FOUND;
+        rdma->has_mac = false;
+        return MANA_STATUS_OK;
+    default:
+        return EXT_STATUS_INVALID;
+    }
+}
+
+static uint32_t query_port_counters(void *owner, const void *request, void *response)
+{
+    struct rdma *rdma = owner;
+    struct mana_port_counters_response *reply = response;
+
+    if (!device_is_adapter(rdma, ((const struct mana_handle_request *)request)->handle))
+        return EXT_STATUS_NOT_FOUND;
+    memcpy(reply->counters, rdma->counters.mana, sizeof(reply->counters));
+    return MANA_STATUS_OK;
+}
+
+static uint32_t query_extended_counters(void *owner, UNUSED const void *request, void *response)
+{
+    struct rdma *rdma = owner;
+    struct ext_counters_response *reply = response;
+
+    memcpy(reply->counters, rdma->counters.extended, sizeof(reply->counters));
+    return MANA_STATUS_OK;
+}
+
+static uint32_t read_faults(void *owner, UNUSED const void *request, void *response)
+{
+    fault_log_read(&((struct rdma *)owner)->faults, response);
+    return MANA_STATUS_OK;
+}
+
+const struct command adapter_commands[] = {
+    RDMA_COMMAND(MANA_CMD_QUERY_CAPABILITIES, query_capabilities, mana_request,
+                 mana_capabilities_response),
+    RDMA_COMMAND(MANA_CMD_CREATE_ADAPTER, create_adapter, mana_create_adapter_request,
+                 mana_handle_response),
+    RDMA_COMMAND(MANA_CMD_DESTROY_ADAPTER, destroy_adapter, mana_handle_request, mana_response),
+    RDMA_COMMAND(MANA_CMD_CONFIGURE_IP, configure_ip, mana_configure_ip_request, mana_response),
+    RDMA_COMMAND(MANA_CMD_CONFIGURE_MAC, configure_mac, mana_configure_mac_request, mana_response),
+    RDMA_COMMAND(MANA_CMD_QUERY_PORT_COUNTERS, query_port_counters, mana_handle_request,
+                 mana_port_counters_response),
+    RDMA_COMMAND(EXT_QUERY_CAPABILITIES, query_extensions, mana_request, ext_capabilities_response),
+    RDMA_COMMAND(EXT_QUERY_COUNTERS, query_extended_counters, mana_request, ext_counters_response),
+    RDMA_COMMAND(EXT_READ_FAULTS, read_faults, mana_request, ext_faults_response),
+    {0},
+};

@@ -1,0 +1,250 @@
+/* PF commands that change and report a queue pair's state. Linux leaves every check to us. */
+#include <netinet/in.h>
+#include <string.h>
+
+#include "mana/rdma_commands.h"
+#include "rdma/carrier.h"
+#include "rdma/device.h"
+
+/* The verbs mask bits. */
+enum {
+    STATE = 1 << 0,
+    CURRENT_STATE = 1 << 1,
+    DRAIN_EVENT = 1 << 2, /* has no field: the bit itself asks for the event */
+    ACCESS = 1 << 3,
+    PKEY = 1 << 4,
+    PORT = 1 << 5,
+    QKEY = 1 << 6,
+    PATH = 1 << 7,
+    MTU = 1 << 8,
+    ACK_TIMEOUT = 1 << 9,
+    RETRIES = 1 << 10,
+    RNR_RETRIES = 1 << 11,
+    RECEIVE_PSN = 1 << 12,
+    REQUESTER_READS = 1 << 13,
+    RNR_TIMER = 1 << 15,
+    SEND_PSN = 1 << 16,
+    RESPONDER_READS = 1 << 17,
+    MIGRATION_STATE = 1 << 18,
+    PEER_QPN = 1 << 20,
+
+    CONNECT = PATH | MTU | PEER_QPN | RECEIVE_PSN,
+    RETRY = ACK_TIMEOUT | RETRIES | RNR_RETRIES | REQUESTER_READS,
+    RUNNING = CURRENT_STATE | ACCESS | MIGRATION_STATE,
+};
+
+#define BY_TYPE(gsi, rc, uc, ud)                                                                   \
+    {                                                                                              \
+        [QP_GSI] = (gsi), [QP_RC] = (rc), [QP_UC] = (uc), [QP_UD] = (ud)                           \
+    }
+#define WHILE_RUNNING                                                                              \
+    BY_TYPE(CURRENT_STATE | QKEY, RUNNING | RNR_TIMER, RUNNING, CURRENT_STATE | QKEY)
+#define AT_START                                                                                   \
+    BY_TYPE(PKEY | QKEY, PKEY | PORT | ACCESS, PKEY | PORT | ACCESS, PKEY | PORT | QKEY)
+
+/* Any state may also go to RESET, and any but RESET to ERR, with no attribute. */
+static const struct transition {
+    bool legal;
+    uint32_t required[QP_UD + 1], optional[QP_UD + 1];
+} transitions[QP_STATES][QP_STATES] = {
+    [QP_RESET][QP_INIT] = {true, .required = AT_START},
+    [QP_INIT][QP_INIT] = {true, .optional = AT_START},
+    [QP_INIT][QP_RTR] = {true, BY_TYPE(0, CONNECT | RESPONDER_READS | RNR_TIMER, CONNECT, 0),
+                         BY_TYPE(PKEY | QKEY, PKEY | ACCESS, PKEY | ACCESS, PKEY | QKEY)},
+    [QP_RTR][QP_RTS] = {true, BY_TYPE(SEND_PSN, SEND_PSN | RETRY, SEND_PSN, SEND_PSN),
+                        WHILE_RUNNING},
+    [QP_RTS][QP_RTS] = {true, .optional = WHILE_RUNNING},
+    [QP_RTS][QP_SQD] = {true,
+                        .optional = BY_TYPE(DRAIN_EVENT, DRAIN_EVENT, DRAIN_EVENT, DRAIN_EVENT)},
+    [QP_SQD][QP_RTS] = {true, .optional = WHILE_RUNNING},
+    [QP_SQD][QP_SQD] = {true,
+                        .optional = BY_TYPE(PKEY | QKEY,
+                                            PKEY | PORT | PATH | ACCESS | MIGRATION_STATE | RETRY |
+                                                RESPONDER_READS | RNR_TIMER,
+                                            PKEY | PATH | ACCESS | MIGRATION_STATE, PKEY | QKEY)},
+    [QP_SQE][QP_RTS] = {true, .optional = BY_TYPE(CURRENT_STATE | QKEY, 0, CURRENT_STATE | ACCESS,
+                                                  CURRENT_STATE | QKEY)},
+};
+
+static uint32_t check_transition(const struct qp *qp, enum qp_state next, uint64_t mask)
+{
+    const struct transition *transition = &transitions[qp->state][next];
+    uint32_t required = transition->required[qp->type];
+
+    if (!transition->legal && next != QP_RESET && (next != QP_ERR || qp->state == QP_RESET))
+        return EXT_STATUS_WRONG_STATE;
+    if ((mask & required) != required ||
+        (mask & ~(uint64_t)(STATE | required | transition->optional[qp->type])))
+        return EXT_STATUS_INVALID;
+    return 0;
+}
+
+static bool values_are_in_range(const struct mana_modify_qp_request *modify)
+{
+    const struct {
+        uint32_t bit, value, least, most;
+    } fields[] = {
+        {MTU, modify->path_mtu, 1, 5},
+        {ACK_TIMEOUT, modify->ack_timeout, 0, 31},
+        {RETRIES, modify->retries, 0, 7},
+        {RNR_RETRIES, modify->rnr_retries, 0, 7},
+        {RNR_TIMER, modify->rnr_timer, 0, 31},
+        {REQUESTER_READS, modify->requester_reads, 0, QP_READS_MAX},
+        {RESPONDER_READS, modify->responder_reads, 0, QP_READS_MAX},
+        {PEER_QPN, modify->peer_qpn, 0, QUEUE_WQ_ID_LIMIT - 1},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+        if ((modify->mask & fields[i].bit) &&
+            (fields[i].value < fields[i].least || fields[i].value > fields[i].most))
+            return false;
+    }
+    return true;
+}
+
+static uint8_t family_of(const uint8_t gid[16])
+{
+    struct in6_addr address;
+
+    memcpy(&address, gid, sizeof(address));
+    return IN6_IS_ADDR_V4MAPPED(&address) ? MANA_FAMILY_IPV4 : MANA_FAMILY_IPV6;
+}
+
+/* The source has to be an address and a MAC that the driver configured. That is inferred. */
+static bool read_path(const struct rdma *rdma, const struct mana_path *given, struct path *path)
+{
+    *path = (struct path){
+        .ipv6 = given->source_family == MANA_FAMILY_IPV6,
+        .hop_limit = given->hop_limit,
+        .traffic_class = (uint8_t)(given->dscp << 2),
+        .source_port = given->source_port,
+        .flow_label = given->flow_label,
+    };
+    mana_copy_reversed(path->source_gid, given->source_gid, sizeof(path->source_gid));
+    mana_copy_reversed(path->destination_gid, given->destination_gid, sizeof(path->source_gid));
+    mana_copy_reversed(path->source_mac, given->source_mac, sizeof(path->source_mac));
+    mana_copy_reversed(path->destination_mac, given->destination_mac, sizeof(path->source_mac));
+    return rdma_has_address(rdma, path->source_gid) && rdma->has_mac &&
+           !memcmp(path->source_mac, rdma->mac, sizeof(rdma->mac)) &&
+           given->source_family == family_of(path->source_gid) &&
+           given->source_family == family_of(path->destination_gid) &&
+           given->source_family == given->destination_family;
+}
+
+static void read_attributes(const struct mana_modify_qp_request *modify, struct qp_attributes *to)
+{
+    uint64_t mask = modify->mask;
+
+    to->peer_qpn = mask & PEER_QPN ? modify->peer_qpn : to->peer_qpn;
+    to->qkey = mask & QKEY ? modify->qkey : to->qkey;
+    to->access = mask & ACCESS ? modify->access : to->access;
+    to->mtu = mask & MTU ? 128U << modify->path_mtu : to->mtu;
+    to->requester_reads = mask & REQUESTER_READS ? modify->requester_reads : to->requester_reads;
+    to->responder_reads = mask & RESPONDER_READS ? modify->responder_reads : to->responder_reads;
+    to->retries = mask & RETRIES ? modify->retries : to->retries;
+    to->rnr_retries = mask & RNR_RETRIES ? modify->rnr_retries : to->rnr_retries;
+    to->ack_timeout = mask & ACK_TIMEOUT ? modify->ack_timeout : to->ack_timeout;
+    to->rnr_timer = mask & RNR_TIMER ? modify->rnr_timer : to->rnr_timer;
+}
+
+static void start_drain(struct qp *qp, bool with_event)
+{
+    qp->drain_event = with_event;
+    qp->draining = qp->oldest != qp->fetched;
+    if (with_event && !qp->draining)
+        qp_raise(qp, EXT_EVENT_SQ_DRAINED);
+}
+
+/* Enters a state between INIT and SQD. */
+static uint32_t enter(struct qp *qp, enum qp_state next,
+                      const struct mana_modify_qp_request *modify)
+{
+    struct qp_attributes attributes = qp->attributes, before = qp->attributes;
+    enum qp_state previous = qp->state;
+
+    if (!values_are_in_range(modify) ||
+        ((modify->mask & PATH) && !read_path(qp->rdma, &modify->path, &attributes.path)))
+        return EXT_STATUS_INVALID;
+    if ((modify->mask & PATH) && qp->draining)
+        return EXT_STATUS_WRONG_STATE;
+    read_attributes(modify, &attributes);
+    if (modify->mask & PATH)
+        carrier_close(qp);
+    qp->attributes = attributes;
+    qp->state = next;
+    if (modify->mask & RECEIVE_PSN)
+        qp->receive_psn = modify->receive_psn & MANA_PSN_MASK;
+    if (modify->mask & SEND_PSN)
+        qp->send_psn = qp->fetch_psn = modify->send_psn & MANA_PSN_MASK;
+    if ((modify->mask & PATH) && carrier_open(qp) < 0) {
+        qp->attributes = before;
+        qp->state = previous;
+        if (previous == QP_SQD)
+            qp_fail(qp);
+        return EXT_STATUS_EXHAUSTED;
+    }
+    if (next == QP_RTS)
+        qp->draining = false;
+    else if (next == QP_SQD && previous == QP_RTS)
+        start_drain(qp, modify->mask & DRAIN_EVENT);
+    if (qp->carrier && !(modify->mask & PATH))
+        qp->carrier->modified(qp, previous);
+    loop_schedule(qp->rdma->setup.loop, &qp->task);
+    return MANA_STATUS_OK;
+}
+
+static uint32_t modify_qp(void *owner, const void *request, UNUSED void *response)
+{
+    const struct mana_modify_qp_request *modify = request;
+    struct qp *qp = device_find(owner, OBJECT_QP, modify->qp);
+
+    if (!qp || !device_is_adapter(owner, modify->adapter))
+        return EXT_STATUS_NOT_FOUND;
+    if ((modify->mask & STATE) && modify->state >= QP_STATES)
+        return EXT_STATUS_INVALID;
+    qp_catch_up(qp);
+    enum qp_state next = modify->mask & STATE ? modify->state : qp->state;
+    uint32_t status = check_transition(qp, next, modify->mask);
+
+    if (status)
+        return status;
+    if (next == QP_RESET)
+        qp_reset(qp);
+    else if (next == QP_ERR)
+        qp_fail(qp);
+    else
+        return enter(qp, next, modify);
+    return MANA_STATUS_OK;
+}
+
+static uint32_t query_qps(void *owner, const void *request, void *response)
+{
+    const struct ext_query_qps_request *query = request;
+    struct ext_query_qps_response *reply = response;
+
+    if (query->count > EXT_QUERY_QPS_MAX)
+        return EXT_STATUS_INVALID;
+    for (uint32_t i = 0; i < query->count; i++) {
+        struct qp *qp = rdma_find_qp(owner, query->qpn[i]);
+
+        if (!qp)
+            continue;
+        if (qp->carrier)
+            qp->carrier->sync(qp);
+        reply->qps[i] = (struct ext_qp_report){
+            .qpn = qp->qpn,
+            .state = qp->state,
+            .draining = qp->draining,
+            .send_psn = qp->fetch_psn,
+            .receive_psn = qp->receive_psn,
+        };
+        memcpy(reply->qps[i].counters, qp->counters, sizeof(qp->counters));
+    }
+    return MANA_STATUS_OK;
+}
+
+const struct command qp_state_commands[] = {
+    RDMA_COMMAND(MANA_CMD_MODIFY_QP, modify_qp, mana_modify_qp_request, mana_response),
+    RDMA_COMMAND(EXT_QUERY_QPS, query_qps, ext_query_qps_request, ext_query_qps_response),
+    {0},
+};

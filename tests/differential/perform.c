@@ -1,0 +1,132 @@
+/* Carries out a step, and notes what a program can see afterwards. */
+#include <poll.h>
+
+#include "request.h"
+
+/* How long to look for an effect that a device may rightly not have. */
+#define GRACE_MS 300
+
+static int64_t hash_of(const uint8_t *bytes)
+{
+    uint32_t hash = 0;
+
+    for (size_t i = 0; i < ARENA; i++)
+        hash = hash * 16777619 + bytes[i];
+    return hash;
+}
+
+static int64_t take_event(struct ibv_context *context, int milliseconds)
+{
+    struct ibv_async_event event;
+
+    if (!is_readable(context->async_fd, milliseconds))
+        return ABSENT;
+    assert_done(ibv_get_async_event(context, &event));
+    ibv_ack_async_event(&event);
+    return event.event_type;
+}
+
+static bool take_receive(struct ibv_wc *wc, int milliseconds)
+{
+    while (!ibv_poll_cq(there.recv_cq, 1, wc)) {
+        if (!milliseconds--)
+            return false;
+        poll(NULL, 0, 1);
+    }
+    return true;
+}
+
+static void watch_requester(int64_t *seen)
+{
+    struct ibv_wc wc = next_completion(here.send_cq);
+
+    if (wc.wr_id == REQUEST_ID) {
+        seen[SEND_STATUS] = wc.status;
+        seen[SEND_OPCODE] = wc.status ? ABSENT : (int)wc.opcode;
+        wc = next_completion(here.send_cq);
+    }
+    ck_assert_uint_eq(wc.wr_id, MARKER);
+    seen[NEXT_STATUS] = wc.status;
+}
+
+static bool is_marker(const struct ibv_wc *wc)
+{
+    return wc->wc_flags & IBV_WC_WITH_IMM && wc->imm_data == MARKER;
+}
+
+static void watch_responder(const struct request *request, const struct step *step, int64_t *seen)
+{
+    int patience = step->mistake == NONE ? DEADLINE_SECONDS * 1000 : GRACE_MS;
+    struct ibv_wc wc;
+
+    if (!take_receive(&wc, patience))
+        return;
+    seen[RECEIVE_STATUS] = wc.status;
+    if (wc.status)
+        return;
+    seen[RECEIVE_OPCODE] = wc.opcode;
+    seen[RECEIVE_LENGTH] = wc.byte_len;
+    seen[RECEIVE_FLAGS] = wc.wc_flags & (step->type == IBV_QPT_UD ? ~0 : ~IBV_WC_GRH);
+    if (step->action == SEND_INV)
+        seen[RECEIVE_IMMEDIATE] = wc.invalidated_rkey == request->window->rkey;
+    else if (wc.wc_flags & IBV_WC_WITH_IMM)
+        seen[RECEIVE_IMMEDIATE] = wc.imm_data;
+    if (!is_marker(&wc))
+        take_receive(&wc, patience);
+}
+
+static void transfer(const struct step *step, int64_t *seen)
+{
+    struct request request;
+
+    request_prepare(&request, step);
+    seen[RESULT] = try_post(here.qp, request.work);
+    if (!seen[RESULT]) {
+        post(request.marker);
+        watch_requester(seen);
+        watch_responder(&request, step, seen);
+    }
+
+    /* An event may trail the completions. */
+    seen[RESPONDER_EVENT] = take_event(there.context, step->mistake == NONE ? 0 : GRACE_MS / 3);
+    seen[REQUESTER_EVENT] = take_event(here.context, 0);
+    seen[REQUESTER_STATE] = state_of(here.qp);
+    seen[RESPONDER_STATE] = state_of(there.qp);
+    seen[REQUESTER_MEMORY] = hash_of(here.memory);
+    seen[RESPONDER_MEMORY] = hash_of(there.memory);
+    if (request.window)
+        assert_done(destroy(request.window));
+}
+
+static void modify(const struct step *step, int64_t *seen)
+{
+    struct ibv_qp *qp = add_qp(&here, step->type);
+
+    raise_to(qp, step->from, NO_SUCH_QP);
+    path.qp_state = step->to;
+    seen[RESULT] = ibv_modify_qp(qp, &path, step->mask);
+    seen[REQUESTER_STATE] = state_of(qp);
+    assert_done(destroy(qp));
+}
+
+static void try_registration(const struct step *step, int64_t *seen)
+{
+    struct ibv_mr *mr = ibv_reg_mr(here.pd, here.memory, ARENA, step->flags);
+
+    seen[RESULT] = mr ? ibv_dereg_mr(mr) : errno;
+}
+
+struct observation step_perform(const struct step *step)
+{
+    struct observation seen;
+
+    for (int field = 0; field < FIELD_COUNT; field++)
+        seen.fields[field] = ABSENT;
+    if (step->action == MODIFY)
+        modify(step, seen.fields);
+    else if (step->action == REGISTER)
+        try_registration(step, seen.fields);
+    else
+        transfer(step, seen.fields);
+    return seen;
+}

@@ -1,0 +1,18 @@
+executable(
+  'clients',
+  files(
+    'deaths.c',
+    'lost_memory.c',
+    'raw_calls.c',
+    'refusals.c',
+    'scale.c',
+    'scribbling.c',
+    'stalled_memory.c',
+    'victim.c',
+  ),
+  dependencies: [base, dependency('fuse3'), formats, jansson, test_main, verbs_fixture],
+)
+
+foreach name : ['deaths', 'isolation', 'scale', 'soak']
+  bats_tests += {'clients-' + name: {'file': files(name + '.bats'), 'timeout': 900}}
+endforeach

@@ -9,21 +9,24 @@
 
 #define ACTIONS(X)                                                                                 \
     X(SEND)                                                                                        \
-    X(SEND_IMM) X(WRITE) X(WRITE_IMM) X(READ) X(FETCH_ADD) X(COMPARE_SWAP) X(SEND_INV) X(REGISTER) \
-        X(MODIFY)
+    X(SEND_IMM)                                                                                    \
+    X(WRITE) X(WRITE_IMM) X(READ) X(FETCH_ADD) X(COMPARE_SWAP) X(SEND_INV) X(REGISTER) X(MODIFY)
 
 #define MISTAKES(X)                                                                                \
     X(NONE)                                                                                        \
-    X(LOCAL_KEY) X(LOCAL_DOMAIN) X(LOCAL_RANGE) X(REMOTE_KEY) X(REMOTE_DOMAIN) X(REMOTE_RANGE)     \
-        X(REMOTE_RIGHTS) X(MISALIGNED) X(NO_RECEIVE) X(SHORT_RECEIVE) X(RECEIVE_KEY) X(WRONG_QKEY) \
-            X(TOO_MANY_SEGMENTS) X(WRONG_TRANSPORT)
+    X(LOCAL_KEY)                                                                                   \
+    X(LOCAL_DOMAIN)                                                                                \
+    X(LOCAL_RANGE) X(REMOTE_KEY) X(REMOTE_DOMAIN) X(REMOTE_RANGE) X(REMOTE_RIGHTS) X(MISALIGNED)   \
+        X(NO_RECEIVE) X(SHORT_RECEIVE) X(RECEIVE_KEY) X(WRONG_QKEY) X(TOO_MANY_SEGMENTS)           \
+            X(WRONG_TRANSPORT)
 
 #define FIELDS(X)                                                                                  \
     X(RESULT)                                                                                      \
-    X(SEND_STATUS) X(SEND_OPCODE) X(NEXT_STATUS) X(RECEIVE_STATUS) X(RECEIVE_OPCODE)               \
-        X(RECEIVE_LENGTH) X(RECEIVE_FLAGS) X(RECEIVE_IMMEDIATE) X(REQUESTER_STATE)                 \
-            X(RESPONDER_STATE) X(REQUESTER_EVENT) X(RESPONDER_EVENT) X(REQUESTER_MEMORY)           \
-                X(RESPONDER_MEMORY)
+    X(SEND_STATUS)                                                                                 \
+    X(SEND_OPCODE)                                                                                 \
+    X(NEXT_STATUS) X(RECEIVE_STATUS) X(RECEIVE_OPCODE) X(RECEIVE_LENGTH) X(RECEIVE_FLAGS)          \
+        X(RECEIVE_IMMEDIATE) X(REQUESTER_STATE) X(RESPONDER_STATE) X(REQUESTER_EVENT)              \
+            X(RESPONDER_EVENT) X(REQUESTER_MEMORY) X(RESPONDER_MEMORY)
 
 #define AS_CONSTANT(name) name,
 enum action {

@@ -5,10 +5,24 @@
 
 #include "rulings.h"
 
-#define AS_NAME(name) #name,
-static const char *const action_names[] = {ACTIONS(AS_NAME)};
-static const char *const mistake_names[] = {MISTAKES(AS_NAME)};
-static const char *const field_names[] = {FIELDS(AS_NAME)};
+#define NAME(constant) [constant] = #constant
+static const char *const action_names[ACTION_COUNT] = {
+    NAME(SEND),      NAME(SEND_IMM),     NAME(WRITE),    NAME(WRITE_IMM), NAME(READ),
+    NAME(FETCH_ADD), NAME(COMPARE_SWAP), NAME(SEND_INV), NAME(REGISTER),  NAME(MODIFY),
+};
+static const char *const mistake_names[MISTAKE_COUNT] = {
+    NAME(NONE),       NAME(LOCAL_KEY),         NAME(LOCAL_DOMAIN),    NAME(LOCAL_RANGE),
+    NAME(REMOTE_KEY), NAME(REMOTE_DOMAIN),     NAME(REMOTE_RANGE),    NAME(REMOTE_RIGHTS),
+    NAME(MISALIGNED), NAME(NO_RECEIVE),        NAME(SHORT_RECEIVE),   NAME(RECEIVE_KEY),
+    NAME(WRONG_QKEY), NAME(TOO_MANY_SEGMENTS), NAME(WRONG_TRANSPORT),
+};
+static const char *const field_names[FIELD_COUNT] = {
+    NAME(RESULT),          NAME(SEND_STATUS),      NAME(SEND_OPCODE),
+    NAME(NEXT_STATUS),     NAME(RECEIVE_STATUS),   NAME(RECEIVE_OPCODE),
+    NAME(RECEIVE_LENGTH),  NAME(RECEIVE_FLAGS),    NAME(RECEIVE_IMMEDIATE),
+    NAME(REQUESTER_STATE), NAME(RESPONDER_STATE),  NAME(REQUESTER_EVENT),
+    NAME(RESPONDER_EVENT), NAME(REQUESTER_MEMORY), NAME(RESPONDER_MEMORY),
+};
 
 /* A device's part of the fixture's variables, which are switched between the two. */
 struct world {

@@ -7,36 +7,56 @@
 /* The part of each end's memory that requests use. */
 #define ARENA 16384
 
-#define ACTIONS(X)                                                                                 \
-    X(SEND)                                                                                        \
-    X(SEND_IMM)                                                                                    \
-    X(WRITE) X(WRITE_IMM) X(READ) X(FETCH_ADD) X(COMPARE_SWAP) X(SEND_INV) X(REGISTER) X(MODIFY)
-
-#define MISTAKES(X)                                                                                \
-    X(NONE)                                                                                        \
-    X(LOCAL_KEY)                                                                                   \
-    X(LOCAL_DOMAIN)                                                                                \
-    X(LOCAL_RANGE) X(REMOTE_KEY) X(REMOTE_DOMAIN) X(REMOTE_RANGE) X(REMOTE_RIGHTS) X(MISALIGNED)   \
-        X(NO_RECEIVE) X(SHORT_RECEIVE) X(RECEIVE_KEY) X(WRONG_QKEY) X(TOO_MANY_SEGMENTS)           \
-            X(WRONG_TRANSPORT)
-
-#define FIELDS(X)                                                                                  \
-    X(RESULT)                                                                                      \
-    X(SEND_STATUS)                                                                                 \
-    X(SEND_OPCODE)                                                                                 \
-    X(NEXT_STATUS) X(RECEIVE_STATUS) X(RECEIVE_OPCODE) X(RECEIVE_LENGTH) X(RECEIVE_FLAGS)          \
-        X(RECEIVE_IMMEDIATE) X(REQUESTER_STATE) X(RESPONDER_STATE) X(REQUESTER_EVENT)              \
-            X(RESPONDER_EVENT) X(REQUESTER_MEMORY) X(RESPONDER_MEMORY)
-
-#define AS_CONSTANT(name) name,
 enum action {
-    ACTIONS(AS_CONSTANT) ACTION_COUNT
+    SEND,
+    SEND_IMM,
+    WRITE,
+    WRITE_IMM,
+    READ,
+    FETCH_ADD,
+    COMPARE_SWAP,
+    SEND_INV,
+    REGISTER,
+    MODIFY,
+    ACTION_COUNT,
 };
+
 enum mistake {
-    MISTAKES(AS_CONSTANT) MISTAKE_COUNT
+    NONE,
+    LOCAL_KEY,
+    LOCAL_DOMAIN,
+    LOCAL_RANGE,
+    REMOTE_KEY,
+    REMOTE_DOMAIN,
+    REMOTE_RANGE,
+    REMOTE_RIGHTS,
+    MISALIGNED,
+    NO_RECEIVE,
+    SHORT_RECEIVE,
+    RECEIVE_KEY,
+    WRONG_QKEY,
+    TOO_MANY_SEGMENTS,
+    WRONG_TRANSPORT,
+    MISTAKE_COUNT,
 };
+
 enum field {
-    FIELDS(AS_CONSTANT) FIELD_COUNT
+    RESULT,
+    SEND_STATUS,
+    SEND_OPCODE,
+    NEXT_STATUS,
+    RECEIVE_STATUS,
+    RECEIVE_OPCODE,
+    RECEIVE_LENGTH,
+    RECEIVE_FLAGS,
+    RECEIVE_IMMEDIATE,
+    REQUESTER_STATE,
+    RESPONDER_STATE,
+    REQUESTER_EVENT,
+    RESPONDER_EVENT,
+    REQUESTER_MEMORY,
+    RESPONDER_MEMORY,
+    FIELD_COUNT,
 };
 
 /* The value of a field when there was no such completion or event. */

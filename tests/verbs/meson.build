@@ -28,7 +28,7 @@ verbs_tests += {
       'basic/transitions.c',
     ),
     'dependencies': [verbs_fixture],
-    'modes': ['extended', 'native', 'packets', 'native-packets'],
+    'modes': ['extended', 'native', 'packets', 'native-packets', 'system'],
   },
   'verbs-extended': {
     'sources': files(
@@ -44,6 +44,6 @@ verbs_tests += {
       'extended/windows.c',
     ),
     'dependencies': [verbs_fixture],
-    'modes': ['extended', 'packets'],
+    'modes': ['extended', 'packets', 'system'],
   },
 }

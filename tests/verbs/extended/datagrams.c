@@ -158,21 +158,21 @@ TEST(a_qkey_with_its_top_bit_set_stands_for_the_senders_own)
     expect_received(1);
 }
 
-TEST(a_datagram_longer_than_its_receive_is_a_length_error)
+TEST(a_datagram_longer_than_its_receive_is_dropped)
 {
-    receive(1, GRH + 7);
-    succeed(datagram(1, 8));
-    expect(there.recv_cq, 1, IBV_WC_LOC_LEN_ERR);
-    ck_assert(is_zero(there.memory + GRH + 7, 8));
+    receive(1, GRH + 77);
+    succeed(datagram(1, 78));
+    succeed(datagram(2, 77));
+    ck_assert_uint_eq(expect_received(1).byte_len, GRH + 77);
+    ck_assert(is_zero(there.memory + GRH + 77, 8));
 }
 
 TEST(a_datagram_longer_than_the_mtu_is_not_sent)
 {
     receive(1, MEMORY_SIZE);
-    if (try_post(here.qp, datagram(1, (128U << port.active_mtu) + 1)) == 0)
-        expect(here.send_cq, 1, IBV_WC_LOC_LEN_ERR);
-    let_device_run();
-    expect_empty(there.recv_cq);
+    succeed(datagram(1, (128U << port.active_mtu) + 1));
+    succeed(datagram(2, 77));
+    ck_assert_uint_eq(expect_received(1).byte_len, GRH + 77);
 }
 
 TEST(a_failed_send_stops_only_the_send_queue_until_it_is_resumed)

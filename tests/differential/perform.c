@@ -15,6 +15,13 @@ static int64_t hash_of(const uint8_t *bytes)
     return hash;
 }
 
+static int64_t change_of(const uint8_t *bytes, int64_t before)
+{
+    int64_t now = hash_of(bytes);
+
+    return now == before ? ABSENT : now;
+}
+
 static int64_t take_event(struct ibv_context *context, int milliseconds)
 {
     struct ibv_async_event event;
@@ -77,6 +84,7 @@ static void watch_responder(const struct request *request, const struct step *st
 
 static void transfer(const struct step *step, int64_t *seen)
 {
+    int64_t before[] = {hash_of(here.memory), hash_of(there.memory)};
     struct request request;
 
     request_prepare(&request, step);
@@ -92,8 +100,8 @@ static void transfer(const struct step *step, int64_t *seen)
     seen[REQUESTER_EVENT] = take_event(here.context, 0);
     seen[REQUESTER_STATE] = state_of(here.qp);
     seen[RESPONDER_STATE] = state_of(there.qp);
-    seen[REQUESTER_MEMORY] = hash_of(here.memory);
-    seen[RESPONDER_MEMORY] = hash_of(there.memory);
+    seen[REQUESTER_MEMORY] = change_of(here.memory, before[0]);
+    seen[RESPONDER_MEMORY] = change_of(there.memory, before[1]);
     if (request.window)
         assert_done(destroy(request.window));
 }

@@ -59,7 +59,7 @@ enum field {
     FIELD_COUNT,
 };
 
-/* The value of a field when there was no such completion or event. */
+/* The value of a field when there was no such completion, event or change of memory. */
 #define ABSENT (-1)
 
 struct step {

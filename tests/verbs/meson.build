@@ -16,6 +16,7 @@ verbs_tests += {
       'basic/device.c',
       'basic/events.c',
       'basic/failures.c',
+      'basic/fast_path.c',
       'basic/lifetimes.c',
       'basic/limits.c',
       'basic/ordering.c',

@@ -104,7 +104,7 @@ TEST_WITH(a_datagram_holds_its_address_whether_that_is_set_first_or_last, 2, TES
     if (!_i)
         ibv_wr_set_ud_addr(qp, ah, 0x123, 0x456);
     ck_assert_int_eq(ibv_wr_complete(qp), 0);
-    EXPECT_WORDS(qp_of(ud)->send.ring, 0, 0x80000700, 1, 0, 0x123, 0x456, 0, 4, 3, 0, 0, 0, 0xa1);
+    EXPECT_WORDS(qp_of(ud)->send.ring, 0, 0x88000700, 1, 0, 0x123, 0x456, 0, 4, 3, 0, 0, 0, 0xa1);
     EXPECT_WORDS(qp_of(ud)->send.ring + 92, 0xb2000000, 0x64636261);
 }
 

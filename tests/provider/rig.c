@@ -47,6 +47,10 @@ void rig_connect(struct ibv_qp *qp)
     struct ibv_qp_attr attr = {
         .qp_state = IBV_QPS_RTS, .path_mtu = IBV_MTU_1024, .sq_psn = RIG_FIRST_PSN};
 
+    if (rig_move(qp, IBV_QPS_RTR))
+        abort();
+    if (qp->qp_type == IBV_QPT_UD)
+        stand_in_override(json_pack("{s:i}", "active_mtu", IBV_MTU_2048));
     if (qp_modify(qp, &attr, IBV_QP_STATE | IBV_QP_PATH_MTU | IBV_QP_SQ_PSN))
         abort();
 }

@@ -138,6 +138,7 @@ ALWAYS_INLINE int put_details(const struct qp *qp, struct ext_send_wqe *wqe,
         if (unlikely(!wr->wr.ud.ah))
             return EINVAL;
         wqe->control -= MANA_WQE_SEND - MANA_WQE_UD_SEND; /* and likewise with an immediate */
+        wqe->header[1] |= MANA_PUT(MANA_WQE_DATA_UNIT, 1U << qp->mtu_shift);
         put_destination(wqe, wr);
     } else if (unlikely(!(traits & OPERATION_NATIVE))) {
         if (traits & OPERATION_ATOMIC)

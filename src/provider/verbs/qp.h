@@ -29,6 +29,7 @@ struct qp {
     struct work_queue send;
     uint32_t opcodes;      /* a bit for each that may be posted */
     uint32_t forced_flags; /* IBV_SEND_SIGNALED if every send is */
+    uint32_t mtu_shift;    /* of the path, or for datagrams the port */
 
     /* Extended. */
     uint32_t data_offset;
@@ -37,7 +38,6 @@ struct qp {
     struct key_cache *receive_keys; /* NULL if data may not come in CQEs */
 
     /* Native. */
-    uint32_t mtu_shift;
     _Atomic uint32_t oldest_psn; /* the first of the oldest send, not wrapped */
     bool send_failed;            /* under the send CQ's lock */
     struct mana_rollback *rollback;

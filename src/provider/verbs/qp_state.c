@@ -2,6 +2,7 @@
 #include "queue/flush.h"
 #include "queue/poll.h"
 #include "verbs/ah.h"
+#include "verbs/query.h"
 #include "verbs/watch.h"
 
 enum {
@@ -149,12 +150,26 @@ static void number_packets(struct qp *qp, uint32_t mask)
     lock_release(&qp->send.lock);
 }
 
+/* A datagram has no path MTU, so its WQE carries the port's. */
+static int learn_port_mtu(struct qp *qp)
+{
+    struct ibv_port_attr port;
+    int error = query_port(qp->base.context, qp->attr.port_num, &port, sizeof(port));
+
+    if (!error)
+        qp->mtu_shift = MIN(port.active_mtu, IBV_MTU_4096) + MTU_CODE_SHIFT;
+    return -error;
+}
+
 /* The queue pair's mutex is held. */
 static int modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 {
     struct context *context = context_of(qp->base.context);
-    int error = context_call(context, "qp.modify", add_failure(describe(qp, attr, mask), qp), NULL);
+    bool starts_datagrams = qp->base.qp_type == IBV_QPT_UD && qp->attr.qp_state == IBV_QPS_RTR;
+    int error = starts_datagrams ? learn_port_mtu(qp) : 0;
 
+    if (!error)
+        error = context_call(context, "qp.modify", add_failure(describe(qp, attr, mask), qp), NULL);
     if (error)
         return error;
     if ((mask & IBV_QP_STATE) && attr->qp_state == IBV_QPS_RESET) {

@@ -1,0 +1,1 @@
+bats_tests += {'examples': {'file': files('examples.bats')}}

@@ -55,7 +55,7 @@ static void send_answer(struct client *client, const json_t *id, const char *mem
             part("}"),
         };
 
-        connection_send(client, parts, ARRAY_SIZE(parts), fds);
+        connection_send_line(client, parts, ARRAY_SIZE(parts), fds);
     }
     free(id_text);
 }

@@ -114,8 +114,8 @@ static struct outgoing *outgoing_new(const struct iovec *parts, size_t count)
     return line;
 }
 
-void connection_send(struct client *client, const struct iovec *parts, size_t count,
-                     const struct descriptors *fds)
+void connection_send_line(struct client *client, const struct iovec *parts, size_t count,
+                          const struct descriptors *fds)
 {
     if (client->gone || client->closing)
         return;
@@ -243,7 +243,7 @@ void client_notify(struct client *client, const char *method, json_t *params)
     else if (client->output_bytes > SERVICE_NOTIFY_BYTES)
         client_disconnect(client, "it does not read its notifications");
     else
-        connection_send(client, &(struct iovec){text, strlen(text)}, 1, NULL);
+        connection_send_line(client, &(struct iovec){text, strlen(text)}, 1, NULL);
     free(text);
     json_decref(message);
 }

@@ -48,8 +48,8 @@ int connection_start(struct client *client);
 void connection_stop(struct client *client);
 
 /* connection.c: sends the parts as one line, with copies of `fds`, which may be NULL. */
-void connection_send(struct client *client, const struct iovec *parts, size_t count,
-                     const struct descriptors *fds);
+void connection_send_line(struct client *client, const struct iovec *parts, size_t count,
+                          const struct descriptors *fds);
 
 /* connection.c: looks again at what the connection waits for, after a call was answered. */
 void connection_update(struct client *client);

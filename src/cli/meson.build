@@ -1,0 +1,41 @@
+cli_sources = files(
+  'command.c',
+  'commands/daemon.c',
+  'commands/dev.c',
+  'commands/generic.c',
+  'commands/link.c',
+  'commands/netns.c',
+  'commands/resource.c',
+  'commands/stats.c',
+  'counters/print.c',
+  'grammar/complete.c',
+  'grammar/help.c',
+  'grammar/manual.c',
+  'grammar/parse.c',
+  'grammar/value.c',
+  'grammar/words.c',
+  'output/format.c',
+  'output/print.c',
+  'rpc.c',
+  'run/environment.c',
+  'run/private.c',
+  'run/program.c',
+  'run/run.c',
+  'table.c',
+)
+cli_dependencies = [base, jansson, dependency('smartcols')]
+
+foreach folder : ['pci', 'selftest']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+cli_library = static_library('cli', cli_sources, dependencies: cli_dependencies)
+cli = declare_dependency(
+  link_with: cli_library,
+  include_directories: include_directories('.'),
+  dependencies: cli_dependencies,
+)
+
+rnicctl = executable('rnicctl', 'main.c', dependencies: cli, install: true)

@@ -1,0 +1,193 @@
+/* Starts the private daemon, cut loose from whoever happened to need it first. */
+#include "run/private.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/layout.h"
+#include "base/runtime.h"
+#include "command.h"
+#include "rpc.h"
+
+enum {
+    LOCK_TIMEOUT_S = 120,
+    ATTEMPTS = 3,
+    LISTENER_FD = 3, /* where systemd's protocol, which the daemon follows, has it */
+    SPARE_FD = 10,
+};
+
+/* Whoever can write to the folder could put their own socket in the daemon's place. */
+static int prepare_folder(void)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    bool chosen = getenv("RNIC_RUNTIME_DIR") != NULL;
+
+    runtime_private_dir(path);
+    if ((mkdir(path, 0700) && errno != EEXIST) || (chosen ? stat : lstat)(path, &status))
+        return fail(status_for_error(-errno),
+                    "cannot make %s: %s; RNIC_RUNTIME_DIR chooses another folder", path,
+                    strerror(errno));
+    if (!chosen && (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & 022))
+        return fail(
+            EXIT_NOT_PERMITTED,
+            "%s is not a folder of yours alone; remove it, or set RNIC_RUNTIME_DIR to one that is",
+            path);
+    return EXIT_DONE;
+}
+
+static void interrupt_wait(UNUSED int signal)
+{
+}
+
+int private_lock(int *lock)
+{
+    struct sigaction wake = {.sa_handler = interrupt_wait}, before;
+    char path[PATH_MAX];
+    int status = prepare_folder();
+
+    if (status)
+        return status;
+    runtime_private_file(path, "lock");
+    *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (*lock < 0)
+        return fail(status_for_error(-errno), "cannot open %s: %s", path, strerror(errno));
+    sigaction(SIGALRM, &wake, &before);
+    alarm(LOCK_TIMEOUT_S);
+    int error = flock(*lock, LOCK_EX) ? errno : 0;
+
+    alarm(0);
+    sigaction(SIGALRM, &before, NULL);
+    if (!error)
+        return EXIT_DONE;
+    close(*lock);
+    return fail(EXIT_FAILED, "cannot lock %s: %s", path,
+                error == EINTR ? "another rnicctl holds it and seems stuck" : strerror(error));
+}
+
+static void set_daemon_environment(void)
+{
+    static const char *const not_inherited[] = {"LD_PRELOAD", "RNIC_SOCKET", "NOTIFY_SOCKET",
+                                                "WATCHDOG_USEC", "LISTEN_FDNAMES"};
+    const char *chosen = getenv("RNIC_RUNTIME_DIR");
+    char text[PATH_MAX];
+
+    for (size_t i = 0; i < ARRAY_SIZE(not_inherited); i++)
+        unsetenv(not_inherited[i]);
+    if (chosen && realpath(chosen, text)) /* the daemon leaves the working folder */
+        setenv("RNIC_RUNTIME_DIR", text, true);
+    snprintf(text, sizeof(text), "%d", getpid());
+    setenv("LISTEN_PID", text, true);
+    setenv("LISTEN_FDS", "1", true);
+}
+
+static _Noreturn void become_daemon(const char *program, int listener, int log)
+{
+    const char *level = getenv("RNIC_LOG_LEVEL");
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    setpgid(0, 0);
+    set_daemon_environment();
+    /* Either may be among the four that are about to be replaced. */
+    listener = fcntl(listener, F_DUPFD, SPARE_FD);
+    log = fcntl(log, F_DUPFD, SPARE_FD);
+    if (dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) < 0 || dup2(log, STDOUT_FILENO) < 0 ||
+        dup2(log, STDERR_FILENO) < 0 || dup2(listener, LISTENER_FD) < 0 || chdir("/"))
+        _exit(EXIT_FAILED);
+    closefrom(LISTENER_FD + 1);
+    execl(program, program, "--private", "--log-level", level && *level ? level : "info", NULL);
+    _exit(fail(EXIT_FAILED, "cannot run %s: %s", program, strerror(errno)));
+}
+
+/* The socket listens before the daemon runs, so there is no readiness to wait for. */
+static int start_daemon(const char *socket_path)
+{
+    char program[PATH_MAX], log_path[PATH_MAX];
+    int error = layout_find(LAYOUT_DAEMON, program);
+
+    if (error)
+        return fail(EXIT_FAILED, "cannot find rnicd beside this program: %s", strerror(-error));
+    int listener = runtime_listen(socket_path, 0600);
+
+    if (listener < 0)
+        return fail(status_for_error(listener), "cannot listen on %s: %s", socket_path,
+                    strerror(-listener));
+    runtime_private_file(log_path, "log");
+    int log =
+        open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0600);
+    pid_t child = log < 0 ? -1 : fork();
+
+    if (child == 0) {
+        if (fork() == 0)
+            become_daemon(program, listener, log);
+        _exit(EXIT_DONE);
+    }
+    error = child < 0 ? errno : 0;
+    close(listener);
+    if (log >= 0)
+        close(log);
+    if (error)
+        return fail(EXIT_FAILED, "cannot start rnicd with its log in %s: %s", log_path,
+                    strerror(error));
+    waitpid(child, NULL, 0);
+    return EXIT_DONE;
+}
+
+static int fail_with_log(void)
+{
+    char path[PATH_MAX], line[512] = "", next[sizeof(line)];
+
+    runtime_private_file(path, "log");
+    FILE *log = fopen(path, "re");
+
+    while (log && fgets(next, sizeof(next), log))
+        snprintf(line, sizeof(line), "%.*s", (int)strcspn(next, "\n"), next);
+    if (log)
+        fclose(log);
+    return fail(EXIT_NO_DAEMON, "the private daemon does not stay up; %s ends: %s", path, line);
+}
+
+int private_call(const char *method, json_t *params, json_t **result)
+{
+    char path[PATH_MAX];
+
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        int fd = runtime_connect_private(path);
+
+        if (runtime_is_absent(fd)) {
+            int status = start_daemon(path);
+
+            if (status)
+                return status;
+            fd = runtime_connect_private(path);
+        }
+        if (runtime_is_absent(fd))
+            continue;
+        if (fd == -EPERM)
+            return fail(
+                EXIT_NOT_PERMITTED,
+                "another user is listening on %s; set RNIC_RUNTIME_DIR to a folder of your own",
+                path);
+        if (fd < 0)
+            return fail(status_for_error(fd), "cannot connect to %s: %s%s", path, strerror(-fd),
+                        fd == -ENAMETOOLONG ? "; set RNIC_RUNTIME_DIR to a shorter path" : "");
+        rpc_adopt(fd, path);
+        int error = rpc_try(method, params, result);
+
+        if (error != -ECONNRESET)
+            return rpc_report(error);
+    }
+    return fail_with_log();
+}

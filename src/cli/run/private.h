@@ -1,0 +1,13 @@
+/* Reaching this user's private daemon, and starting it when there is none. */
+#pragma once
+
+#include <jansson.h>
+
+/* Takes the lock under which private daemons are started and set up. Returns an exit status. */
+int private_lock(int *lock);
+
+/*
+ * Under that lock, connects and makes the first call. A daemon that is just leaving is waited for
+ * and replaced. Returns an exit status.
+ */
+int private_call(const char *method, json_t *params, json_t **result);

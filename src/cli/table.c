@@ -1,0 +1,23 @@
+/* The command table, in the order that help lists it. A group's rows stand together, "show" first.
+ */
+#include "commands/commands.h"
+
+const struct command *const commands[] = {
+    &run_command,
+    &status_command,
+    &query_command,
+    &dev_show_command,
+    &dev_reset_command,
+    &dev_regs_command,
+    &dev_set_command,
+    &link_show_command,
+    &link_add_command,
+    &link_delete_command,
+    &gid_show_command,
+    &resource_show_command,
+    &stats_command,
+    &reload_command,
+    &log_level_command,
+    &call_command,
+    NULL,
+};

@@ -53,7 +53,7 @@ TEST(a_refused_change_leaves_the_region_working)
     ck_assert_int_eq(ibv_rereg_mr(mr, 1 << 10, NULL, NULL, 0, 0), IBV_REREG_MR_ERR_INPUT);
     ck_assert_int_eq(ibv_rereg_mr(mr, translation, NULL, NULL, 0, 0), IBV_REREG_MR_ERR_INPUT);
     ck_assert_int_ne(ibv_rereg_mr(mr, access, NULL, NULL, 0, IBV_ACCESS_REMOTE_WRITE), 0);
-    ck_assert_int_ne(ibv_rereg_mr(mr, translation, NULL, (void *)PAGE, PAGE, 0), 0);
+    ck_assert_int_ne(ibv_rereg_mr(mr, translation, NULL, there.memory, (size_t)1 << 40, 0), 0);
     ck_assert_int_ne(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, here.pd, NULL, 0, 0), 0);
     succeed(work(IBV_WR_RDMA_WRITE, 1, MEMORY_SIZE));
     assert_delivered(MEMORY_SIZE);

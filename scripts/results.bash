@@ -12,6 +12,13 @@ record() {
     echo "== $1: $verdict after $((SECONDS - started)) s"
 }
 
+# require NAME COMMAND...: a step that tests need, which counts only if it fails.
+require() {
+    "${2}" && return
+    echo "not ok - $1" >>"$results"
+    return 1
+}
+
 # A runner that fails without a failed test, by a crash or a timeout, is a failure of its own.
 add_tap() {
     local name=$1 status=$2 tap

@@ -32,7 +32,7 @@ install_packages() {
 
 # Prints the lists that the build and the quick tests need: all but the heavy ones.
 basic_lists() {
-    basename -s .txt scripts/packages/*.txt | grep -Evx 'applications|package|lab|lint|ci'
+    basename -s .txt scripts/packages/*.txt | grep -Evx 'applications|package|lab|lint|coverage'
 }
 
 # configure FOLDER [MESON OPTION...]
@@ -46,11 +46,7 @@ configure() {
 
 # build FOLDER [MESON OPTION...]
 build() {
-    configure "$@"
+    configure "$@" || return
     echo "Building in $1" >&2
     ninja -C "$1" --quiet >&2
 }
-
-# Meson's options for a build under ASan and UBSan, in which any finding ends the program.
-# shellcheck disable=SC2034,SC2054
-SANITIZE=(-Db_sanitize=address,undefined -Db_lundef=false -Dc_args=-fno-sanitize-recover=all)

@@ -1,0 +1,109 @@
+/* The adapter's loop: the order of timers and tasks, and when it sleeps. */
+#include "loop/loop.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "loop/timers.h"
+#include "support/test.h"
+
+static struct loop *loop;
+static int runs;
+
+static void start(void)
+{
+    runs = 0;
+    ck_assert_int_eq(loop_create(&loop), 0);
+}
+
+static void stop(void)
+{
+    loop_destroy(loop);
+}
+
+TEST_FIXTURE(start, stop);
+
+TEST(the_heap_always_gives_the_earliest_timer)
+{
+    struct rng rng = {test_seed()};
+    struct loop_timer timers[64] = {0};
+    bool set[ARRAY_SIZE(timers)] = {0};
+    struct loop_timer *earliest = NULL;
+    int wrong = 0;
+
+    for (int step = 0; step < 20000; step++) {
+        size_t at = earliest && step % 3 == 0 ? (size_t)(earliest - timers)
+                                              : rng_below(&rng, ARRAY_SIZE(timers));
+        uint64_t least = UINT64_MAX;
+
+        timers_remove(&earliest, &timers[at]);
+        set[at] = rng_below(&rng, 3) != 0;
+        timers[at].deadline = rng_below(&rng, 100);
+        if (set[at])
+            timers_insert(&earliest, &timers[at]);
+        for (size_t i = 0; i < ARRAY_SIZE(timers); i++)
+            least = set[i] ? MIN(least, timers[i].deadline) : least;
+        wrong += (earliest ? earliest->deadline : UINT64_MAX) != least;
+    }
+    ck_assert_int_eq(wrong, 0);
+}
+
+static void count_expiry(struct loop_timer *timer)
+{
+    ck_assert_uint_ge(clock_now_ns(), timer->deadline);
+    runs++;
+}
+
+TEST(a_timer_that_is_put_off_ends_the_sleep_at_its_new_deadline)
+{
+    struct loop_timer timer = {.expired = count_expiry};
+    struct loop_timer cancelled = {.expired = count_expiry};
+    int turns = 0;
+
+    loop_set_timer(loop, &cancelled, clock_now_ns());
+    loop_cancel_timer(loop, &cancelled);
+    loop_set_timer(loop, &timer, clock_now_ns());
+    loop_set_timer(loop, &timer, clock_now_ns() + 20 * NS_PER_MS);
+    for (; !runs; turns++)
+        ck_assert_int_eq(loop_turn(loop, UINT64_MAX), 0);
+    ck_assert_int_eq(runs, 1);
+    ck_assert_int_le(turns, 2);
+}
+
+static void run_again(struct loop_task *task)
+{
+    runs++;
+    loop_schedule(loop, task);
+}
+
+static struct loop_watch watches[2];
+static int readies;
+
+static void unwatch_both(struct loop_watch *watch UNUSED, uint32_t events UNUSED)
+{
+    readies++;
+    loop_unwatch(loop, &watches[0]);
+    loop_unwatch(loop, &watches[1]);
+}
+
+TEST(endless_work_runs_once_a_turn_and_starves_no_descriptor)
+{
+    struct loop_task task;
+    int turns = 0;
+
+    loop_task_init(&task, run_again);
+    loop_schedule(loop, &task);
+    loop_schedule(loop, &task);
+    watches[0] = (struct loop_watch){eventfd(1, 0), unwatch_both};
+    watches[1] = (struct loop_watch){eventfd(1, 0), unwatch_both};
+    ck_assert_int_eq(loop_watch(loop, &watches[0], EPOLLIN), 0);
+    ck_assert_int_eq(loop_watch(loop, &watches[1], EPOLLIN), 0);
+    for (; !readies; turns++)
+        ck_assert_int_eq(loop_turn(loop, UINT64_MAX), 0);
+    ck_assert_int_eq(runs, turns);
+    ck_assert_msg(readies == 1, "a watch ran after another handler had removed it");
+    close(watches[0].fd);
+    close(watches[1].fd);
+}

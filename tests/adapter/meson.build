@@ -1,0 +1,25 @@
+adapter_rig_sources = files('support/client.c', 'support/driver.c')
+adapter_rig = declare_dependency(
+  link_with: static_library('adapter-rig', adapter_rig_sources, dependencies: [adapter, test_random]),
+  dependencies: adapter,
+)
+
+foreach name, sources : {
+  'firmware': files(
+    'firmware/channel.c',
+    'firmware/device_commands.c',
+    'firmware/faults.c',
+    'firmware/queue_commands.c',
+    'firmware/region_commands.c',
+  ),
+  'loop': files('loop/loop.c'),
+  'queue': files('queue/rings.c'),
+}
+  unit_tests += {'adapter-' + name: {'sources': sources, 'dependencies': [adapter_rig]}}
+endforeach
+
+foreach folder : ['memory', 'rdma', 'transport', 'wire']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach

@@ -10,11 +10,13 @@ TEST_FIXTURE(open_ends, destroy_all);
 static const struct {
     size_t field;
     const int *limit;
+    uint32_t excess;
 } capacities[] = {
-    {offsetof(struct ibv_qp_cap, max_send_wr), &limits.max_qp_wr},
-    {offsetof(struct ibv_qp_cap, max_recv_wr), &limits.max_qp_wr},
-    {offsetof(struct ibv_qp_cap, max_send_sge), &limits.max_sge},
-    {offsetof(struct ibv_qp_cap, max_recv_sge), &limits.max_sge},
+    {offsetof(struct ibv_qp_cap, max_send_wr), &limits.max_qp_wr, 1},
+    {offsetof(struct ibv_qp_cap, max_recv_wr), &limits.max_qp_wr, 1},
+    /* max_sge is the lesser of the two queues' limits, and the send queue's may be higher. */
+    {offsetof(struct ibv_qp_cap, max_send_sge), &limits.max_sge, 32},
+    {offsetof(struct ibv_qp_cap, max_recv_sge), &limits.max_sge, 1},
 };
 
 TEST_EACH(a_queue_pair_can_have_each_limit_and_no_more, capacities)
@@ -23,7 +25,7 @@ TEST_EACH(a_queue_pair_can_have_each_limit_and_no_more, capacities)
     uint32_t *field = (uint32_t *)((char *)&shape.cap + capacities[_i].field);
     uint32_t limit = *capacities[_i].limit;
 
-    *field = limit + 1;
+    *field = limit + capacities[_i].excess;
     assert_refused(ibv_create_qp(here.pd, &shape), EINVAL);
     *field = UINT32_MAX;
     assert_refused(ibv_create_qp(here.pd, &shape), EINVAL);

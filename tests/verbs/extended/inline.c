@@ -61,9 +61,17 @@ TEST(a_send_queue_holds_its_depth_of_full_inline_requests)
     assert_delivered(capacity);
 }
 
-TEST(inline_data_past_the_capacity_or_on_a_read_is_refused)
+TEST(inline_data_past_the_capacity_is_refused)
 {
     ck_assert_int_ne(try_post(here.qp, inline_work(IBV_WR_SEND, capacity + 1)), 0);
-    ck_assert_int_eq(try_post(here.qp, inline_work(IBV_WR_RDMA_READ, 8)), EINVAL);
     assert_connection_works();
+}
+
+TEST(a_read_ignores_the_inline_flag)
+{
+    struct work request = work(IBV_WR_RDMA_READ, 1, 8);
+
+    request.wr.send_flags |= IBV_SEND_INLINE;
+    succeed(request);
+    ck_assert(is_zero(here.memory, 8));
 }

@@ -1,4 +1,5 @@
 /* The rig's function and its vfio-user client. */
+#include <fcntl.h>
 #include <linux/pci_regs.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -150,4 +151,12 @@ uint64_t rig_interrupts(uint32_t vector)
     eventfd_t count;
 
     return eventfd_read(rig.vector[vector], &count) == 0 ? count : 0;
+}
+
+int rig_sealed_file(size_t size)
+{
+    int fd = memfd_create("rig-sealed", MFD_ALLOW_SEALING);
+
+    MUST(ftruncate(fd, (off_t)size) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0);
+    return fd;
 }

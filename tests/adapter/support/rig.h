@@ -82,6 +82,8 @@ void rig_write(uint32_t region, uint64_t offset, uint32_t size, uint64_t value);
 void rig_ring(uint32_t page, enum mana_doorbell doorbell, uint64_t value);
 /* How often the vector has been raised since the last call. */
 uint64_t rig_interrupts(uint32_t vector);
+/* A zeroed file that cannot shrink, as doorbell slots need. */
+int rig_sealed_file(size_t size);
 
 /* Zeroed, page-aligned memory. */
 uint64_t rig_allocate(uint32_t size);

@@ -21,6 +21,7 @@ struct net_resolution {
     unsigned source_index;
     struct in6_addr destination;
     struct net_route route;
+    uint64_t started_us; /* a timer set to it runs at once, and in the order of asking */
     uint64_t deadline_us;
     sd_event_source *timer;
     net_resolved_fn *done;
@@ -169,7 +170,7 @@ void net_resolutions_review(struct net *net)
 
     list_for_each (resolution, &net->resolutions, struct net_resolution, link)
         if (find_neighbour(net, &resolution->route, mac))
-            run_at(resolution, 0);
+            run_at(resolution, resolution->started_us);
 }
 
 int net_resolve(struct net_port *port, unsigned source_index, const struct in6_addr *destination,
@@ -177,6 +178,7 @@ int net_resolve(struct net_port *port, unsigned source_index, const struct in6_a
                 struct net_resolution **out)
 {
     struct net_resolution *resolution = malloc(sizeof(*resolution));
+    uint64_t now_us = clock_now_ns() / NS_PER_US;
 
     if (!resolution)
         return -ENOMEM;
@@ -184,13 +186,14 @@ int net_resolve(struct net_port *port, unsigned source_index, const struct in6_a
         .port = port,
         .source_index = source_index,
         .destination = *destination,
-        .deadline_us = (clock_now_ns() + timeout_ms * NS_PER_MS) / NS_PER_US,
+        .started_us = now_us,
+        .deadline_us = now_us + timeout_ms * (NS_PER_MS / NS_PER_US),
         .done = done,
         .owner = owner,
     };
     list_init(&resolution->link);
 
-    int error = sd_event_add_time(port->net->loop, &resolution->timer, CLOCK_MONOTONIC, 0, 1,
+    int error = sd_event_add_time(port->net->loop, &resolution->timer, CLOCK_MONOTONIC, now_us, 1,
                                   on_timer, resolution);
 
     if (error < 0) {

@@ -1,0 +1,203 @@
+/* Turns an identifier's IP addresses into a device and a pair of GIDs. */
+#include "base/log.h"
+#include "cm/ports.h"
+#include "net/resolve.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define RESOLVE_TIMEOUT_MAX_MS 60000
+
+static struct net *network;
+
+void addressing_open(struct net *net)
+{
+    network = net;
+}
+
+uint8_t station_mtu(const struct station *station)
+{
+    return IBV_MTU_256 + __builtin_ctz(net_port_state(station->device->port)->path_mtu / 256);
+}
+
+static bool may_use(const struct id *id, const struct station *station)
+{
+    return station->device->state == DEVICE_RUNNING &&
+           device_is_visible(station->device, client_identity(id->session->client)->netns);
+}
+
+/* A host-local device lists the addresses of the others too, and gives way to them. */
+static struct station *station_with(const struct id *id, const struct cm_address *address)
+{
+    struct station *host_local = NULL;
+
+    list_for_each (station, stations(), struct station, link) {
+        struct net_port *port = station->device->port;
+        int index = net_port_find_gid(port, &address->ip);
+
+        if (index < 0 || !may_use(id, station) ||
+            (address->scope && IN6_IS_ADDR_LINKLOCAL(&address->ip) &&
+             net_port_gid(port, index)->ifindex != (int)address->scope))
+            continue;
+        if (net_port_state(port)->link.ifindex)
+            return station;
+        host_local = host_local ? host_local : station;
+    }
+    return host_local;
+}
+
+static bool names_no_device(const struct in6_addr *address)
+{
+    return net_address_is_any(address) || net_address_is_loopback(address);
+}
+
+int id_bind(struct id *id, const struct cm_address *address, struct refusal *why)
+{
+    struct station *station = NULL;
+
+    if (id->state != ID_IDLE)
+        return id_refuse_state(id, "bind", why);
+    if (!names_no_device(&address->ip)) {
+        station = station_with(id, address);
+        if (!station && !net_is_local(network, &address->ip))
+            return refuse(why, -EADDRNOTAVAIL, "%s is not an address of this host",
+                          net_address_format(&address->ip).text);
+        if (!station)
+            return refuse(why, -ENODEV, "no RDMA device has the address %s: see 'rnicctl gid show'",
+                          net_address_format(&address->ip).text);
+    }
+    id->source = *address;
+
+    int error = ports_take(id, why);
+
+    if (error)
+        return error;
+    id_attach(id, station);
+    id->path.local = station ? address->ip : in6addr_any;
+    id->state = ID_BOUND;
+    return 0;
+}
+
+/* Loopback works on any device, through whichever GID it has. */
+static struct station *station_for_loopback(const struct id *id, struct in6_addr *gid)
+{
+    struct cm_address loopback = {
+        .ip = net_address_loopback(net_address_family(&id->destination.ip))};
+    struct station *exact = station_with(id, &loopback);
+
+    *gid = loopback.ip;
+    if (exact)
+        return exact;
+    list_for_each (station, stations(), struct station, link) {
+        for (unsigned index = 0; may_use(id, station) && index < NET_PORT_GIDS; index++) {
+            const struct net_gid *entry = net_port_gid(station->device->port, index);
+
+            if (entry) {
+                *gid = entry->address;
+                return station;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Binds an identifier that has no device to the one that reaches its destination. */
+static int choose_device(struct id *id)
+{
+    struct cm_address from = {.scope = id->destination.scope};
+    struct station *station;
+
+    if (net_address_is_loopback(&id->destination.ip)) {
+        station = station_for_loopback(id, &id->path.local);
+        from.ip = net_address_loopback(net_address_family(&id->destination.ip));
+    } else {
+        from.ip = id->destination.ip;
+        if (!net_is_local(network, &from.ip) &&
+            (net_address_is_loopback(&id->source.ip) ||
+             net_route_source(network, &id->destination.ip, (int)from.scope, &from.ip)))
+            return -ENETUNREACH;
+        station = station_with(id, &from);
+        id->path.local = from.ip;
+    }
+    if (!station)
+        return -ENODEV;
+    if (net_address_is_any(&id->source.ip)) {
+        id->source.ip = from.ip;
+        id->source.scope = from.scope;
+    }
+    id_attach(id, station);
+    return 0;
+}
+
+static void on_resolved(void *owner, int error, const struct net_next_hop *hop UNUSED)
+{
+    struct id *id = owner;
+    bool host_local = id->station && !net_port_state(id->station->device->port)->link.ifindex;
+
+    id->resolution = NULL;
+    id->state = error ? ID_BOUND : ID_ADDRESS_RESOLVED;
+    if (error)
+        log_info("%s cannot reach %s: %s", client_identity(id->session->client)->command,
+                 net_address_format(&id->destination.ip).text,
+                 host_local ? "the device is local to this host; 'rnicctl run --netdev IF' puts "
+                              "it on the wire"
+                            : strerror(-error));
+    event_post(id, error ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, error,
+               json_object());
+}
+
+static int start_resolution(struct id *id, uint32_t timeout_ms)
+{
+    int error = id->station ? 0 : choose_device(id);
+
+    if (error)
+        return error;
+    struct net_port *port = id->station->device->port;
+    int index = net_port_find_gid(port, &id->path.local);
+
+    if (index < 0)
+        return -EADDRNOTAVAIL;
+    id->path.remote =
+        net_address_is_loopback(&id->destination.ip) ? id->path.local : id->destination.ip;
+    timeout_ms = timeout_ms ? MIN(timeout_ms, RESOLVE_TIMEOUT_MAX_MS) : NET_RESOLVE_TIMEOUT_MS;
+    return net_resolve(port, index, &id->path.remote, timeout_ms, on_resolved, id, &id->resolution);
+}
+
+int id_resolve_address(struct id *id, const struct cm_address *source,
+                       const struct cm_address *destination, uint32_t timeout_ms,
+                       struct refusal *why)
+{
+    int family = net_address_family(&destination->ip);
+    struct cm_address any = {.ip = net_address_from_bytes(family, &in6addr_any)};
+    int error = id->state == ID_IDLE ? id_bind(id, source ? source : &any, why) : 0;
+
+    if (error)
+        return error;
+    if (id->state != ID_BOUND)
+        return id_refuse_state(id, "resolve an address", why);
+    if (!list_is_empty(&id->events))
+        return refuse(why, -EBUSY, "the event of the last attempt has not been read");
+    if (net_address_family(&id->source.ip) != family && !net_address_is_any(&id->source.ip))
+        return refuse(why, -EINVAL, "%s and %s are of different families",
+                      net_address_format(&id->source.ip).text,
+                      net_address_format(&destination->ip).text);
+    id->destination = *destination;
+    if (net_address_is_any(&destination->ip))
+        id->destination.ip = id->station ? id->source.ip : net_address_loopback(family);
+    id->state = ID_RESOLVING;
+    error = start_resolution(id, timeout_ms);
+    if (error)
+        on_resolved(id, error, NULL);
+    return 0;
+}
+
+/* RoCE has no subnet administrator to ask: the path is all the port's own. */
+int id_resolve_route(struct id *id, struct refusal *why)
+{
+    if (id->state != ID_ADDRESS_RESOLVED)
+        return id_refuse_state(id, "resolve a route", why);
+    id->path.mtu = station_mtu(id->station);
+    id->state = ID_ROUTE_RESOLVED;
+    event_post(id, RDMA_CM_EVENT_ROUTE_RESOLVED, 0, json_object());
+    return 0;
+}

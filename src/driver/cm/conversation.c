@@ -1,0 +1,143 @@
+/* Carries a program's connect, accept, reject and disconnect to the protocol, and its news back. */
+#include "cm/describe.h"
+#include "rdma/objects.h"
+
+#include <errno.h>
+#include <string.h>
+
+static int copy_private_data(struct cm_message *message, size_t at, const struct id_offer *offer,
+                             struct refusal *why)
+{
+    size_t room = cm_private_size(message->kind) - at;
+
+    if (offer->private_length > room)
+        return refuse(why, -EINVAL, "private_data_len is %zu, and this message holds %zu bytes",
+                      offer->private_length, room);
+    memcpy(message->private_data + at, offer->private_data, offer->private_length);
+    return 0;
+}
+
+/* Offering a queue pair ends the connection that it is in, so it cannot be another user's. */
+static int check_qp(const struct id *id, uint32_t qpn, struct refusal *why)
+{
+    const struct qp *qp = map_get(&id->station->device->qps, qpn);
+
+    if (qp && qp->object.context->owner.uid != client_identity(id->session->client)->uid)
+        return refuse(why, -EPERM, "queue pair %u belongs to another user", qpn);
+    return 0;
+}
+
+int id_connect(struct id *id, const struct id_offer *offer, struct refusal *why)
+{
+    struct cm_ip_header header = {id->space, id->source, id->destination};
+    struct cm_message request = {
+        .kind = id->space == CM_SPACE_TCP ? CM_REQ : CM_SIDR_REQ,
+        .terms = offer->terms,
+        .path = id->path,
+    };
+
+    if (id->state != ID_ROUTE_RESOLVED)
+        return id_refuse_state(id, "connect", why);
+    cm_ip_header_write(&header, &request);
+
+    int error = copy_private_data(&request, CM_IP_HEADER_SIZE, offer, why);
+
+    if (!error)
+        error = check_qp(id, offer->terms.qpn, why);
+    if (error)
+        return error;
+    error = cm_connect(&id->station->agent, &request, id, &id->connection);
+    if (error)
+        return refuse(why, error, "%s has no room for another connection; the limit is %d",
+                      id->station->device->name, CM_MAX_CONNECTIONS);
+    id->state = ID_CONNECTED;
+    return 0;
+}
+
+int id_accept(struct id *id, const struct id_offer *offer, struct refusal *why)
+{
+    struct cm_message answer = {.kind = CM_REP, .terms = offer->terms};
+
+    if (id->state != ID_CONNECTED)
+        return id_refuse_state(id, "accept", why);
+    if (id->space == CM_SPACE_UDP) {
+        answer.kind = CM_SIDR_REP;
+        answer.terms.qkey = offer->terms.qkey ? offer->terms.qkey : RDMA_UDP_QKEY;
+    }
+    int error = copy_private_data(&answer, 0, offer, why);
+
+    if (!error)
+        error = check_qp(id, offer->terms.qpn, why);
+    if (error)
+        return error;
+    if (cm_accept(id->connection, &answer))
+        return id_refuse_state(id, "accept", why);
+    id->unanswered = false;
+    return 0;
+}
+
+int id_reject(struct id *id, const struct id_offer *offer, struct refusal *why)
+{
+    struct cm_message answer = {
+        .kind = id->space == CM_SPACE_TCP ? CM_REJ : CM_SIDR_REP,
+        .reason = offer->reason,
+    };
+
+    if (offer->reason && offer->reason != CM_REJECT_CONSUMER &&
+        offer->reason != CM_REJECT_VENDOR_OPTION)
+        return refuse(why, -EINVAL, "reason is %u; a program may give only %d or %d", offer->reason,
+                      CM_REJECT_CONSUMER, CM_REJECT_VENDOR_OPTION);
+    int error = copy_private_data(&answer, 0, offer, why);
+
+    if (!error && (id->state != ID_CONNECTED || cm_reject(id->connection, &answer)))
+        error = id_refuse_state(id, "reject", why);
+    return error;
+}
+
+/* As on Linux, it is no error that the connection has ended already, or has not begun. */
+int id_disconnect(struct id *id, struct refusal *why)
+{
+    if (id->state != ID_CONNECTED)
+        return id_refuse_state(id, "disconnect", why);
+    cm_disconnect(id->connection);
+    return 0;
+}
+
+int id_establish(struct id *id, struct refusal *why)
+{
+    if (id->state == ID_CONNECTED && id->connection->state == CM_ESTABLISHED)
+        return refuse(why, -EISCONN, "the connection is established already");
+    if (id->state != ID_CONNECTED || cm_establish(id->connection))
+        return id_refuse_state(id, "establish", why);
+    return 0;
+}
+
+void id_take_notice(struct cm_connection *connection, enum cm_notice notice,
+                    const struct cm_message *message)
+{
+    static const struct {
+        enum rdma_cm_event_type type;
+        int status;
+        bool carries_message;
+    } events[CM_NOTICES] = {
+        [CM_NOTICE_REPLY] = {RDMA_CM_EVENT_CONNECT_RESPONSE, 0, true},
+        [CM_NOTICE_ESTABLISHED] = {RDMA_CM_EVENT_ESTABLISHED, 0, false},
+        [CM_NOTICE_REJECTED] = {RDMA_CM_EVENT_REJECTED, 0, true},
+        [CM_NOTICE_UNREACHABLE] = {RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, false},
+        [CM_NOTICE_DISCONNECTED] = {RDMA_CM_EVENT_DISCONNECTED, 0, false},
+        [CM_NOTICE_DISCONNECT_TIMED_OUT] = {RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT, false},
+        [CM_NOTICE_TIME_WAIT_OVER] = {RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, false},
+        [CM_NOTICE_SIDR_ANSWER] = {RDMA_CM_EVENT_ESTABLISHED, 0, true},
+    };
+    struct id *id = connection->owner;
+    enum rdma_cm_event_type type = events[notice].type;
+
+    if (id->unanswered)
+        return;
+    if (notice == CM_NOTICE_SIDR_ANSWER && message->reason != CM_SIDR_SUCCESS)
+        type = RDMA_CM_EVENT_UNREACHABLE;
+    if (events[notice].carries_message)
+        event_post(id, type, message->reason, describe_answer(id, message));
+    else
+        event_post(id, type, events[notice].status, json_object());
+}

@@ -1,0 +1,35 @@
+/* A queue of rdma_cm events, with a socket that is readable exactly while the queue holds one. */
+#pragma once
+
+#include "cm/session.h"
+
+#include <rdma/rdma_cma.h>
+
+struct id;
+
+struct event_channel {
+    struct list link;
+    struct session *session;
+    uint32_t handle;
+    int signal_fd;
+    int client_fd; /* the client has a copy; ours is for emptying it */
+    struct list events;
+    struct list ids;
+};
+
+int event_channel_open(struct session *session, struct event_channel **out, struct refusal *why);
+
+/* Destroys its identifiers too. */
+void event_channel_close(struct event_channel *channel);
+
+/* Queues an event, and takes over `fields`: an object of what the event carries. */
+void event_post(struct id *id, enum rdma_cm_event_type type, int status, json_t *fields);
+
+/* Takes the oldest event as JSON, or returns NULL. */
+json_t *event_take(struct event_channel *channel);
+
+/* Drops the identifier's unread events. */
+void events_discard(struct id *id);
+
+/* Moves the identifier, with its unread events, to another channel. */
+void events_migrate(struct id *id, struct event_channel *to);

@@ -1,0 +1,20 @@
+/* Who holds which port. Each port space is the daemon's own, apart from TCP's and UDP's. */
+#pragma once
+
+#include "cm/id.h"
+
+/* Takes the port of `id->source`, or if that is 0 a free one, which it writes there. */
+int ports_take(struct id *id, struct refusal *why);
+
+/* Harmless for an identifier that holds none. */
+void ports_release(struct id *id);
+
+/* Checks that no other identifier shares the address and port, as a listener needs. */
+int ports_check_alone(const struct id *id, struct refusal *why);
+
+/* Returns who listens at `address` for requests that come through `station`, or NULL. */
+struct id *ports_find_listener(enum cm_port_space space, const struct cm_address *address,
+                               const struct station *station);
+
+/* Frees the table, which has to be empty. */
+void ports_clear(void);

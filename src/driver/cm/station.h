@@ -1,0 +1,26 @@
+/* The connection manager's part of one running device: its QP1 and its protocol agent. */
+#pragma once
+
+#include "cm/gsi/outbox.h"
+#include "cm/protocol/agent.h"
+
+struct station {
+    struct list link;
+    struct device *device;
+    struct cm_agent agent;
+    struct gsi gsi;
+    struct outbox outbox;
+    sd_event_source *timer;
+    struct list ids; /* those bound to this device */
+    bool repairing;
+    uint64_t repairs; /* of QP1 */
+};
+
+/* Has each device get a station while it runs. */
+void stations_observe(void);
+
+/* Returns the list of stations, in the order that their devices started. */
+struct list *stations(void);
+
+/* Returns the device's station, or NULL unless it runs. */
+struct station *station_of(const struct device *device);

@@ -36,6 +36,7 @@ provider_sources = files(
 provider_dependencies = [base, formats, jansson, threads, ibverbs.partial_dependency(compile_args: true)]
 
 subdir('bus')
+subdir('cm')
 subdir('loader')
 
 provider_core = static_library(

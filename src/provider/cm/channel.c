@@ -1,0 +1,199 @@
+/* Keeps the process's event channels, by descriptor, and their connection to rnicd. */
+#include "cm/channel.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "contract/version.h"
+#include "control/fields.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int cancel_state; /* of the thread that holds the lock */
+static struct map channels;
+static struct cm_session *newest;
+
+void cm_lock(void)
+{
+    int state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    pthread_mutex_lock(&lock);
+    cancel_state = state;
+}
+
+void cm_unlock(void)
+{
+    int state = cancel_state;
+
+    pthread_mutex_unlock(&lock);
+    pthread_setcancelstate(state, NULL);
+}
+
+/* To a child its parent's identifiers are as if the daemon had gone. It may make its own. */
+static void start_child(void)
+{
+    if (newest)
+        connection_close(&newest->connection);
+    cm_unlock();
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(cm_lock, cm_unlock, start_child);
+}
+
+static int join_session(struct cm_channel *channel)
+{
+    if (!newest || newest->connection.broken) {
+        struct cm_session *session = calloc(1, sizeof(*session));
+        int error = session ? connection_open(&session->connection) : -ENOMEM;
+
+        if (error) {
+            free(session);
+            return session ? -ENODEV : error;
+        }
+        newest = session;
+    }
+    newest->channel_count++;
+    channel->session = newest;
+    return 0;
+}
+
+static void leave_session(struct cm_session *session)
+{
+    if (--session->channel_count)
+        return;
+    connection_close(&session->connection);
+    map_clear(&session->ids);
+    if (newest == session)
+        newest = NULL;
+    free(session);
+}
+
+static void free_id(struct cm_session *session, struct cm_id *id)
+{
+    map_remove(&session->ids, id->handle);
+    list_remove(&id->on_channel);
+    free(id);
+}
+
+static void destroy_channel(struct cm_channel *channel)
+{
+    if (!channel)
+        return;
+    connection_call(&channel->session->connection, "cm.close",
+                    json_pack("{si}", "channel", channel->handle), NULL, NULL);
+    list_for_each_safe (id, &channel->ids, struct cm_id, on_channel)
+        free_id(channel->session, id);
+    leave_session(channel->session);
+    free(channel);
+}
+
+/* Returns the descriptor, and on failure has destroyed the channel. */
+static int list_channel(struct cm_channel *channel, struct reply *reply)
+{
+    static uint64_t last_serial;
+    int fd = reply_take_descriptor(reply, "ready");
+
+    channel->handle = field_number(reply->result, "channel");
+    channel->serial = ++last_serial;
+    list_init(&channel->ids);
+    if (fd >= 0) {
+        /* The program may have closed an older channel's descriptor itself. */
+        destroy_channel(map_remove(&channels, fd));
+        if (map_add(&channels, fd, channel) == 0)
+            return fd;
+        close(fd);
+    }
+    destroy_channel(channel);
+    return fd < 0 ? -EMFILE : -ENOMEM;
+}
+
+static int open_channel(void)
+{
+    struct cm_channel *channel = calloc(1, sizeof(*channel));
+    int result = channel ? join_session(channel) : -ENOMEM;
+    struct reply reply;
+
+    if (!result) {
+        result = connection_call(&channel->session->connection, "cm.open",
+                                 json_pack("{si}", "version", CONTRACT_VERSION), NULL, &reply);
+        if (result)
+            leave_session(channel->session);
+    }
+    if (result) {
+        free(channel);
+        return result;
+    }
+    result = list_channel(channel, &reply);
+    reply_clear(&reply);
+    return result;
+}
+
+int cm_channel_open(void)
+{
+    static pthread_once_t watching = PTHREAD_ONCE_INIT;
+
+    pthread_once(&watching, watch_forks);
+    cm_lock();
+    int result = open_channel();
+
+    /* That was the first sign that the older channels' daemon has gone. Another may have come. */
+    if (result == -EIO)
+        result = open_channel();
+    cm_unlock();
+    return result;
+}
+
+struct cm_channel *cm_channel_find(int fd)
+{
+    return map_get(&channels, fd);
+}
+
+bool cm_channel_exists(int fd)
+{
+    cm_lock();
+    bool found = cm_channel_find(fd);
+
+    cm_unlock();
+    return found;
+}
+
+void cm_channel_forget(int fd)
+{
+    cm_lock();
+    destroy_channel(map_remove(&channels, fd));
+    if (!channels.count)
+        map_clear(&channels);
+    cm_unlock();
+}
+
+int cm_id_call(struct cm_session *session, const struct cm_id *id, const char *method,
+               json_t *params, struct reply *reply)
+{
+    int error = connection_call(&session->connection, method,
+                                field_add(params, "id", json_integer(id->handle)), NULL, reply);
+
+    return error && session->connection.broken ? -ENODEV : error;
+}
+
+int cm_id_add(struct cm_channel *channel, struct cm_id *id)
+{
+    int error = map_add(&channel->session->ids, id->handle, id);
+
+    if (!error) {
+        list_append(&channel->ids, &id->on_channel);
+        return 0;
+    }
+    cm_id_call(channel->session, id, "cm.destroy", json_object(), NULL);
+    free(id);
+    return error;
+}
+
+void cm_id_destroy(struct cm_session *session, struct cm_id *id)
+{
+    cm_id_call(session, id, "cm.destroy", json_object(), NULL);
+    free_id(session, id);
+}

@@ -1,0 +1,54 @@
+/* The process's rdma_cm event channels, and the identifiers on them. */
+#pragma once
+
+#include "base/list.h"
+#include "base/map.h"
+#include "control/connection.h"
+
+/* One connection to rnicd. All channels share it, since an identifier can move between them. */
+struct cm_session {
+    struct connection connection;
+    struct map ids;
+    size_t channel_count;
+};
+
+struct cm_channel {
+    struct cm_session *session;
+    uint32_t handle;
+    uint64_t serial; /* unlike a descriptor or an address, never used twice */
+    struct list ids;
+};
+
+/* What only the program's side knows of an identifier. */
+struct cm_id {
+    struct list on_channel;
+    uint32_t handle;
+    uint64_t uid;             /* librdmacm's name for it; 0 until a request is accepted */
+    uint32_t events_reported; /* rdma_destroy_id() waits for as many acknowledgements */
+    bool datagram;
+    bool removed; /* the program has been told that its device has gone */
+};
+
+/* Returns the descriptor of a new channel, or a negative errno. */
+int cm_channel_open(void);
+
+bool cm_channel_exists(int fd);
+
+/* Destroys the channel, if `fd` is one, with its identifiers. The descriptor stays open. */
+void cm_channel_forget(int fd);
+
+/* One lock covers everything here. The calls below need it. */
+void cm_lock(void);
+void cm_unlock(void);
+
+struct cm_channel *cm_channel_find(int fd);
+
+/* Takes over an identifier from calloc(). On failure the daemon's side is destroyed too. */
+int cm_id_add(struct cm_channel *channel, struct cm_id *id);
+
+/* Destroys it here and in the daemon. */
+void cm_id_destroy(struct cm_session *session, struct cm_id *id);
+
+/* Calls a method on an identifier, and takes over `params`. `reply` may be NULL. */
+int cm_id_call(struct cm_session *session, const struct cm_id *id, const char *method,
+               json_t *params, struct reply *reply);

@@ -1,0 +1,336 @@
+/* Decodes each command, which may point into the program, and calls the daemon's method for it. */
+#include "cm/commands.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "cm/events.h"
+#include "control/fields.h"
+
+union command {
+    struct rdma_ucm_create_id create;
+    struct rdma_ucm_bind_ip bind;
+    struct rdma_ucm_resolve_ip resolve;
+    struct rdma_ucm_listen listen;
+    struct rdma_ucm_connect connect;
+    struct rdma_ucm_accept accept;
+    struct rdma_ucm_reject reject;
+    struct rdma_ucm_init_qp_attr attributes;
+    struct rdma_ucm_set_option option;
+    struct rdma_ucm_notify notify;
+    struct rdma_ucm_migrate_id migrate;
+};
+
+union response {
+    struct rdma_ucm_create_id_resp created;
+    uint32_t events_reported;
+    struct rdma_ucm_query_route_resp route;
+    struct ib_uverbs_qp_attr attributes;
+    struct rdma_ucm_event_resp event;
+};
+
+struct job {
+    int fd;
+    struct cm_channel *channel;
+    struct cm_id *id;
+    union command in;
+    union response out;
+};
+
+static int call(struct job *job, const char *method, json_t *params)
+{
+    return cm_id_call(job->channel->session, job->id, method, params, NULL);
+}
+
+static int on_create(struct job *job)
+{
+    const struct rdma_ucm_create_id *in = &job->in.create;
+    struct connection *connection = &job->channel->session->connection;
+    struct reply reply;
+
+    /* librdmacm tries RDMA_PS_IB as it starts, and without it keeps to the commands for IP. */
+    if (in->ps != RDMA_PS_TCP && in->ps != RDMA_PS_UDP)
+        return in->ps == RDMA_PS_IB || in->ps == RDMA_PS_IPOIB ? -EOPNOTSUPP : -EINVAL;
+    struct cm_id *id = malloc(sizeof(*id));
+    int error = id ? connection_call(connection, "cm.create",
+                                     json_pack("{si ss}", "channel", job->channel->handle,
+                                               "port_space", in->ps == RDMA_PS_UDP ? "udp" : "tcp"),
+                                     NULL, &reply)
+                   : -ENOMEM;
+
+    if (error) {
+        free(id);
+        return connection->broken ? -ENODEV : error;
+    }
+    job->out.created.id = field_number(reply.result, "id");
+    reply_clear(&reply);
+    *id = (struct cm_id){
+        .handle = job->out.created.id, .uid = in->uid, .datagram = in->ps == RDMA_PS_UDP};
+    return cm_id_add(job->channel, id);
+}
+
+static int on_destroy(struct job *job)
+{
+    job->out.events_reported = job->id->events_reported;
+    cm_id_destroy(job->channel->session, job->id);
+    return 0;
+}
+
+static bool is_ip(const struct sockaddr_in6 *address)
+{
+    return address->sin6_family == AF_INET || address->sin6_family == AF_INET6;
+}
+
+static json_t *address_json(const struct sockaddr_in6 *address)
+{
+    bool ipv6 = address->sin6_family == AF_INET6;
+    const void *ipv4 = (const char *)address + offsetof(struct sockaddr_in, sin_addr);
+    char text[INET6_ADDRSTRLEN];
+
+    inet_ntop(address->sin6_family, ipv6 ? &address->sin6_addr : ipv4, text, sizeof(text));
+    return json_pack("{ss si sI}", "address", text, "port", ntohs(address->sin6_port), "scope",
+                     (json_int_t)(ipv6 ? address->sin6_scope_id : 0));
+}
+
+static int on_bind(struct job *job)
+{
+    if (!is_ip(&job->in.bind.addr))
+        return -EINVAL;
+    return call(job, "cm.bind", json_pack("{so}", "source", address_json(&job->in.bind.addr)));
+}
+
+static int on_resolve(struct job *job)
+{
+    const struct rdma_ucm_resolve_ip *in = &job->in.resolve;
+
+    if (!is_ip(&in->dst_addr) || (in->src_addr.sin6_family && !is_ip(&in->src_addr)))
+        return -EINVAL;
+    json_t *params = json_pack("{so sI}", "destination", address_json(&in->dst_addr), "timeout_ms",
+                               (json_int_t)in->timeout_ms);
+
+    if (in->src_addr.sin6_family)
+        params = field_add(params, "source", address_json(&in->src_addr));
+    return call(job, "cm.resolve", params);
+}
+
+static int on_route(struct job *job)
+{
+    return call(job, "cm.route", json_object());
+}
+
+static int on_query(struct job *job)
+{
+    struct reply reply;
+    int error = cm_id_call(job->channel->session, job->id, "cm.query", json_object(), &reply);
+
+    cm_read_route(reply.result, &job->out.route);
+    reply_clear(&reply);
+    return error;
+}
+
+static int on_listen(struct job *job)
+{
+    return call(job, "cm.listen", json_pack("{sI}", "backlog", (json_int_t)job->in.listen.backlog));
+}
+
+static json_t *private_data_json(const uint8_t *bytes, uint8_t count)
+{
+    char digits[2 * UINT8_MAX];
+
+    for (size_t i = 0; i < 2UL * count; i++)
+        digits[i] = "0123456789abcdef"[i % 2 ? bytes[i / 2] % 16 : bytes[i / 2] / 16];
+    return json_stringn_nocheck(digits, 2UL * count);
+}
+
+static json_t *offer_json(const struct rdma_ucm_conn_param *offer)
+{
+    return json_pack("{sI sI si si si si si si so}", "qp_num", (json_int_t)offer->qp_num, "qkey",
+                     (json_int_t)offer->qkey, "responder_resources", offer->responder_resources,
+                     "initiator_depth", offer->initiator_depth, "flow_control", offer->flow_control,
+                     "retry_count", offer->retry_count, "rnr_retry_count", offer->rnr_retry_count,
+                     "srq", offer->srq, "private_data",
+                     private_data_json(offer->private_data, offer->private_data_len));
+}
+
+static int on_connect(struct job *job)
+{
+    const struct rdma_ucm_conn_param *offer = &job->in.connect.conn_param;
+
+    return offer->valid ? call(job, "cm.connect", offer_json(offer)) : -EINVAL;
+}
+
+/* Without an offer, the side that connected says that its queue pair is ready. */
+static int on_accept(struct job *job)
+{
+    const struct rdma_ucm_accept *in = &job->in.accept;
+    int error =
+        call(job, "cm.accept", in->conn_param.valid ? offer_json(&in->conn_param) : json_object());
+
+    if (!error && in->conn_param.valid)
+        job->id->uid = in->uid;
+    return error;
+}
+
+static int on_reject(struct job *job)
+{
+    const struct rdma_ucm_reject *in = &job->in.reject;
+
+    return call(job, "cm.reject",
+                json_pack("{si so}", "reason", in->reason, "private_data",
+                          private_data_json(in->private_data, in->private_data_len)));
+}
+
+static int on_disconnect(struct job *job)
+{
+    return call(job, "cm.disconnect", json_object());
+}
+
+static int on_qp_attributes(struct job *job)
+{
+    uint32_t state = job->in.attributes.qp_state;
+    struct reply reply;
+    int error = cm_id_call(job->channel->session, job->id, "cm.qp_attributes",
+                           json_pack("{sI}", "qp_state", (json_int_t)state), &reply);
+
+    cm_read_qp_attributes(reply.result, &job->out.attributes);
+    job->out.attributes.qp_state = state;
+    reply_clear(&reply);
+    return error;
+}
+
+static int on_get_event(struct job *job)
+{
+    return cm_event_get(job->fd, &job->out.event);
+}
+
+static int on_set_option(struct job *job)
+{
+    static const struct {
+        const char *name;
+        uint32_t size;
+    } options[] = {
+        [RDMA_OPTION_ID_TOS] = {"tos", sizeof(uint8_t)},
+        [RDMA_OPTION_ID_REUSEADDR] = {"reuseaddr", sizeof(int)},
+        [RDMA_OPTION_ID_AFONLY] = {"afonly", sizeof(int)},
+        [RDMA_OPTION_ID_ACK_TIMEOUT] = {"ack_timeout", sizeof(uint8_t)},
+    };
+    const struct rdma_ucm_set_option *in = &job->in.option;
+    uint32_t value = 0;
+
+    if (in->level != RDMA_OPTION_ID || in->optname >= ARRAY_SIZE(options))
+        return in->level == RDMA_OPTION_IB ? -EOPNOTSUPP : -ENOSYS;
+    if (in->optlen != options[in->optname].size)
+        return -EINVAL;
+    if (!in->optval)
+        return -EFAULT;
+    memcpy(&value, (const void *)(uintptr_t)in->optval, in->optlen);
+    return call(job, "cm.set",
+                json_pack("{ss si}", "option", options[in->optname].name, "value",
+                          in->optlen == sizeof(int) ? value != 0 : value));
+}
+
+static int on_notify(struct job *job)
+{
+    if (job->in.notify.event != IBV_EVENT_COMM_EST)
+        return -EINVAL;
+    return call(job, "cm.establish", json_object());
+}
+
+static int on_migrate(struct job *job)
+{
+    const struct cm_channel *from = cm_channel_find((int)job->in.migrate.fd);
+
+    if (!from || from->session != job->channel->session)
+        return -EINVAL;
+    int error = call(job, "cm.migrate", json_pack("{si}", "channel", job->channel->handle));
+
+    if (error)
+        return error;
+    list_remove(&job->id->on_channel);
+    list_append(&job->channel->ids, &job->id->on_channel);
+    job->out.events_reported = job->id->events_reported;
+    return 0;
+}
+
+#define ON_ID(type) .has_id = true, .id_at = offsetof(struct rdma_ucm_##type, id)
+#define RESPONDS(type, member)                                                                     \
+    .response_at = offsetof(struct rdma_ucm_##type, response),                                     \
+    .response_size = sizeof(((union response *)0)->member)
+
+/* The others are for multicast and for InfiniBand's own addresses. */
+static const struct kind {
+    int (*run)(struct job *job);
+    bool has_id;
+    uint16_t id_at;
+    uint16_t response_at, response_size;
+} kinds[] = {
+    [RDMA_USER_CM_CMD_CREATE_ID] = {on_create, RESPONDS(create_id, created)},
+    [RDMA_USER_CM_CMD_DESTROY_ID] = {on_destroy, ON_ID(destroy_id),
+                                     RESPONDS(destroy_id, events_reported)},
+    [RDMA_USER_CM_CMD_BIND_IP] = {on_bind, ON_ID(bind_ip)},
+    [RDMA_USER_CM_CMD_RESOLVE_IP] = {on_resolve, ON_ID(resolve_ip)},
+    [RDMA_USER_CM_CMD_RESOLVE_ROUTE] = {on_route, ON_ID(resolve_route)},
+    [RDMA_USER_CM_CMD_QUERY_ROUTE] = {on_query, ON_ID(query), RESPONDS(query, route)},
+    [RDMA_USER_CM_CMD_CONNECT] = {on_connect, ON_ID(connect)},
+    [RDMA_USER_CM_CMD_LISTEN] = {on_listen, ON_ID(listen)},
+    [RDMA_USER_CM_CMD_ACCEPT] = {on_accept, ON_ID(accept)},
+    [RDMA_USER_CM_CMD_REJECT] = {on_reject, ON_ID(reject)},
+    [RDMA_USER_CM_CMD_DISCONNECT] = {on_disconnect, ON_ID(disconnect)},
+    [RDMA_USER_CM_CMD_INIT_QP_ATTR] = {on_qp_attributes, ON_ID(init_qp_attr),
+                                       RESPONDS(init_qp_attr, attributes)},
+    [RDMA_USER_CM_CMD_GET_EVENT] = {on_get_event, RESPONDS(get_event, event)},
+    [RDMA_USER_CM_CMD_SET_OPTION] = {on_set_option, ON_ID(set_option)},
+    [RDMA_USER_CM_CMD_NOTIFY] = {on_notify, ON_ID(notify)},
+    [RDMA_USER_CM_CMD_MIGRATE_ID] = {on_migrate, ON_ID(migrate_id),
+                                     RESPONDS(migrate_id, events_reported)},
+};
+
+static int run(const struct kind *kind, struct job *job)
+{
+    uint32_t handle;
+
+    job->channel = cm_channel_find(job->fd);
+    if (!job->channel)
+        return -EBADF;
+    memcpy(&handle, (const char *)&job->in + kind->id_at, sizeof(handle));
+    job->id = map_get(&job->channel->session->ids, handle);
+    return kind->has_id && !job->id ? -ENOENT : kind->run(job);
+}
+
+int cm_command_run(int fd, const void *bytes, size_t length)
+{
+    struct rdma_ucm_cmd_hdr header;
+    struct job job;
+    void *response;
+
+    if (length < sizeof(header))
+        return -EINVAL;
+    memcpy(&header, bytes, sizeof(header));
+    if (header.in > length - sizeof(header))
+        return -EINVAL;
+    if (header.cmd >= ARRAY_SIZE(kinds) || !kinds[header.cmd].run) {
+        log_warning("rdma_cm command %u is not supported: there is no multicast and no AF_IB",
+                    header.cmd);
+        return -EOPNOTSUPP;
+    }
+    const struct kind *kind = &kinds[header.cmd];
+
+    /* Releases of librdmacm differ in the fields that end a command or a response. */
+    memset(&job, 0, sizeof(job));
+    memcpy(&job.in, (const char *)bytes + sizeof(header), MIN(header.in, sizeof(job.in)));
+    memcpy(&response, (const char *)&job.in + kind->response_at, sizeof(response));
+    if (kind->response_size && (!response || !header.out))
+        return response ? -ENOSPC : -EFAULT;
+    job.fd = fd;
+    cm_lock();
+    int error = run(kind, &job);
+
+    cm_unlock();
+    if (!error && kind->response_size)
+        memcpy(response, &job.out, MIN(header.out, kind->response_size));
+    return error;
+}

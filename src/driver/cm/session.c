@@ -26,7 +26,7 @@ static void on_gone(struct client *client UNUSED, void *state)
     free(session);
 }
 
-static const struct client_attachment attachment = {on_gone};
+static const struct client_attachment attachment = {.gone = on_gone};
 
 struct session *session_find(struct client *client)
 {

@@ -2,7 +2,7 @@
 driver_sources = []
 driver_dependencies = [base, formats, jansson, dependency('libsystemd')]
 
-foreach folder : ['task', 'bus', 'gdma', 'net', 'device', 'rdma', 'verbs', 'explain', 'cm', 'service', 'config', 'admin', 'daemon']
+foreach folder : ['task', 'bus', 'gdma', 'net', 'device', 'rdma', 'verbs', 'explain', 'cm', 'sysfs', 'service', 'config', 'admin', 'daemon']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif

@@ -1,0 +1,1 @@
+driver_sources += files('sysfs.c')

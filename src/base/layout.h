@@ -8,6 +8,7 @@ enum layout_part {
     LAYOUT_ADAPTER,  /* rnic-adapter */
     LAYOUT_CLI,      /* rnicctl */
     LAYOUT_PROVIDER, /* the private folder that holds our libibverbs.so.1 */
+    LAYOUT_SELFTEST, /* rnic-selftest */
 };
 
 /* For the three programs: writes the part's absolute path. Returns 0 or a negative errno. */

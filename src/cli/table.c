@@ -3,21 +3,11 @@
 #include "commands/commands.h"
 
 const struct command *const commands[] = {
-    &run_command,
-    &status_command,
-    &query_command,
-    &dev_show_command,
-    &dev_reset_command,
-    &dev_regs_command,
-    &dev_set_command,
-    &link_show_command,
-    &link_add_command,
-    &link_delete_command,
-    &gid_show_command,
-    &resource_show_command,
-    &stats_command,
-    &reload_command,
-    &log_level_command,
-    &call_command,
-    NULL,
+    &run_command,         &status_command,     &query_command,
+    &dev_show_command,    &dev_reset_command,  &dev_regs_command,
+    &dev_set_command,     &link_show_command,  &link_add_command,
+    &link_delete_command, &gid_show_command,   &pci_list_command,
+    &pci_bind_command,    &pci_unbind_command, &resource_show_command,
+    &stats_command,       &selftest_command,   &reload_command,
+    &log_level_command,   &call_command,       NULL,
 };

@@ -28,8 +28,7 @@ const char *pci_path(const struct pci_function *function, const char *file, char
     return path;
 }
 
-/* The first line of a file, or nothing. */
-static char *read_line(const struct pci_function *function, const char *file, char *line)
+char *pci_read_line(const struct pci_function *function, const char *file, char line[PCI_NAME_SIZE])
 {
     char path[PATH_MAX];
     FILE *stream = fopen(pci_path(function, file, path), "re");
@@ -42,11 +41,12 @@ static char *read_line(const struct pci_function *function, const char *file, ch
     return line;
 }
 
-static void read_link_name(const struct pci_function *function, const char *link, char *name)
+void pci_read_link(const struct pci_function *function, const char *link, char name[PCI_NAME_SIZE])
 {
     char path[PATH_MAX];
     char target[PATH_MAX] = "";
 
+    *name = '\0';
     if (readlink(pci_path(function, link, path), target, sizeof(target) - 1) > 0)
         snprintf(name, PCI_NAME_SIZE, "%s", basename(target));
 }
@@ -70,15 +70,15 @@ int pci_read(const char *address, struct pci_function *function)
     char line[PCI_NAME_SIZE];
 
     snprintf(found.address, sizeof(found.address), "%s", address);
-    if (!*read_line(&found, "vendor", line))
+    if (!*pci_read_line(&found, "vendor", line))
         return -ENODEV;
     found.vendor = (uint16_t)strtoul(line, NULL, 16);
-    found.device = (uint16_t)strtoul(read_line(&found, "device", line), NULL, 16);
-    found.revision = (uint8_t)strtoul(read_line(&found, "revision", line), NULL, 16);
-    read_link_name(&found, "driver", found.driver);
-    read_link_name(&found, "iommu_group", found.group);
+    found.device = (uint16_t)strtoul(pci_read_line(&found, "device", line), NULL, 16);
+    found.revision = (uint8_t)strtoul(pci_read_line(&found, "revision", line), NULL, 16);
+    pci_read_link(&found, "driver", found.driver);
+    pci_read_link(&found, "iommu_group", found.group);
     read_node(&found);
-    found.no_iommu = !strcmp(read_line(&found, "iommu_group/name", line), "vfio-noiommu") ||
+    found.no_iommu = !strcmp(pci_read_line(&found, "iommu_group/name", line), "vfio-noiommu") ||
                      strstr(found.node, "noiommu");
     *function = found;
     return 0;

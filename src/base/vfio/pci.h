@@ -7,6 +7,9 @@
 #include <stdint.h>
 
 #define PCI_DEVICES "/sys/bus/pci/devices"
+#define PCI_NO_IOMMU_CURE                                                                          \
+    "use Linux 7.3 or later, built with CONFIG_IOMMUFD, CONFIG_VFIO_DEVICE_CDEV and "              \
+    "CONFIG_VFIO_NOIOMMU"
 
 enum {
     PCI_ADDRESS_SIZE = 20,
@@ -38,6 +41,13 @@ int pci_read(const char *address, struct pci_function *function);
 
 /* Writes the path of one of the function's files, and returns it. */
 const char *pci_path(const struct pci_function *function, const char *file, char path[PATH_MAX]);
+
+/* Gives the first line of one of its files, or nothing. Returns `line`. */
+char *pci_read_line(const struct pci_function *function, const char *file,
+                    char line[PCI_NAME_SIZE]);
+
+/* Gives the last part of where one of its links points, or nothing. */
+void pci_read_link(const struct pci_function *function, const char *link, char name[PCI_NAME_SIZE]);
 
 /* An IOMMU serves the function. */
 int pci_check_iommu(const struct pci_function *function, char reason[PCI_REASON_SIZE]);

@@ -50,10 +50,8 @@ int kernel_choose(struct kernel_bus *kernel, const struct bus_config *config)
         return error;
 
     if (wanted == BUS_IOMMU_NONE && !*function->node)
-        return bus_fail(
-            -EOPNOTSUPP,
-            "this kernel's no-IOMMU mode cannot pin memory; use Linux 7.3 or later, "
-            "built with CONFIG_IOMMUFD, CONFIG_VFIO_DEVICE_CDEV and CONFIG_VFIO_NOIOMMU");
+        return bus_fail(-EOPNOTSUPP,
+                        "this kernel's no-IOMMU mode cannot pin memory; " PCI_NO_IOMMU_CURE);
     if (wanted == BUS_IOMMU_IOMMUFD && !*function->node)
         return bus_fail(-EOPNOTSUPP,
                         "%s has no device node for iommufd; use `iommu type1`, or a kernel built "

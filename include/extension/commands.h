@@ -8,7 +8,7 @@
  * Extended CQs and QPs are destroyed, and QPs modified, by MANA's own commands: 0x30009, 0x3000B
  * for every extended QP type, and 0x3000D. An extended QP takes only extended CQs, and the reverse.
  * Regions pass to the new object on success, as with MANA's. A region is re-registered by making a
- * new MR and destroying the old.
+ * new MR, which then replaces the old.
  */
 #pragma once
 
@@ -32,6 +32,7 @@ enum ext_command {
     EXT_DESTROY_SRQ,
     EXT_READ_FAULTS,
     EXT_QUERY_COUNTERS,
+    EXT_REPLACE_MR,
 };
 
 /* The software adapter's statuses, for MANA's commands too. Hardware's values are not public. */
@@ -104,6 +105,16 @@ struct ext_resize_cq_request {
     struct mana_request header;
     uint64_t cq;
     uint64_t region;
+};
+
+/*
+ * `mr` keeps its handle and keys, and takes the domain, memory and access of `replacement`, which
+ * is destroyed. Refused with EXT_STATUS_BUSY while a window is bound to either.
+ */
+struct ext_replace_mr_request {
+    struct mana_request header;
+    uint64_t mr;
+    uint64_t replacement;
 };
 
 /* The numbers that verbs use. */

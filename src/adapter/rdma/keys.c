@@ -69,6 +69,21 @@ void key_destroy(struct rdma *rdma, struct key *key)
     free(key);
 }
 
+void key_replace(struct rdma *rdma, struct key *mr, struct key *replacement)
+{
+    const struct key old = *mr;
+
+    mr->kind = replacement->kind;
+    mr->access = replacement->access;
+    mr->pd = replacement->pd;
+    mr->region = replacement->region;
+    mr->address = replacement->address;
+    mr->length = replacement->length;
+    replacement->pd = old.pd;
+    replacement->region = old.region;
+    key_destroy(rdma, replacement);
+}
+
 static bool allows(const struct key *key, const struct qp *qp, const struct pd *pd,
                    const struct mana_sge *range, uint32_t needed, struct ext_fault *fault)
 {

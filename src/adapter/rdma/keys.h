@@ -51,6 +51,9 @@ uint32_t key_create(struct rdma *rdma, struct pd *pd, enum mana_mr_kind kind, st
 /* Frees an MR's region too. No window may be bound to it. */
 void key_destroy(struct rdma *rdma, struct key *key);
 
+/* Gives an MR all but the name of another, and destroys that. No window may be bound to either. */
+void key_replace(struct rdma *rdma, struct key *mr, struct key *replacement);
+
 /* The key whose upper 24 bits are those of `value`, or NULL. */
 struct key *key_find(const struct rdma *rdma, uint32_t value);
 

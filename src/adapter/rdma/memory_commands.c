@@ -126,6 +126,20 @@ static uint32_t destroy_mr(void *owner, const void *request, UNUSED void *respon
     return MANA_STATUS_OK;
 }
 
+static uint32_t replace_mr(void *owner, const void *request, UNUSED void *response)
+{
+    const struct ext_replace_mr_request *replace = request;
+    struct key *mr = device_find(owner, OBJECT_MR, replace->mr);
+    struct key *replacement = device_find(owner, OBJECT_MR, replace->replacement);
+
+    if (!mr || !replacement || mr == replacement)
+        return EXT_STATUS_NOT_FOUND;
+    if (mr->bound_windows || replacement->bound_windows)
+        return EXT_STATUS_BUSY;
+    key_replace(owner, mr, replacement);
+    return MANA_STATUS_OK;
+}
+
 const struct command memory_commands[] = {
     COMMAND_FOR(MANA_DEVICE_NONE, MANA_CMD_CREATE_PD, create_pd, mana_create_pd_request,
                 mana_create_pd_response),
@@ -135,5 +149,6 @@ const struct command memory_commands[] = {
                 mana_create_mr_response),
     COMMAND_FOR(MANA_DEVICE_NONE, MANA_CMD_DESTROY_MR, destroy_mr, mana_handle_request,
                 mana_response),
+    RDMA_COMMAND(EXT_REPLACE_MR, replace_mr, ext_replace_mr_request, mana_response),
     {0},
 };

@@ -65,6 +65,7 @@ static const struct command_kind commands[] = {
     ROW(EXT_QUERY_CAPABILITIES, TO_RDMA, "report its extensions", .query = true),
     ROW(EXT_CREATE_CQ, TO_RDMA, "create a CQ"),
     ROW(EXT_RESIZE_CQ, TO_RDMA, "resize a CQ"),
+    ROW(EXT_REPLACE_MR, TO_RDMA, "replace a memory region"),
     ROW(EXT_CREATE_QP, TO_RDMA, "create a queue pair"),
     ROW(EXT_QUERY_QPS, TO_RDMA, "describe queue pairs", .query = true),
     ROW(EXT_CREATE_SRQ, TO_RDMA, "create a shared receive queue"),

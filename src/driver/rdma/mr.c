@@ -1,4 +1,5 @@
 /* Memory regions: a range is reserved, mapped, paged to the PF and then given keys. */
+#include "extension/commands.h"
 #include "gdma/command.h"
 #include "gdma/region.h"
 #include "mana/memory_commands.h"
@@ -231,6 +232,36 @@ int mr_create(const struct mr_spec *spec, struct mr **out, struct refusal *why)
     return object_finish(&mr->object, error);
 }
 
+/* Only a bound window may keep a key on its memory. Any other failure resets the function. */
+static int judge_revocation(struct mr *mr, int error, const struct refusal *failure,
+                            struct refusal *why)
+{
+    if (error == -EBUSY && mr->object.context->counts[OBJECT_MW])
+        return refuse(why, error, "the region with lkey %#x still has a window bound to it",
+                      mr->lkey);
+    if (error)
+        gdma_fail(object_gdma(&mr->object), "%s", failure->text);
+    return 0;
+}
+
+/* Moves the keys to `spare`: peers that hold them need not be told of a re-registration. */
+static int pass_keys(struct mr *mr, struct mr *spare, struct refusal *why)
+{
+    struct ext_replace_mr_request request = {.mr = mr->adapter_handle,
+                                             .replacement = spare->adapter_handle};
+    struct refusal failure;
+    int error = GDMA_SEND(object_gdma(&mr->object), EXT_REPLACE_MR, &request, &failure);
+
+    error = judge_revocation(mr, error, &failure, why);
+    if (error)
+        return error;
+    spare->adapter_handle = mr->adapter_handle;
+    spare->lkey = mr->lkey;
+    spare->rkey = mr->rkey;
+    mr->adapter_handle = 0;
+    return 0;
+}
+
 int mr_modify(struct mr *mr, const struct mr_spec *spec, struct refusal *why)
 {
     struct device *device = mr->object.context->device;
@@ -243,7 +274,7 @@ int mr_modify(struct mr *mr, const struct mr_spec *spec, struct refusal *why)
         return error;
     error = build(&spare, spec, why);
     if (!error)
-        error = mr_revoke(mr, why);
+        error = pass_keys(mr, &spare, why);
     settle(&spare, spec, error);
     if (!error) {
         struct mr old = *mr;
@@ -263,13 +294,10 @@ int mr_revoke(struct mr *mr, struct refusal *why)
     struct refusal failure;
     int error = GDMA_SEND(gdma, MANA_CMD_DESTROY_MR, &request, &failure);
 
-    if (error == -EBUSY && mr->object.context->counts[OBJECT_MW])
-        return refuse(why, error, "the region with lkey %#x still has a window bound to it",
-                      mr->lkey);
-    if (error)
-        gdma_fail(gdma, "%s", failure.text);
-    mr->adapter_handle = 0;
-    return 0;
+    error = judge_revocation(mr, error, &failure, why);
+    if (!error)
+        mr->adapter_handle = 0;
+    return error;
 }
 
 void mr_release(struct object *object)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "cm/hook.h"
 #include "loader/front.h"
 
 struct merged_list {
@@ -36,10 +37,23 @@ EXPORT(struct ibv_device **, ibv_get_device_list, 1.1, (int *count))
         errno = ENOMEM;
         return NULL;
     }
+    if (our_count)
+        cm_hook_install();
     list->system_list = system_list;
     for (size_t i = 0; i < total; i++)
         list->devices[i] = i < our_count ? ours[i] : system_list[i - our_count];
     if (count)
         *count = (int)total;
     return list->devices;
+}
+
+/* Our devices need no preparation for fork(), so only the kernel's can change the answer. */
+EXPORT(enum ibv_fork_status, ibv_is_fork_initialized, 1.13, (void))
+{
+    int count = 0;
+    struct ibv_device **system_list = SYSTEM(ibv_get_device_list, 1.1)(&count);
+
+    if (system_list)
+        SYSTEM(ibv_free_device_list, 1.1)(system_list);
+    return system_list && count ? SYSTEM(ibv_is_fork_initialized, 1.13)() : IBV_FORK_UNNEEDED;
 }

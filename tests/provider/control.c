@@ -1,4 +1,5 @@
 /* What the provider refuses by itself, and what it does with the daemon's refusals and mistakes. */
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -56,6 +57,63 @@ TEST(a_refused_change_leaves_the_region_as_it_was)
     ck_assert_int_eq(errno, EBUSY);
     ck_assert(rig.mr->addr == before.addr && rig.mr->length == before.length &&
               rig.mr->lkey == before.lkey);
+}
+
+TEST(a_cq_reports_little_more_than_was_asked)
+{
+    ck_assert_int_eq(cq_create(rig.context, 7, NULL, NULL, 0)->cqe, 8);
+}
+
+TEST(a_cq_cannot_shrink_below_the_signalled_sends_that_it_awaits)
+{
+    for (int id = 0; id < 6; id++)
+        ck_assert_int_eq(rig_send(rig.qp, id, IBV_WR_SEND, id % 2 ? IBV_SEND_SIGNALED : 0, 8), 0);
+    ck_assert_int_eq(cq_resize(rig.cq, 2), EINVAL);
+    ck_assert_int_eq(cq_resize(rig.cq, 3), 0);
+}
+
+static struct {
+    int allocated, freed;
+    void *answer; /* for the second allocation */
+} allocator;
+
+static void *allocate(struct ibv_pd *pd UNUSED, void *pd_context, size_t size, size_t alignment,
+                      uint64_t type UNUSED)
+{
+    ck_assert_ptr_eq(pd_context, &allocator);
+    if (allocator.allocated)
+        return allocator.answer;
+    allocator.allocated++;
+    return aligned_alloc(alignment, align_up(size, alignment));
+}
+
+static void give_back(struct ibv_pd *pd UNUSED, void *pd_context UNUSED, void *memory,
+                      uint64_t type UNUSED)
+{
+    allocator.freed++;
+    free(memory);
+}
+
+TEST_WITH(a_parent_domains_allocator_gets_back_what_it_gave_and_may_decline_or_fail, 2,
+          TEST_DEFAULT_SECONDS)
+{
+    struct ibv_parent_domain_init_attr attr = {
+        .pd = rig.pd,
+        .comp_mask =
+            IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT,
+        .alloc = allocate,
+        .pd_context = &allocator,
+    };
+    struct ibv_qp_init_attr init = {.send_cq = rig.cq, .recv_cq = rig.cq, .qp_type = IBV_QPT_RC};
+
+    expect_refusal(pd_create_parent(rig.context, &attr), EINVAL, "needs alloc and free");
+    attr.free = give_back;
+    allocator.answer = _i ? IBV_ALLOCATOR_USE_DEFAULT : NULL;
+    struct ibv_qp *qp = qp_create(pd_create_parent(rig.context, &attr), &init);
+
+    ck_assert_int_eq(qp ? qp_destroy(qp) : errno, _i ? 0 : ENOMEM);
+    ck_assert_int_eq(allocator.allocated, 1);
+    ck_assert_int_eq(allocator.freed, 1);
 }
 
 static const char *const impossible_queues[] = {

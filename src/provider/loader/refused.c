@@ -2,9 +2,21 @@
  * The libibverbs exports that the provider lacks. The system's would follow private pointers in our
  * objects. Exports that take only objects we never make (device memory, counters) need no front.
  */
+#include <sys/socket.h>
+#include <sys/stat.h>
+
 #include "loader/front.h"
 
 #define OF(object) (object)->context->device
+
+/* Our contexts have a socket for cmd_fd, and the kernel's a device. */
+EXPORT(struct ibv_context *, ibv_import_device, 1.10, (int cmd_fd))
+{
+    if (isfdtype(cmd_fd, S_IFSOCK) != 1)
+        return SYSTEM(ibv_import_device, 1.10)(cmd_fd);
+    errno = EOPNOTSUPP;
+    return NULL;
+}
 
 // clang-format off
 REFUSED(int, ibv_attach_mcast, 1.1, (struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid),

@@ -58,6 +58,9 @@ extern const struct send_format native_sends, extended_sends;
 void extended_set_destination(struct qp *qp, const struct cursor *cursor,
                               const struct ibv_send_wr *wr);
 
+/* How many outstanding requests of an extended send queue are signalled. Its CQ is locked. */
+uint32_t extended_signalled_sends(const struct work_queue *queue);
+
 /* The context's operations, as their manual pages describe them. */
 int native_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 int native_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);

@@ -197,6 +197,18 @@ int extended_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_s
     return post_sends(qp_of(base), wr, bad, (struct send_format){encode_send, publish_sends});
 }
 
+uint32_t extended_signalled_sends(const struct work_queue *queue)
+{
+    uint32_t signalled = 0;
+
+    for (uint32_t i = work_queue_outstanding(queue); i-- > 0;) {
+        const struct ext_send_wqe *wqe = wqe_at(queue, work_queue_oldest(queue) + i);
+
+        signalled += !!(wqe->control & MANA_SEND_SIGNALED);
+    }
+    return signalled;
+}
+
 /* `keys` is NULL where data may not come in the CQE. */
 ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_recv_wr *wr,
                                    uint32_t tag, struct key_cache *keys)

@@ -56,6 +56,8 @@ struct work_queue {
     _Atomic uint32_t posted;
     _Atomic uint32_t retired;
 
+    struct pd *pd;
+    bool requests_from_program; /* from the allocator of `pd` */
     struct qp *qp;
     struct cq *cq;
     struct list flush_link; /* under the CQ's flush_lock */

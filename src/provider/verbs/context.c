@@ -183,6 +183,7 @@ static void close_if_open(int *fd)
 void context_close_descriptors(struct context *context)
 {
     close_if_open(&context->connection.fd);
+    context->verbs.context.cmd_fd = -1;
     close_if_open(&context->watch.events_fd);
     close_if_open(&context->watch.nudge_fd);
     close_if_open(&context->doorbells.wake_fd);
@@ -226,6 +227,7 @@ struct ibv_context *context_open(struct ibv_device *device)
         release(context);
         return fail_with(error);
     }
+    context->verbs.context.cmd_fd = context->connection.fd;
     fork_guard(context);
     return &context->verbs.context;
 }

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 
 #include "queue/iterator.h"
+#include "queue/post.h"
 #include "verbs/channel.h"
 #include "verbs/pd.h"
+#include "verbs/qp.h"
 
 enum {
     CQE = sizeof(struct mana_cqe),
@@ -64,13 +66,11 @@ static int use_ring(struct context *context, struct cq *cq, const json_t *result
 
     if (error)
         return error;
-    uint32_t entries = queue.bytes / CQE;
-
-    entry_ring_init(&cq->ring, queue.base, queue.id, entries);
+    entry_ring_init(&cq->ring, queue.base, queue.id, queue.bytes / CQE);
     cq->rung = cq->ring.next - 1;
     cq->trailer = context->extended ? (void *)(queue.base + queue.bytes) : NULL;
-    cq->base.cqe =
-        MIN((int)MAX(context->extended ? entries : entries / 2, asked), context->limits.max_cqe);
+    /* Not the ring's size, which is at least a page: programs size their other queues by this. */
+    cq->base.cqe = (int)MIN(round_up_to_power_of_two(asked), (uint64_t)context->limits.max_cqe);
     return 0;
 }
 
@@ -173,15 +173,35 @@ struct ibv_cq *cq_create(struct ibv_context *base, int entries, void *cq_context
     return ibv_cq_ex_to_cq(cq_create_ex(base, &attr));
 }
 
+/* The signalled sends that have been posted and not yet polled from a locked CQ. */
+static uint32_t sends_due(struct context *context, const struct cq *cq)
+{
+    const struct event_source *source;
+    size_t cursor = 0;
+    uint32_t due = 0;
+
+    pthread_mutex_lock(&context->lock);
+    while ((source = map_next(&context->sources[SOURCE_QP], &cursor))) {
+        const struct work_queue *queue = &qp_of(source->object)->send;
+
+        due += queue->cq == cq ? extended_signalled_sends(queue) : 0;
+    }
+    pthread_mutex_unlock(&context->lock);
+    return due;
+}
+
 /* The CQ is locked and its channel paused. */
 static int move_ring(struct context *context, struct cq *cq, uint32_t entries)
 {
+    /* Counting sends keeps the answer from depending on how far the adapter has got with them. */
+    uint32_t due = sends_due(context, cq);
     uint32_t held = entry_ring_count(&cq->ring, CQE);
     struct reply reply;
 
-    if (entries < held)
-        return context_refuse(context, EINVAL, "cqe is %u, but the CQ holds %u entries", entries,
-                              held);
+    if (entries < held || (entries < due && entries < (uint32_t)cq->base.cqe))
+        return context_refuse(context, EINVAL,
+                              "cqe is %u, but the CQ holds %u entries and awaits %u sends", entries,
+                              held, due);
     int error = context_call(context, "cq.resize",
                              json_pack("{s:I,s:I,s:I}", "cq", (json_int_t)cq->base.handle, "cqe",
                                        (json_int_t)entries, "bytes",

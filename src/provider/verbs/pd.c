@@ -1,6 +1,12 @@
 /* Domains, and the counts that keep one from being destroyed while it is in use. */
 #include "verbs/pd.h"
 
+enum {
+    PARENT_FIELDS = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT,
+    RECORDS_ALIGNMENT = 64,
+    RECORDS_RESOURCE_TYPE = 1, /* the upper half, the kernel driver's id, is 0: there is none */
+};
+
 struct ibv_pd *pd_create(struct ibv_context *base)
 {
     struct context *context = context_of(base);
@@ -20,15 +26,16 @@ struct ibv_pd *pd_create(struct ibv_context *base)
 struct ibv_pd *pd_create_parent(struct ibv_context *base, struct ibv_parent_domain_init_attr *attr)
 {
     struct context *context = context_of(base);
+    bool has_allocator = attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS;
 
     if (!attr->pd || attr->pd->context != base || (attr->td && attr->td->context != base))
         return fail_with(context_refuse(context, EINVAL,
                                         "a parent domain needs a pd, and any td, of its context"));
-    if (attr->comp_mask & ~(uint32_t)IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT)
+    if (attr->comp_mask & ~(uint32_t)PARENT_FIELDS)
         return fail_with(context_refuse(
-            context, EOPNOTSUPP,
-            "parent domain comp_mask is %#x, but queues cannot come from the program's allocator",
-            attr->comp_mask));
+            context, EINVAL, "parent domain comp_mask %#x has unknown bits", attr->comp_mask));
+    if (has_allocator && (!attr->alloc || !attr->free))
+        return fail_with(context_refuse(context, EINVAL, "an allocator needs alloc and free"));
     struct pd *pd = context_allocate(context, sizeof(*pd));
 
     if (!pd)
@@ -36,6 +43,12 @@ struct ibv_pd *pd_create_parent(struct ibv_context *base, struct ibv_parent_doma
     pd->base = *attr->pd;
     pd->wrapped = pd_of(attr->pd);
     pd->wrapped->users++;
+    if (has_allocator) {
+        pd->allocator.alloc = attr->alloc;
+        pd->allocator.free = attr->free;
+    }
+    if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT)
+        pd->allocator.pd_context = attr->pd_context;
     if (attr->td) {
         pd->td = container_of(attr->td, struct td, base);
         pd->td->users++;
@@ -62,6 +75,27 @@ int pd_destroy(struct ibv_pd *base)
         pd->td->users--;
     context_free(context, pd);
     return 0;
+}
+
+void *pd_allocate_records(struct pd *pd, size_t size, bool *from_program)
+{
+    const struct ibv_parent_domain_init_attr *given = &pd->allocator;
+    void *records = given->alloc ? given->alloc(&pd->base, given->pd_context, size,
+                                                RECORDS_ALIGNMENT, RECORDS_RESOURCE_TYPE)
+                                 : IBV_ALLOCATOR_USE_DEFAULT;
+
+    *from_program = records && records != IBV_ALLOCATOR_USE_DEFAULT;
+    if (*from_program)
+        return memset(records, 0, size);
+    return records ? context_allocate(context_of(pd->base.context), size) : NULL;
+}
+
+void pd_free_records(struct pd *pd, void *records, bool from_program)
+{
+    if (from_program)
+        pd->allocator.free(&pd->base, pd->allocator.pd_context, records, RECORDS_RESOURCE_TYPE);
+    else
+        context_free(context_of(pd->base.context), records);
 }
 
 struct ibv_td *td_create(struct ibv_context *base, struct ibv_td_init_attr *attr)

@@ -96,7 +96,8 @@ static json_t *describe(const struct ibv_qp_init_attr_ex *init, const struct qp_
 
 static void bind_queue(struct qp *qp, struct work_queue *queue, struct ibv_cq *cq)
 {
-    queue->lock.elided = pd_of(qp->base.pd)->td != NULL;
+    queue->pd = pd_of(qp->base.pd);
+    queue->lock.elided = queue->pd->td != NULL;
     queue->gate = GATE_CLOSED;
     queue->qp = qp;
     queue->cq = cq_of(cq);

@@ -1,6 +1,8 @@
 /* The set-up that send, receive and shared receive queues have in common. */
 #include "verbs/rings.h"
 
+#include "verbs/pd.h"
+
 uint32_t ring_depth(uint32_t asked, int limit)
 {
     return (uint32_t)MIN(round_up_to_power_of_two(asked), (uint64_t)MAX(limit, 1));
@@ -35,12 +37,13 @@ int ring_open(struct context *context, struct work_queue *queue, const json_t *r
     queue->depth = shape->depth;
     queue->max_sge = shape->max_sge;
     queue->request_mask = (uint32_t)records - 1;
-    queue->requests = context_allocate(context, records * sizeof(struct request));
+    queue->requests = pd_allocate_records(queue->pd, records * sizeof(struct request),
+                                          &queue->requests_from_program);
     return queue->requests ? doorbell_claim(&context->doorbells, kind, &queue->doorbell) : -ENOMEM;
 }
 
 void ring_close(struct context *context, struct work_queue *queue)
 {
     doorbell_release(&context->doorbells, &queue->doorbell);
-    context_free(context, queue->requests);
+    pd_free_records(queue->pd, queue->requests, queue->requests_from_program);
 }

@@ -45,7 +45,8 @@ struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
         return fail_with(-ENOMEM);
     srq->base =
         (struct ibv_srq){.context = pd->context, .srq_context = init->srq_context, .pd = pd};
-    pd_of(pd)->users++;
+    srq->queue.pd = pd_of(pd);
+    srq->queue.pd->users++;
     int error = context_call(
         context, "srq.create",
         json_pack("{s:I,s:I,s:I,s:I,s:i}", "pd", (json_int_t)pd->handle, "max_wr",

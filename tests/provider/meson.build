@@ -26,3 +26,17 @@ unit_tests += {
 if fs.exists('cm/meson.build')
   subdir('cm')
 endif
+
+verbs_headers = ibverbs.partial_dependency(compile_args: true)
+executable('list-devices', 'list_devices.c', dependencies: verbs_headers)
+shared_module(
+  'other-verbs',
+  'other_verbs.c',
+  dependencies: verbs_headers,
+  link_args: ['-Wl,-soname,IBVERBS_1.1', '-Wl,--default-symver'], # the version is the soname
+)
+executable('fast-path', 'fast_path.c', 'step_count.c', dependencies: ibverbs)
+
+bats_tests += {
+  'provider-loader': {'file': files('loader.bats')},
+}

@@ -1,8 +1,5 @@
 /* Sends an RC responder's read data, atomic results, ACKs and NAKs, in the order of their PSNs. */
-#include "base/clock.h"
 #include "transport/turn.h"
-
-#define TICK (100 * NS_PER_US)
 
 static struct roce_answer *nth_oldest(struct roce_responder *rs, unsigned n)
 {
@@ -89,10 +86,7 @@ void roce_answer_repeat(struct roce_qp *qp, const struct roce_packet *packet, ui
 
         if (!is_repeat_of(qp, answer, packet, psn))
             continue;
-        if (answer->next > psn) {
-            roce_window_shrink(&rs->pace, qp->port->now, 2 * TICK);
-            answer->repeated = true;
-        }
+        answer->repeated |= answer->next > psn;
         rs->unanswered += answer->next == answer->end;
         answer->start = answer->next = psn;
         roce_qp_schedule(qp);
@@ -142,10 +136,10 @@ static void abandon(struct roce_qp *qp, uint64_t psn, enum roce_verdict verdict)
     roce_responder_refuse(qp, psn, verdict);
 }
 
-/* Adds up to `budget` responses of one answer, and returns how many. */
-static unsigned add_answer(struct roce_qp *qp, struct roce_answer *answer, unsigned budget)
+/* Adds as many responses of one answer as the turn has room for. */
+static void add_answer(struct roce_qp *qp, struct roce_answer *answer)
 {
-    unsigned count = MIN(answer->end - answer->next, budget);
+    unsigned count = MIN(answer->end - answer->next, roce_turn_room(qp));
 
     if (answer->operation != ROCE_READ) {
         struct roce_packet packet = {
@@ -162,33 +156,22 @@ static unsigned add_answer(struct roce_qp *qp, struct roce_answer *answer, unsig
 
         if (verdict != ROCE_ACCEPTED) {
             abandon(qp, answer->next, verdict);
-            return 0;
+            return;
         }
     }
     answer->next += count;
     qp->responder.unanswered -= answer->next == answer->end;
-    return count;
 }
 
 static void add_answers(struct roce_qp *qp)
 {
     struct roce_responder *rs = &qp->responder;
 
-    if (qp->port->now >= rs->tick_ends) {
-        roce_window_grow(&rs->pace, rs->sent_in_tick);
-        rs->tick_ends = qp->port->now + TICK;
-        rs->sent_in_tick = 0;
-    }
     for (unsigned i = 0; i < ROCE_MAX_READS && rs->unanswered && rs->running; i++) {
         struct roce_answer *answer = nth_oldest(rs, i);
 
-        if (rs->sent_in_tick >= rs->pace.size) {
-            roce_wake_by(qp, rs->tick_ends);
-            return;
-        }
-        unsigned budget = MIN(roce_turn_room(qp), rs->pace.size - rs->sent_in_tick);
-        if (budget && answer->next < answer->end)
-            rs->sent_in_tick += add_answer(qp, answer, budget);
+        if (roce_turn_room(qp) && answer->next < answer->end)
+            add_answer(qp, answer);
     }
     if (rs->unanswered)
         roce_qp_schedule(qp);

@@ -37,7 +37,6 @@ void roce_qp_connect(struct roce_qp *qp, struct roce_path *path, uint32_t peer_q
     qp->path = qp->service == ROCE_RC ? path : NULL;
     qp->peer_qpn = peer_qpn;
     qp->responder = (struct roce_responder){.running = true, .expected = roce_psn_origin(psn)};
-    roce_window_init(&qp->responder.pace);
 }
 
 void roce_qp_start(struct roce_qp *qp, uint32_t psn)
@@ -106,6 +105,4 @@ void roce_qp_expire(struct roce_qp *qp)
     qp->timer = 0;
     if (qp->requester.running)
         roce_requester_expire(qp);
-    if (qp->responder.running && qp->responder.unanswered)
-        roce_qp_schedule(qp);
 }

@@ -26,13 +26,16 @@ void roce_requester_retire(struct roce_qp *qp, const struct roce_request *reques
     struct roce_requester *rq = &qp->requester;
 
     rq->oldest_psn += psn_count(qp, request);
-    if (rq->index) {
+    if (rq->index)
         rq->index--;
-        rq->reads -= roce_fetches(request->operation);
-    } else {
+    else
         rq->index_psn = rq->oldest_psn;
-    }
     qp->port->ops->complete(qp, ROCE_SUCCESS);
+}
+
+static unsigned read_depth(const struct roce_qp *qp)
+{
+    return MIN(MAX(qp->limits.reads_out, 1), ROCE_MAX_READS);
 }
 
 /* Describes the request at the cursor, if it may be sent now. */
@@ -42,29 +45,55 @@ static bool next_request(struct roce_qp *qp, struct roce_request *request)
 
     if (!rq->running || !qp->port->ops->request(qp, rq->index, request))
         return false;
+    if (rq->next < rq->unsent)
+        return true;
+    if (roce_fetches(request->operation) && rq->fetch_count >= read_depth(qp))
+        return false;
     if (!rq->index)
         return true;
     /* A local request may end a key that a retry of an earlier one would need. */
-    if (request->operation == ROCE_LOCAL || (request->flags & ROCE_FENCE && rq->reads))
-        return false;
-    if (roce_fetches(request->operation) && rq->reads >= MAX(qp->limits.reads_out, 1))
+    if (request->operation == ROCE_LOCAL || (request->flags & ROCE_FENCE && rq->fetch_count))
         return false;
     /* Beyond half the PSN space the peer could not tell a retry from a new packet. */
     return rq->index_psn + psn_count(qp, request) - rq->unacked <= ROCE_PSN_HALF;
 }
 
-/* One packet asks for all that is still missing, and takes the PSNs of its responses. */
-static void add_fetch(struct roce_qp *qp, const struct roce_request *request)
+/*
+ * The fetch at the cursor: the one sent before, or a new one of at most `left` responses.
+ *
+ * Nothing acknowledges responses, so a responder cannot adapt to loss. The window does it here, by
+ * asking for a long read in pieces.
+ */
+static const struct roce_fetch *fetch_at_cursor(struct roce_qp *qp, uint32_t left)
 {
     struct roce_requester *rq = &qp->requester;
-    uint32_t received = (rq->next - rq->index_psn) * qp->mtu;
+    uint32_t window = qp->path->window.size;
+    uint32_t piece = MAX(window / read_depth(qp), MIN(window / 2, ROCE_TURN_PACKETS));
+
+    for (unsigned i = 0; i < rq->fetch_count; i++) {
+        if (roce_nth_fetch(rq, i)->end > rq->next)
+            return roce_nth_fetch(rq, i);
+    }
+    struct roce_fetch *fetch = roce_nth_fetch(rq, rq->fetch_count++);
+    *fetch = (struct roce_fetch){rq->next, rq->next + MIN(left, piece)};
+    return fetch;
+}
+
+/* One packet asks for all that a fetch still misses. Returns the PSNs that it takes. */
+static uint32_t add_fetch(struct roce_qp *qp, const struct roce_request *request, uint32_t left)
+{
+    struct roce_requester *rq = &qp->requester;
+    const struct roce_fetch *fetch = fetch_at_cursor(qp, left);
+    uint32_t start = (fetch->psn - rq->index_psn) * qp->mtu;
+    uint32_t length = MIN((fetch->end - fetch->psn) * qp->mtu, request->length - start);
+    uint32_t received = (rq->next - fetch->psn) * qp->mtu;
     struct roce_packet packet = {
         .operation = request->operation,
         .flags = ROCE_ONLY | ROCE_ACK_REQUEST,
         .psn = rq->next,
         .rkey = request->rkey,
-        .address = request->address + received,
-        .dma_length = request->length - received,
+        .address = request->address + start + received,
+        .dma_length = length - received,
         .operand = request->operand,
         .compare = request->compare,
     };
@@ -72,6 +101,7 @@ static void add_fetch(struct roce_qp *qp, const struct roce_request *request)
     if (received)
         rq->retry_psn = rq->next;
     roce_turn_add(qp, &packet);
+    return fetch->end - rq->next;
 }
 
 static uint8_t last_flags(const struct roce_request *request)
@@ -130,7 +160,6 @@ static void advance(struct roce_qp *qp, const struct roce_request *request, uint
     if (whole) {
         rq->index++;
         rq->index_psn = rq->next;
-        rq->reads += fetches;
     }
     if (qp->service == ROCE_RC)
         return;
@@ -154,9 +183,10 @@ static unsigned serve(struct roce_qp *qp, const struct roce_request *request, un
         }
     } else if (roce_fetches(request->operation)) {
         if (qp->port->ops->gather(qp, rq->index, 0, NULL, 0)) {
-            add_fetch(qp, request);
-            advance(qp, request, left);
-            return 1;
+            uint32_t psns = add_fetch(qp, request, left);
+
+            advance(qp, request, psns);
+            return MIN(psns, budget);
         }
     } else if (add_payload(qp, request, MIN(left, budget))) {
         advance(qp, request, MIN(left, budget));
@@ -198,10 +228,11 @@ static void send_reliably(struct roce_qp *qp)
     if (!budget)
         return;
 
+    uint64_t before = rq->next;
     bool more = fill_burst(qp, &request, budget);
     if (!rq->running)
         return;
-    roce_path_leave(qp, probing ? 0 : rq->share + qp->port->burst.count);
+    roce_path_leave(qp, probing ? 0 : rq->share + (rq->next - before));
     if (qp->port->burst.count)
         roce_retry_start_timers(qp);
     if (more && !probing)

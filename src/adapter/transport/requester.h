@@ -10,6 +10,12 @@ enum roce_pace {
     ROCE_HELD,    /* waits out an RNR NAK */
 };
 
+/* One atomic or read request as sent: the PSNs of its responses. A long read is several. */
+struct roce_fetch {
+    uint64_t psn;
+    uint64_t end;
+};
+
 /*
  * Sequence numbers are 64 bits wide and never wrap; a packet carries the low 24.
  * oldest_psn <= unacked <= next <= unsent.
@@ -25,10 +31,13 @@ struct roce_requester {
     uint64_t unsent; /* the first that has never been sent */
     uint32_t index;  /* of the request that holds `next` */
     uint64_t index_psn;
-    uint32_t reads;      /* reads and atomics before `index` */
     uint64_t retry_psn;  /* where the oldest read was last asked for from */
     uint64_t last_stray; /* the latest response that came ahead of a missing one */
     uint64_t probe_end;  /* the PSN after the latest probe */
+
+    struct roce_fetch fetches[ROCE_MAX_READS]; /* a ring of those that lack responses */
+    uint8_t oldest_fetch;
+    uint8_t fetch_count;
 
     struct {
         uint8_t opcode, syndrome;
@@ -49,6 +58,11 @@ struct roce_requester {
     uint32_t share; /* of the path's packets in flight */
     struct list waiting_link;
 };
+
+static inline struct roce_fetch *roce_nth_fetch(struct roce_requester *rq, unsigned n)
+{
+    return &rq->fetches[(rq->oldest_fetch + n) % ROCE_MAX_READS];
+}
 
 /* requester.c */
 void roce_requester_turn(struct roce_qp *qp);

@@ -1,12 +1,7 @@
 /* The receiving half of a queue pair. Its calls are for the transport's own files. */
 #pragma once
 
-#include "transport/window.h"
 #include "transport/work.h"
-
-enum {
-    ROCE_MAX_READS = 16,
-};
 
 /* A read or atomic, kept so that it can be answered again. */
 struct roce_answer {
@@ -41,11 +36,6 @@ struct roce_responder {
     struct roce_answer answers[ROCE_MAX_READS];
     unsigned oldest_answer; /* the slot to use next */
     unsigned unanswered;    /* slots with responses to send */
-
-    /* Nothing acknowledges read responses, so they are paced: `pace` packets in each tick. */
-    struct roce_window pace;
-    uint64_t tick_ends;
-    uint32_t sent_in_tick;
 };
 
 /* responder.c: takes the first packet and any that it can handle with it; returns how many. */

@@ -77,23 +77,24 @@ static bool is_reserved(uint8_t syndrome)
 }
 
 /* Whether `packet` can be the response at `psn` of the oldest request, a read. */
-static bool fits_read(const struct roce_qp *qp, const struct roce_request *request,
+static bool fits_read(struct roce_qp *qp, const struct roce_request *request,
                       const struct roce_packet *packet, uint64_t psn)
 {
-    const struct roce_requester *rq = &qp->requester;
+    struct roce_requester *rq = &qp->requester;
+    const struct roce_fetch *fetch = roce_nth_fetch(rq, 0);
     uint32_t missing = request->length - (psn - rq->oldest_psn) * qp->mtu;
 
     if (packet->operation != ROCE_READ_RESPONSE || packet->length != MIN(missing, qp->mtu) ||
-        !(packet->flags & ROCE_LAST) != (missing > qp->mtu))
+        !(packet->flags & ROCE_LAST) != (psn + 1 < fetch->end))
         return false;
-    if (psn == rq->oldest_psn)
+    if (psn == fetch->psn)
         return packet->flags & ROCE_FIRST;
     /* A responder may take a retry as a new read, or carry on with the old one. */
     return !(packet->flags & ROCE_FIRST) || psn == rq->retry_psn;
 }
 
 /* Points `pieces` at the responses in a row that continue a read, and returns how many. */
-static unsigned collect_read(const struct roce_qp *qp, const struct roce_request *request,
+static unsigned collect_read(struct roce_qp *qp, const struct roce_request *request,
                              const struct roce_packet *packets, unsigned count,
                              struct iovec *pieces)
 {
@@ -135,6 +136,10 @@ static unsigned take_data(struct roce_qp *qp, const struct roce_packet *packets,
     if (!qp->port->ops->scatter(qp, (rq->unacked - rq->oldest_psn) * qp->mtu, pieces, taken)) {
         roce_requester_fail(qp, ROCE_LOCAL_ERROR);
     } else if (rq->running) {
+        if (rq->unacked + taken == roce_nth_fetch(rq, 0)->end) {
+            rq->oldest_fetch = (rq->oldest_fetch + 1) % ROCE_MAX_READS;
+            rq->fetch_count--;
+        }
         settle(qp, &request, rq->unacked + taken);
         roce_retry_progress(qp);
     }

@@ -4,22 +4,13 @@
  * The ACK timeout is commonly 67 ms, far too long to wait for each lost NAK or last packet. So a
  * much shorter timer, from the measured round trip, sends probes that use up no retry.
  */
-#include "base/clock.h"
 #include "transport/turn.h"
+#include "transport/waits.h"
 
 enum {
-    TIMEOUT_UNIT_NS = 4096,
-    LEAST_TIMEOUT = 12, /* 17 ms: a process can be off its core for longer than less */
     RNR_FOR_EVER = 7,
     MOST_REPEATS = 16, /* NAKs for one PSN that are acted on; then the timers take over */
     MOST_BACKOFF = 10,
-};
-
-/* The wait that each RNR timer code stands for, in units of 10 us. */
-static const uint32_t rnr_waits[32] = {
-    65536, 1,    2,    3,    4,    6,     8,     12,    16,    24,    32,
-    48,    64,   96,   128,  192,  256,   384,   512,   768,   1024,  1536,
-    2048,  3072, 4096, 6144, 8192, 12288, 16384, 24576, 32768, 49152,
 };
 
 void roce_retry_start_timers(struct roce_qp *qp)
@@ -28,8 +19,7 @@ void roce_retry_start_timers(struct roce_qp *qp)
     uint64_t now = qp->port->now;
 
     if (!rq->timeout_at && qp->limits.ack_timeout)
-        rq->timeout_at =
-            now + ((uint64_t)TIMEOUT_UNIT_NS << MAX(qp->limits.ack_timeout, LEAST_TIMEOUT));
+        rq->timeout_at = now + roce_ack_timeout_ns(qp->limits.ack_timeout);
     if (!rq->probe_at)
         rq->probe_at = now + (roce_path_patience(qp->path) << rq->probes);
     roce_wake_by(qp, rq->timeout_at ? MIN(rq->timeout_at, rq->probe_at) : rq->probe_at);
@@ -46,8 +36,9 @@ void roce_retry_progress(struct roce_qp *qp)
         rq->timed_at = 0;
     }
     /* Had the silence been a delay or a lost ACK, the answer would cover more than the probe. */
-    if (rq->unacked == rq->probe_end && rq->unacked < rq->unsent)
+    if (rq->unacked <= rq->probe_end && rq->unacked < rq->unsent)
         roce_path_lost(qp->path, qp->port->now);
+    rq->probe_end = 0;
 
     rq->recovering = false;
     rq->pace = ROCE_FLOWING;
@@ -65,7 +56,7 @@ static void go_back(struct roce_qp *qp, enum roce_pace pace)
 
     rq->pace = pace;
     rq->next = rq->unacked;
-    rq->index = rq->reads = 0;
+    rq->index = 0;
     rq->index_psn = rq->oldest_psn;
     rq->timed_at = rq->probe_at = 0;
     roce_path_release(qp, 0, false);
@@ -108,14 +99,17 @@ void roce_retry_not_ready(struct roce_qp *qp, unsigned timer_code)
     }
     rq->retries = rq->repeats = rq->probes = 0;
     rq->timeout_at = 0;
-    rq->resume_at = qp->port->now + 10 * NS_PER_US * rnr_waits[timer_code];
+    rq->resume_at = qp->port->now + roce_rnr_wait_ns(timer_code);
     go_back(qp, ROCE_HELD);
     roce_wake_by(qp, rq->resume_at);
 }
 
 static void probe(struct roce_qp *qp)
 {
-    qp->requester.probe_end = qp->requester.unacked + 1;
+    struct roce_requester *rq = &qp->requester;
+    const struct roce_fetch *fetch = roce_nth_fetch(rq, 0);
+
+    rq->probe_end = rq->fetch_count && fetch->psn <= rq->unacked ? fetch->end : rq->unacked + 1;
     go_back(qp, ROCE_PROBING);
 }
 

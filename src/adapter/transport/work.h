@@ -76,6 +76,7 @@ struct roce_delivery {
 
 enum {
     ROCE_BURST_PACKETS = 64,
+    ROCE_MAX_READS = 16, /* and atomics, in flight on one queue pair in one direction */
 };
 
 /* Packets of one queue pair for one destination, back to back, with their ICRCs still to fill. */

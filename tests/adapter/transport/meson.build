@@ -1,0 +1,32 @@
+simulator_library = static_library(
+  'simulator',
+  files('simulator/network.c', 'simulator/owner.c', 'simulator/schedule.c', 'simulator/world.c', 'schedules.c'),
+  include_directories: test_includes,
+  dependencies: [adapter, check],
+)
+simulator = declare_dependency(link_whole: simulator_library, dependencies: adapter)
+
+unit_tests += {
+  'adapter-transport': {
+    'sources': files('congestion.c', 'packets.c', 'requester.c', 'responder.c'),
+    'dependencies': [simulator],
+  },
+}
+
+# The simulator is itself tested: each of these puts a known fault into a copy of one file.
+mutations = {
+  'first-refused-at-retry': ['responses.c', 's/ || psn == rq->retry_psn;/;/'],
+  'ack-passes-read': ['responses.c', 's/rq->unacked = MIN(end, request_end);/rq->unacked = end;/; s/rq->unacked == request_end/rq->unacked >= request_end/'],
+  'retry-address-kept': ['requester.c', 's/ + start + received/ + start/'],
+  'retry-length-kept': ['requester.c', 's/= length - received/= length/'],
+}
+foreach name, mutation : mutations
+  mutant = custom_target(
+    input: meson.project_source_root() / 'src/adapter/transport' / mutation[0],
+    output: name + '.c',
+    command: ['sed', mutation[1], '@INPUT@'],
+    capture: true,
+  )
+  executable(name, mutant, dependencies: [simulator, test_main])
+endforeach
+bats_tests += {'adapter-transport-mutations': {'file': files('mutations.bats')}}

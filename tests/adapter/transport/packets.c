@@ -1,0 +1,97 @@
+/* Parsing and building packets, and the ICRC. wire/frames.c compares them with rxe's. */
+#include <errno.h>
+#include <string.h>
+
+#include "support/test.h"
+#include "transport/icrc.h"
+#include "transport/packet.h"
+
+static uint8_t bytes[ROCE_MAX_PACKET + 4];
+
+static size_t build(enum roce_operation operation, uint32_t length)
+{
+    return roce_packet_build(
+        &(struct roce_packet){.operation = operation, .flags = ROCE_ONLY, .length = length}, bytes);
+}
+
+TEST(a_packet_is_built_again_from_what_was_parsed)
+{
+    struct rng rng = {test_seed()};
+    unsigned known = 0;
+
+    for (unsigned opcode = 0; opcode <= UINT8_MAX; opcode++) {
+        uint8_t again[ROCE_MAX_PACKET];
+        struct roce_packet packet;
+        size_t size = ROCE_BTH_SIZE + ROCE_ICRC_SIZE;
+
+        rng_fill(&rng, bytes, ROCE_MAX_OVERHEAD);
+        memcpy(bytes, (uint8_t[]){opcode, bytes[1] & 0x80, 0xff, 0xff, 0}, 5);
+        bytes[8] &= 0x80;
+        bytes[16] = opcode >> 5 == ROCE_UD ? 0 : bytes[16];
+        while (roce_packet_parse(&packet, bytes, size) != 0)
+            ck_assert_uint_le(size += 4, ROCE_MAX_OVERHEAD);
+        if (packet.operation == ROCE_UNKNOWN)
+            continue;
+        known++;
+        ck_assert_uint_eq(roce_packet_build(&packet, again), size);
+        ck_assert_mem_eq(again, bytes, size - ROCE_ICRC_SIZE);
+    }
+    ck_assert_uint_eq(known, 23 + 12 + 2); /* RC, UC and UD */
+}
+
+TEST(sizes_that_do_not_fit_the_opcode_are_malformed)
+{
+    struct roce_packet packet;
+    size_t size = build(ROCE_READ, 0);
+
+    for (size_t other = 0; other <= size + 8; other++)
+        ck_assert_int_eq(roce_packet_parse(&packet, bytes, other), other == size ? 0 : -EBADMSG);
+    size = build(ROCE_SEND, ROCE_MAX_MTU);
+    ck_assert_int_eq(roce_packet_parse(&packet, bytes, size), 0);
+    ck_assert_int_eq(roce_packet_parse(&packet, bytes, size + 4), -EBADMSG);
+    size = build(ROCE_SEND, 1);
+    ck_assert_int_eq(roce_packet_parse(&packet, bytes, size - 4), -EBADMSG);
+}
+
+TEST(another_version_or_partition_is_refused_but_a_limited_member_is_not)
+{
+    struct roce_packet packet;
+    size_t size = build(ROCE_SEND, 8);
+
+    bytes[2] = 0x7f;
+    ck_assert_int_eq(roce_packet_parse(&packet, bytes, size), 0);
+    bytes[3] = 1;
+    ck_assert_int_eq(roce_packet_parse(&packet, bytes, size), -EACCES);
+    bytes[1] = 1;
+    ck_assert_int_eq(roce_packet_parse(&packet, bytes, size), -EBADMSG);
+}
+
+TEST(the_ipv4_identification_is_recovered_at_every_size)
+{
+    struct rng rng = {test_seed()};
+
+    rng_fill(&rng, bytes, sizeof(bytes));
+    for (size_t size = ROCE_BTH_SIZE + ROCE_ICRC_SIZE; size <= ROCE_MAX_PACKET; size += 4) {
+        uint8_t sent[ROCE_IPV4_HEADERS] = {0x45}, seen[ROCE_IPV4_HEADERS] = {0x45};
+
+        rng_fill(&rng, sent + 4, 2);
+        roce_icrc_seal(sent, bytes, size);
+        ck_assert(roce_icrc_recover_id(seen, bytes, size));
+        ck_assert_mem_eq(seen, sent, sizeof(sent));
+    }
+}
+
+/* 16 bits of check leave one in 65536 of them unnoticed. */
+TEST(nearly_all_flipped_bits_are_noticed_without_the_identification)
+{
+    size_t size = build(ROCE_SEND, ROCE_MAX_MTU);
+    unsigned missed = 0;
+
+    roce_icrc_seal((uint8_t[ROCE_IPV4_HEADERS]){0x45}, bytes, size);
+    for (size_t bit = 5 * 8; bit < size * 8; bit++) {
+        bytes[bit / 8] ^= 1 << bit % 8;
+        missed += roce_icrc_recover_id((uint8_t[ROCE_IPV4_HEADERS]){0x45}, bytes, size);
+        bytes[bit / 8] ^= 1 << bit % 8;
+    }
+    ck_assert_uint_eq(missed, 0);
+}

@@ -1,0 +1,120 @@
+/* Builds the simulated world, and moves its clock from one event to the next. */
+#include "world.h"
+
+#include <string.h>
+
+enum {
+    MOST_TURNS = 1000000, /* at one instant: more is a transport that spins */
+};
+
+struct world world;
+uint8_t contents[CONTENT_SIZE];
+
+void world_reset(uint64_t seed, unsigned hosts)
+{
+    if (world.now)
+        network_clear();
+    else
+        rng_fill(&(struct rng){0}, contents, sizeof(contents));
+    world.seed = world.rng.state = seed;
+    world.now = 1;
+    world.host_count = hosts;
+    world.end_count = world.sent = 0;
+    world.network = (struct network){.latency = 20 * NS_PER_US, .packet_time = NS_PER_US};
+    list_init(&world.network.flights);
+    for (struct host *host = world.hosts; host < world.hosts + hosts; host++) {
+        roce_port_init(&host->port, &owner_operations);
+        host->link_free_at = 0;
+        for (unsigned peer = 0; peer < hosts; peer++)
+            roce_path_init(&host->paths[peer]);
+    }
+}
+
+struct end *world_connect(unsigned host, enum roce_service service, uint32_t mtu, uint32_t psn)
+{
+    struct end *pair = memset(&world.ends[world.end_count], 0, 2 * sizeof(*pair));
+
+    world.end_count += 2;
+    for (int side = 0; side < 2; side++) {
+        struct end *end = &pair[side];
+
+        end->host = &world.hosts[side ? 0 : host];
+        end->peer = &pair[!side];
+        end->first_psn = end->next_psn = psn;
+        end->violation = ROCE_NO_VIOLATION;
+        roce_qp_init(&end->qp, &end->host->port, service, mtu);
+        end->qp.limits = (struct roce_limits){
+            .ack_timeout = 14,
+            .retries = 7,
+            .rnr_retries = 7,
+            .rnr_timer = 12,
+            .reads_out = ROCE_MAX_READS,
+            .reads_in = ROCE_MAX_READS,
+        };
+        roce_qp_connect(&end->qp, &end->host->paths[side ? host : 0], end->peer - world.ends, psn);
+        roce_qp_start(&end->qp, psn);
+    }
+    return pair;
+}
+
+struct job *world_plan(struct end *end, struct roce_request request)
+{
+    struct job *job = &end->jobs[end->planned++];
+
+    *job = (struct job){.request = request, .psn = end->next_psn, .original = end->planned_word};
+    if (request.operation != ROCE_LOCAL)
+        end->next_psn = (job->psn + roce_packet_count(request.length, end->qp.mtu)) & ROCE_PSN_MASK;
+    if (request.operation == ROCE_FETCH_ADD)
+        end->planned_word += request.operand;
+    if (request.operation == ROCE_COMPARE_SWAP && request.compare == end->planned_word)
+        end->planned_word = request.operand;
+    return job;
+}
+
+static uint64_t next_event(void)
+{
+    uint64_t next = network_next();
+
+    for (const struct end *end = world.ends; end < world.ends + world.end_count; end++) {
+        if (end->timer)
+            next = MIN(next, end->timer);
+        if (end->posted < end->planned)
+            next = MIN(next, end->jobs[end->posted].post_at);
+    }
+    return next;
+}
+
+static void step(void)
+{
+    for (unsigned i = 0; i < world.host_count; i++)
+        world.hosts[i].port.now = world.now;
+    network_deliver();
+    for (struct end *end = world.ends; end < world.ends + world.end_count; end++) {
+        if (end->timer && end->timer <= world.now) {
+            end->timer = 0;
+            roce_qp_expire(&end->qp);
+        }
+        while (end->posted < end->planned && end->jobs[end->posted].post_at <= world.now) {
+            end->posted++;
+            roce_qp_schedule(&end->qp);
+        }
+    }
+    for (unsigned i = 0; i < world.host_count; i++) {
+        for (unsigned turns = 0; roce_port_run(&world.hosts[i].port); turns++)
+            require(turns < MOST_TURNS);
+    }
+}
+
+bool world_run(uint64_t duration)
+{
+    uint64_t until = world.now + duration;
+    uint64_t next;
+
+    step();
+    while ((next = next_event()) <= until) {
+        /* A process wakes late, and then finds several packets at once. */
+        world.now = MAX(world.now, next) + rng_size(&world.rng, world.network.longest_sleep);
+        step();
+    }
+    return next == UINT64_MAX;
+}

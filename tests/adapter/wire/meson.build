@@ -1,0 +1,1 @@
+unit_tests += {'adapter-wire': {'sources': files('frames.c'), 'dependencies': [adapter]}}

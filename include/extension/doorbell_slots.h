@@ -18,6 +18,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "extension/copier.h"
+
 enum ext_doorbell_kind {
     EXT_DOORBELL_SQ,
     EXT_DOORBELL_RQ,
@@ -42,6 +44,7 @@ struct ext_doorbell_slots {
     _Atomic uint64_t branch[EXT_SLOTS / 4096]; /* bit m: leaf[64 n + m] may be non-zero */
     _Atomic uint64_t leaf[EXT_SLOTS / 64];
     _Atomic uint64_t value[EXT_SLOTS]; /* 0: taken. No queue has id 0. */
+    struct ext_copier copier;
 };
 
 /* The slot for a context's `n`th queue of a kind. */

@@ -3,6 +3,7 @@ ibverbs = dependency('libibverbs')
 provider_sources = files(
   'control/connection.c',
   'control/fields.c',
+  'copier/copier.c',
   'queue/builder.c',
   'queue/doorbell.c',
   'queue/flush.c',

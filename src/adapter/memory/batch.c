@@ -8,12 +8,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "base/macros.h"
-
-static void *pointer(uint64_t address)
-{
-    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
-}
+#include "memory/copier.h"
+#include "memory/proxy.h"
+#include "memory/relay.h"
 
 static size_t total_length(const struct iovec *pieces, unsigned count)
 {
@@ -24,77 +21,68 @@ static size_t total_length(const struct iovec *pieces, unsigned count)
     return total;
 }
 
-/* Takes the result of a call that should have moved `wanted` bytes. */
-static void account(struct dma_batch *batch, ssize_t moved, size_t wanted)
+/* Returns the bytes moved or a negative errno. */
+static ssize_t copy_by_pid(struct dma_batch *batch)
 {
-    if (moved < 0) {
-        batch->error = errno == EIO ? -EFAULT : -errno;
-        return;
-    }
-    batch->done += (size_t)moved;
-    if ((size_t)moved < wanted)
-        batch->error = -EFAULT;
-}
+    uint8_t anchor = 1;
+    unsigned anchored = copier_anchor(batch->process, &batch->theirs[0]);
 
-static void copy_by_pid(struct dma_batch *batch)
-{
+    batch->ours[0] = (struct iovec){&anchor, sizeof(anchor)};
     ssize_t moved = (batch->direction == DMA_READ ? process_vm_readv : process_vm_writev)(
-        batch->process->pid, batch->ours, batch->ours_count, batch->theirs, batch->theirs_count, 0);
+        batch->process->pid, batch->ours + !anchored, batch->ours_count + anchored,
+        batch->theirs + !anchored, batch->theirs_count + anchored, 0);
 
-    account(batch, moved, total_length(batch->theirs, batch->theirs_count));
+    return moved < 0 ? -errno : moved - anchored;
 }
 
-/* One call for each of their pieces, each of which is a whole number of ours. */
-static void copy_by_descriptor(struct dma_batch *batch)
+static ssize_t copy_by_descriptor(struct dma_batch *batch)
 {
-    const struct iovec *ours = batch->ours;
+    ssize_t moved = proxy_copy(&(struct proxy_job){
+        .fd = batch->process->fd,
+        .writes = batch->direction == DMA_WRITE,
+        .ours = batch->ours + 1,
+        .theirs = batch->theirs + 1,
+        .theirs_count = batch->theirs_count,
+    });
 
-    for (unsigned i = 0; i < batch->theirs_count && !batch->error; i++) {
-        const struct iovec *theirs = &batch->theirs[i];
-        int count = 0;
-
-        for (size_t covered = 0; covered < theirs->iov_len; count++)
-            covered += ours[count].iov_len;
-        account(batch,
-                (batch->direction == DMA_READ ? preadv : pwritev)(
-                    batch->process->fd, ours, count, (off_t)(uintptr_t)theirs->iov_base),
-                theirs->iov_len);
-        ours += count;
-    }
+    if (moved == -ETIMEDOUT)
+        batch->process->gone = -ETIMEDOUT;
+    return moved == -EIO ? -EFAULT : moved;
 }
 
 int dma_batch_finish(struct dma_batch *batch)
 {
     if (!batch->theirs_count)
         return batch->error;
-    if (batch->process->gone)
-        batch->error = -ESRCH;
-    else if (batch->process->fd < 0)
-        copy_by_pid(batch);
-    else
-        copy_by_descriptor(batch);
+    ssize_t moved = batch->process->gone;
+
+    if (!moved)
+        moved = batch->process->fd < 0 ? copy_by_pid(batch) : copy_by_descriptor(batch);
+    if (moved < (ssize_t)total_length(batch->theirs + 1, batch->theirs_count))
+        batch->error = moved < 0 ? (int)moved : -EFAULT;
+    batch->done += (size_t)MAX(moved, 0);
     batch->ours_count = batch->theirs_count = 0;
     return batch->error;
 }
 
 /* `tail` bytes at the end become a piece of their own, which the kernel copies after the rest. */
-static void queue(struct dma_batch *batch, const struct dma_span *span, uint8_t *bytes,
-                  size_t length, size_t tail)
+static void queue(struct dma_batch *batch, struct dma_process *process, uint64_t address,
+                  uint8_t *bytes, size_t length, size_t tail)
 {
-    if ((span->process != batch->process || batch->ours_count + 2 > DMA_BATCH_PIECES) &&
+    if ((process != batch->process || batch->ours_count + 2 > DMA_BATCH_PIECES) &&
         dma_batch_finish(batch))
         return;
-    struct iovec *last = batch->theirs_count ? &batch->theirs[batch->theirs_count - 1] : NULL;
+    struct iovec *last = &batch->theirs[batch->theirs_count];
 
-    batch->process = span->process;
-    if (last && (uintptr_t)last->iov_base + last->iov_len == span->address)
+    batch->process = process;
+    if (batch->theirs_count && (uintptr_t)last->iov_base + last->iov_len == address)
         last->iov_len += length;
     else
-        batch->theirs[batch->theirs_count++] = (struct iovec){pointer(span->address), length};
+        batch->theirs[++batch->theirs_count] = (struct iovec){dma_pointer(address), length};
     if (length > tail)
-        batch->ours[batch->ours_count++] = (struct iovec){bytes, length - tail};
+        batch->ours[++batch->ours_count] = (struct iovec){bytes, length - tail};
     if (tail)
-        batch->ours[batch->ours_count++] = (struct iovec){bytes + length - tail, tail};
+        batch->ours[++batch->ours_count] = (struct iovec){bytes + length - tail, tail};
 }
 
 /* memcpy() may store its last bytes first. Pairs with the program's load of the word it polls. */
@@ -111,20 +99,29 @@ static void store_tail(uint8_t *to, const uint8_t *from, size_t length)
         atomic_store_explicit((_Atomic uint8_t *)to + i, from[i], memory_order_release);
 }
 
-static void copy_now(struct dma_batch *batch, const struct dma_span *span, uint8_t *bytes,
-                     size_t length, size_t tail)
+static void copy_now(struct dma_batch *batch, uint8_t *memory, uint8_t *bytes, size_t length,
+                     size_t tail)
 {
-    uint8_t *memory = pointer(span->address);
-
     if (dma_batch_finish(batch))
         return;
     if (batch->direction == DMA_READ) {
         memcpy(bytes, memory, length);
     } else {
-        memcpy(memory, bytes, length - tail);
+        memmove(memory, bytes, length - tail);
         store_tail(memory + length - tail, bytes + length - tail, tail);
     }
     batch->done += length;
+}
+
+void dma_batch_add_at(struct dma_batch *batch, struct dma_process *process, uint64_t address,
+                      void *bytes, size_t length, size_t tail)
+{
+    if (batch->error)
+        return;
+    if (process)
+        queue(batch, process, address, bytes, length, tail);
+    else
+        copy_now(batch, dma_pointer(address), bytes, length, tail);
 }
 
 void dma_batch_add(struct dma_batch *batch, struct dma_region *region, uint64_t offset, void *bytes,
@@ -134,6 +131,11 @@ void dma_batch_add(struct dma_batch *batch, struct dma_region *region, uint64_t 
     uint8_t *at = bytes;
 
     batch->added += length;
+    if (batch->listing) {
+        batch->listing->items[batch->listing->count++] =
+            (struct dma_range){region, offset, (uint32_t)length, ends_message};
+        return;
+    }
     while (length && !batch->error) {
         struct dma_span span;
 
@@ -144,10 +146,9 @@ void dma_batch_add(struct dma_batch *batch, struct dma_region *region, uint64_t 
             return;
         }
         size_t part = MIN(length, span.length);
-        size_t last_word = (span.address + part - 1) % sizeof(uint64_t) + 1;
-        size_t tail = writing && ends_message && part == length ? MIN(part, last_word) : 0;
+        size_t tail = writing && ends_message && part == length ? dma_tail(span.address, part) : 0;
 
-        (span.process ? queue : copy_now)(batch, &span, at, part, tail);
+        dma_batch_add_at(batch, span.process, span.address, at, part, tail);
         at += part;
         offset += part;
         length -= part;

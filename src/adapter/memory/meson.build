@@ -1,1 +1,11 @@
-adapter_sources += files('batch.c', 'region.c', 'space.c')
+adapter_sources += files(
+  'alias.c',
+  'batch.c',
+  'copier.c',
+  'proxy.c',
+  'region.c',
+  'relay.c',
+  'space.c',
+  'thread_state.c',
+)
+adapter_dependencies += threads

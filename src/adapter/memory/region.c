@@ -132,6 +132,7 @@ static bool fill_cache(struct dma_region *region, uint64_t offset)
         .process = mapping->process,
         .address = mapping->address + into - before,
         .length = before + after,
+        .alias = mapping->alias,
         .readable = mapping->readable,
         .writable = mapping->writable,
     };

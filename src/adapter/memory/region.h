@@ -15,6 +15,7 @@ struct dma_span {
     struct dma_process *process;
     uint64_t address;
     uint64_t length;
+    struct dma_alias *alias;
     bool readable, writable;
 };
 

@@ -6,11 +6,16 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct dma_alias;
+struct ext_copier;
+
 /* Memory that is not mapped here. Its owner unmaps it from the space before freeing this. */
 struct dma_process {
     pid_t pid; /* for process_vm_readv() and process_vm_writev(), if `fd` is negative */
     int fd;    /* a file whose offsets are the addresses */
-    bool gone; /* it has exited, and its pid may be another's: every access fails */
+    int gone;  /* 0, or the negative errno that every access now fails with */
+    struct ext_copier *copier;  /* or NULL; only with a pid */
+    uint64_t copier_resting_ns; /* it is given no order until then */
 };
 
 struct dma_mapping {
@@ -18,6 +23,7 @@ struct dma_mapping {
     uint64_t size;
     struct dma_process *process; /* NULL: `address` is a pointer of ours */
     uint64_t address;
+    struct dma_alias *alias; /* or NULL */
     bool readable, writable;
     /* Called, if set, once the mapping has left the space: to munmap, or drop a reference. */
     void (*release)(const struct dma_mapping *mapping);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "extension/vfio_user.h"
+#include "memory/alias.h"
 #include "pci/session.h"
 
 enum {
@@ -31,6 +32,7 @@ struct context {
 struct range {
     struct list link;
     uint64_t iova;
+    struct dma_alias alias;
 };
 
 static void close_if_open(int fd)
@@ -61,7 +63,7 @@ static void exited(struct loop_watch *watch, uint32_t events UNUSED)
 {
     struct context *context = container_of(watch, struct context, exit);
 
-    context->process.gone = true;
+    context->process.gone = -ESRCH;
     loop_unwatch(context->function->loop, watch);
 }
 
@@ -95,6 +97,7 @@ static int connect_context(struct context *context, const struct ext_attach_cont
     if (request->route == EXT_MEMORY_DESCRIPTOR)
         context->process.fd = descriptors_take(fds, MEMORY_FD);
     if (!error && request->route == EXT_MEMORY_PID) {
+        context->process.copier = &context->slots->copier;
         context->exit.fd = descriptors_take(fds, MEMORY_FD);
         error = loop_watch(context->function->loop, &context->exit, EPOLLIN);
     }
@@ -161,6 +164,7 @@ static void release_range(const struct dma_mapping *mapping)
     struct range *range = mapping->owner;
 
     list_remove(&range->link);
+    alias_clear(&range->alias);
     free(range);
 }
 
@@ -186,6 +190,7 @@ int session_map_context(struct session *session, struct exchange *exchange)
         .size = request->size,
         .process = &context->process,
         .address = request->address,
+        .alias = context->route == EXT_MEMORY_PID ? &range->alias : NULL,
         .readable = request->flags & VFIO_USER_DMA_READABLE,
         .writable = request->flags & VFIO_USER_DMA_WRITABLE,
         .release = release_range,
@@ -198,6 +203,7 @@ int session_map_context(struct session *session, struct exchange *exchange)
         return error;
     }
     range->iova = request->iova;
+    alias_init(&range->alias, &mapping);
     list_append(&context->ranges, &range->link);
     return 0;
 }

@@ -10,7 +10,7 @@ struct local_outcome {
 };
 
 /*
- * Copies as much as the bounce buffer holds, and completes what that ends. The oldest request is a
+ * Copies a bounded number of bytes, and completes what that ends. The oldest request is a
  * send, write, read or atomic; `*offset` of its bytes have gone already, and it is kept up to date.
  */
 struct local_outcome local_copy(struct qp *qp, struct qp *peer, uint32_t *offset);

@@ -91,6 +91,11 @@ bool responder_take_receive(struct qp *qp)
     return qp->filling;
 }
 
+void responder_restart_message(struct qp *qp)
+{
+    qp->filling = list_first(&qp->taken, struct receive, link);
+}
+
 static enum verdict not_ready(struct qp *qp)
 {
     qp->rdma->counters.extended[EXT_PORT_OUT_OF_BUFFER]++;
@@ -265,7 +270,7 @@ bool responder_report(struct qp *qp)
         return true;
     }
     if (qp->type != QP_RC) {
-        qp->filling = list_first(&qp->taken, struct receive, link);
+        responder_restart_message(qp);
         return false;
     }
     qp_raise(qp, invalid ? EXT_EVENT_QP_INVALID_REQUEST : EXT_EVENT_QP_ACCESS_ERROR);

@@ -50,6 +50,9 @@ void responder_fail(struct qp *qp);
 /* The same, but leaves the QP's state to the caller. Returns whether the QP has to fail. */
 bool responder_report(struct qp *qp);
 
+/* Abandons the messages under way. The next one fills the oldest receive that they took. */
+void responder_restart_message(struct qp *qp);
+
 /* Gives the QP a receive to fill, unless it has one. False if none is posted. */
 bool responder_take_receive(struct qp *qp);
 

@@ -99,7 +99,7 @@ static int call_open(struct context *context, const struct device *device, struc
     return error;
 }
 
-/* Maps part of a passed file, and closes the descriptor. */
+/* Maps part of a passed file, at `*mapping` if that is free, and closes the descriptor. */
 static int map_passed(struct reply *reply, const char *name, uint64_t offset, size_t bytes,
                       int protection, void **mapping)
 {
@@ -107,7 +107,7 @@ static int map_passed(struct reply *reply, const char *name, uint64_t offset, si
 
     if (fd < 0)
         return -EPROTO;
-    void *mapped = mmap(NULL, bytes, protection, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
+    void *mapped = mmap(*mapping, bytes, protection, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
     int error = mapped == MAP_FAILED ? -errno : 0;
 
     close(fd);
@@ -130,8 +130,12 @@ static int map_doorbells(struct doorbells *doorbells, struct reply *reply)
     if (slots ? doorbells->wake_fd < 0 || doorbells->bytes < sizeof(struct ext_doorbell_slots)
               : doorbells->bytes < MANA_DOORBELL_EQ + sizeof(uint64_t))
         return -EPROTO;
-    return map_passed(reply, "doorbell", field_number(given, "offset"), doorbells->bytes,
-                      slots ? PROT_READ | PROT_WRITE : PROT_WRITE, &doorbells->mapping);
+    void *mapping = copier_unlikely_address();
+    int error = map_passed(reply, "doorbell", field_number(given, "offset"), doorbells->bytes,
+                           slots ? PROT_READ | PROT_WRITE : PROT_WRITE, &mapping);
+
+    doorbells->mapping = error ? NULL : mapping;
+    return error;
 }
 
 static int share_memory(struct context *context, struct reply *reply)
@@ -142,6 +146,9 @@ static int share_memory(struct context *context, struct reply *reply)
 
     if (tracer)
         prctl(PR_SET_PTRACER, tracer, 0, 0, 0); /* fails only where there is no Yama to ask */
+    if (tracer && context->doorbells.wake_fd >= 0)
+        copier_start(&context->copier,
+                     &((struct ext_doorbell_slots *)context->doorbells.mapping)->copier);
     context->space.iommufd = strcmp(kind, "iommufd") == 0;
     if (!context->space.iommufd && strcmp(kind, "type1") != 0)
         return 0;
@@ -193,6 +200,7 @@ void context_close_descriptors(struct context *context)
 static void release(struct context *context)
 {
     fork_forget(context);
+    copier_stop(&context->copier);
     context_close_descriptors(context);
     connection_close(&context->connection);
     close_if_open(&context->verbs.context.async_fd);

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "control/connection.h"
 #include "control/fields.h"
+#include "copier/copier.h"
 #include "queue/doorbell.h"
 #include "queue/key_cache.h"
 #include "queue/qp_table.h"
@@ -49,6 +50,7 @@ struct context {
     size_t arena_bytes;
     struct vfio_space space; /* `fd` is negative unless the client maps its own memory */
     struct watch watch;
+    struct copier copier;
     struct list link; /* among the process's contexts */
 
     pthread_mutex_t lock;

@@ -130,6 +130,7 @@ static void wind_down(struct context *context)
 
     log_error("%s has gone", context->verbs.context.device->name);
     context->dead = true;
+    copier_stop(&context->copier);
     /* A function is reset only when nobody holds it. The number stays taken, for other threads. */
     doorbells_disconnect(&context->doorbells);
     if (context->space.fd >= 0)

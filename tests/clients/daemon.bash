@@ -1,8 +1,9 @@
 # Starts a system daemon of the test's own, and checks that it ends as it began.
 
-# start_daemon [RNICD OPTION...]
+# start_daemon [LINE OF CONFIGURATION...]
 start_daemon() {
-    spawn daemon rnicd "$@"
+    printf '%s\n' "$@" >rnicd.conf
+    spawn daemon rnicd --config rnicd.conf
     wait_until json_is '.[0].state == "ACTIVE"' rnicctl -j link show
     DAEMON_PID=$(pid_of daemon)
     ADAPTER_PID=$(adapter_pid)

@@ -21,7 +21,7 @@ load daemon
 }
 
 @test "objects are destroyed although the adapter does not answer" {
-    start_daemon
+    start_daemon '[link rnic0]' 'command_timeout_ms = 3000'
     scenario although_the_adapter_does_not_answer
     wait_until json_is '. == []' rnicctl -j resource show
 }

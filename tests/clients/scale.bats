@@ -5,7 +5,7 @@ load ../support/helpers
 load daemon
 
 @test "10,000 queue pairs, 100,000 regions and 256 clients work at once" {
-    start_daemon
+    start_daemon '[limits]' 'max_contexts = 1024'
     held=$(holdings)
     scenario scale.c
     assert_released "$held"

@@ -62,7 +62,9 @@ static pid_t serve_file(const char *name)
 static void send_from_stalled_pages(void)
 {
     int file = open("stalling-file", O_RDONLY | O_CLOEXEC);
+    struct stat status;
 
+    assert_done(fstat(file, &status)); /* until then the kernel takes the file to be empty */
     here.memory = mmap(NULL, MEMORY_SIZE, PROT_READ, MAP_SHARED, file, 0);
     here.mr = make_mr(here.pd, here.memory, MEMORY_SIZE, 0);
     succeed(work(IBV_WR_RDMA_WRITE, 1, MEMORY_SIZE));

@@ -16,6 +16,13 @@ pid_t start_client(void (*body)(void))
 
     struct rng random = rng;
 
+    /* A stranger would not have these. */
+    for (int i = 0; i < 2; i++) {
+        const struct end *victim = i ? &here : &there;
+
+        close(victim->context->async_fd);
+        close(victim->channel->fd);
+    }
     connect_rc();
     rng = random;
     body();

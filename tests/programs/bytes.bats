@@ -28,9 +28,9 @@ counter() {
 # A region of 1 GiB that starts inside a page has 262,145 pages: 520 messages on each side.
 check_gibibyte() {
     local before
-    before=$(counter driver.dma_region_messages)
+    before=$(counter driver.pf_region_messages)
     check --region 1G --sweep --rounds 20 --memory anonymous
-    local messages=$(($(counter driver.dma_region_messages) - before))
+    local messages=$(($(counter driver.pf_region_messages) - before))
     ((messages >= 2 * 520 && messages < 2 * 520 + 30)) || fail "$messages messages"
 }
 

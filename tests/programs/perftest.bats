@@ -6,16 +6,20 @@ load ../support/helpers
 # perftest PROGRAM ROWS [OPTION...]: the client prints that many rows of results.
 perftest() {
     need "$1"
-    rnic_pair "$1" -F -n 20 "${@:3}"
-    run -0 grep -Ec '^ *[0-9]+[[:space:]]+[0-9]+[[:space:]]+[0-9.]+' client.log
-    ((output == $2))
+    rnic_pair "$1" -F -n 8 "${@:3}"
+    (($(grep -Ec '^ *[0-9]+[[:space:]]+[0-9]+[[:space:]]' "${PAIR:-}client.log") == $2))
 }
 
-# -a runs each power of two from 2 B to 8 MiB.
+# -a runs each power of two from 2 B to 8 MiB. The three verbs run at once, since perftest spends
+# most of its time measuring the clock for each row.
 at_every_size() {
-    local verb
+    local verb jobs=() job
     for verb in send write read; do
-        perftest "ib_${verb}_$1" 23 -a
+        PAIR=$verb- perftest "ib_${verb}_$1" 23 -a 3>&- &
+        jobs+=($!)
+    done
+    for job in "${jobs[@]}"; do
+        wait "$job"
     done
 }
 

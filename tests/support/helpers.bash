@@ -124,19 +124,20 @@ listens_or_is_gone() {
 }
 
 # pair PORT SERVER... --- CLIENT...: starts the server, waits until it listens on the TCP port,
-# and runs the client. Both must succeed. Their output is left in server.log and client.log.
+# and runs the client. Both must succeed. Their output is left in server.log and client.log, after
+# the prefix in PAIR if several pairs run at once.
 pair() {
-    local port=$1 server=()
+    local port=$1 server=() prefix=${PAIR:-}
     shift
     while [[ $1 != --- ]]; do
         server+=("$1")
         shift
     done
-    spawn server "${server[@]}"
-    wait_until listens_or_is_gone "$port" "$(pid_of server)" || return
-    spawn client "${@:2}"
-    finish client || fail "the client failed with status $?" || return
-    finish server || fail "the server failed with status $?"
+    spawn "${prefix}server" "${server[@]}"
+    wait_until listens_or_is_gone "$port" "$(pid_of "${prefix}server")" || return
+    spawn "${prefix}client" "${@:2}"
+    finish "${prefix}client" || fail "the client failed with status $?" || return
+    finish "${prefix}server" || fail "the server failed with status $?"
 }
 
 # rnic_pair PROGRAM [OPTION...]: a pair of one program that takes "-p PORT", and as a client the

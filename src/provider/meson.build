@@ -18,6 +18,7 @@ provider_sources = files(
   'queue/status.c',
   'verbs/ah.c',
   'verbs/async.c',
+  'verbs/buffer.c',
   'verbs/calls.c',
   'verbs/channel.c',
   'verbs/context.c',

@@ -5,6 +5,7 @@
 
 #include "provider/expect.h"
 #include "verbs/ah.h"
+#include "verbs/buffer.h"
 
 static void setup(void)
 {
@@ -57,6 +58,35 @@ TEST(a_refused_change_leaves_the_region_as_it_was)
     ck_assert_int_eq(errno, EBUSY);
     ck_assert(rig.mr->addr == before.addr && rig.mr->length == before.length &&
               rig.mr->lkey == before.lkey);
+}
+
+TEST(a_buffer_is_registered_only_within_itself_and_in_its_own_domain)
+{
+    struct region_attributes attr = {.length = 100, .comp_mask = REGION_ADDRESS | REGION_BUFFER};
+    char *memory = buffer_create(rig.pd, 101, &attr.buffer);
+
+    ck_assert_uint_eq((uintptr_t)memory % (uintptr_t)getpagesize(), 0);
+    ck_assert_ptr_eq(buffer_device(attr.buffer), rig.context->device);
+    attr.address = memory + 2;
+    expect_refusal(buffer_register(rig.pd, &attr), EINVAL, "not in a buffer");
+    attr.address = memory + 1;
+    expect_refusal(buffer_register(pd_create(rig.context), &attr), EINVAL, "not in a buffer");
+    ck_assert_int_eq(mr_destroy(buffer_register(rig.pd, &attr)), 0);
+    ck_assert_uint_eq(field_number(stand_in_await("mr.create"), "iova"), (uintptr_t)memory + 1);
+    buffer_destroy(attr.buffer);
+}
+
+TEST(an_extended_registration_takes_an_address_and_an_iova_and_nothing_else)
+{
+    struct region_attributes attr = {
+        .length = 8, .comp_mask = REGION_IOVA, .iova = 0x5000, .address = rig.buffer};
+
+    expect_refusal(buffer_register(rig.pd, &attr), EINVAL, "needs an address");
+    attr.comp_mask |= REGION_ADDRESS;
+    ck_assert_ptr_nonnull(buffer_register(rig.pd, &attr));
+    ck_assert_uint_eq(field_number(stand_in_await("mr.create"), "iova"), 0x5000);
+    attr.comp_mask |= 1 << 2; /* a dma-buf */
+    expect_refusal(buffer_register(rig.pd, &attr), EOPNOTSUPP, "comp_mask is 0x7");
 }
 
 TEST(a_cq_reports_little_more_than_was_asked)

@@ -39,4 +39,5 @@ executable('fast-path', 'fast_path.c', 'step_count.c', dependencies: ibverbs)
 
 bats_tests += {
   'provider-loader': {'file': files('loader.bats')},
+  'provider-releases': {'file': files('releases.bats'), 'suite': 'applications'},
 }

@@ -28,13 +28,20 @@
         return device_is_ours(device) ? (type)(ours) : SYSTEM(name, node) arguments;               \
     }
 
-/* A call that gives `failure` and EOPNOTSUPP for our objects, or if the system library is older. */
-#define REFUSED(type, name, node, parameters, arguments, device, failure)                          \
+/* The same for a call that the system library may lack, and then gives `failure` and EOPNOTSUPP. */
+#define NEWER(type, name, node, parameters, arguments, device, ours, failure)                      \
     EXPORT(type, name, node, parameters)                                                           \
     {                                                                                              \
-        __typeof__(&front_##name) forward = device_is_ours(device) ? NULL : SYSTEM(name, node);    \
+        __typeof__(&front_##name) forward = SYSTEM(name, node);                                    \
                                                                                                    \
-        return forward ? forward arguments : (errno = EOPNOTSUPP, (type)(failure));                \
+        return device_is_ours(device) ? (type)(ours)                                               \
+               : forward              ? forward arguments                                          \
+                                      : (errno = EOPNOTSUPP, (type)(failure));                                  \
     }
+
+/* A call that gives `failure` and EOPNOTSUPP for our objects too. */
+#define REFUSED(type, name, node, parameters, arguments, device, failure)                          \
+    NEWER(type, name, node, parameters, arguments, device, (errno = EOPNOTSUPP, (type)(failure)),  \
+          failure)
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -45,16 +45,9 @@ REFUSED(struct ibv_dm *, ibv_import_dm, 1.13, (struct ibv_context *context, uint
 /* These are newer than the oldest supported headers, so their structures are left unnamed. */
 REFUSED(void *, ibv_alloc_dmah, 1.15, (struct ibv_context *context, void *attr), (context, attr),
         context->device, NULL)
-REFUSED(struct ibv_mr *, ibv_reg_mr_ex, 1.15, (struct ibv_pd *pd, void *attr), (pd, attr),
-        OF(pd), NULL)
 REFUSED(int, ibv_query_port_speed, 1.16,
         (struct ibv_context *context, uint32_t port, uint64_t *speed), (context, port, speed),
         context->device, EOPNOTSUPP)
-REFUSED(void *, ibv_alloc_buf, 1.17, (struct ibv_pd *pd, size_t size, void *buffer),
-        (pd, size, buffer), OF(pd), NULL)
-REFUSED(struct ibv_mr *, ibv_reg_buf_mr, 1.17,
-        (struct ibv_pd *pd, void *buffer, void *address, size_t length, int access),
-        (pd, buffer, address, length, access), OF(pd), NULL)
 REFUSED(int, _ibv_query_comp_cntr_caps, 1.18,
         (struct ibv_context *context, void *caps, size_t size), (context, caps, size),
         context->device, EOPNOTSUPP)

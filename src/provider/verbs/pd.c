@@ -2,7 +2,9 @@
 #include "verbs/pd.h"
 
 enum {
-    PARENT_FIELDS = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT,
+    ALLOW_UNPROTECTED_MEMORY = 1 << 2, /* of newer headers: a permission that we have no use for */
+    PARENT_FIELDS = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
+                    IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT | ALLOW_UNPROTECTED_MEMORY,
     RECORDS_ALIGNMENT = 64,
     RECORDS_RESOURCE_TYPE = 1, /* the upper half, the kernel driver's id, is 0: there is none */
 };

@@ -32,7 +32,8 @@ struct id {
     struct cm_address source, destination;
     struct port_users *port; /* the source port that it holds; NULL for an accepted request */
     struct list on_port;
-    struct station *station; /* NULL while bound to no device */
+    struct port_users *served_port; /* of an accepted request: its listener's */
+    struct station *station;        /* NULL while bound to no device */
     struct list on_station;
     struct cm_path path;
     struct net_resolution *resolution;

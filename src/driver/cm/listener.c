@@ -15,6 +15,8 @@ int id_listen(struct id *id, uint32_t backlog, struct refusal *why)
         return error;
     id->backlog_limit = backlog && backlog < ID_BACKLOG_MAX ? backlog : ID_BACKLOG_MAX;
     id->state = ID_LISTENING;
+    list_for_each (station, stations(), struct station, link)
+        waiting_room_call(&station->waiting_room, cm_service_id(id->space, id->source.port));
     return 0;
 }
 
@@ -67,7 +69,10 @@ int id_take_request(struct cm_connection *connection, const struct cm_message *m
     struct id *listener = ports_find_listener(header.space, &header.destination, station);
 
     if (!listener)
-        return CM_REJECT_INVALID_SERVICE;
+        return ports_is_serving(header.space, header.destination.port) &&
+                       waiting_room_admit(&station->waiting_room, &connection->path, message)
+                   ? CM_REQUEST_BUSY
+                   : CM_REJECT_INVALID_SERVICE;
     if (message->kind == CM_REQ && (mtu < IBV_MTU_256 || mtu > station_mtu(station)))
         return CM_REJECT_INVALID_MTU;
     if (listener->backlog_count >= listener->backlog_limit)
@@ -76,6 +81,7 @@ int id_take_request(struct cm_connection *connection, const struct cm_message *m
         return CM_REJECT_NO_RESOURCES;
 
     id_attach(id, station);
+    ports_serve(id, listener);
     id->source = header.destination;
     id->destination = header.source;
     take_path(id, listener, &connection->path);

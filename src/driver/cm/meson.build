@@ -18,4 +18,5 @@ driver_sources += files(
   'protocol/transitions.c',
   'session.c',
   'station.c',
+  'waiting_room.c',
 )

@@ -13,14 +13,10 @@
 struct port_users {
     uint64_t key;
     struct list ids;
+    size_t served;
 };
 
 static struct map ports;
-
-static uint64_t key_of(enum cm_port_space space, uint16_t port)
-{
-    return (uint64_t)space << 16 | port;
-}
 
 /* The IPv6 wildcard also takes IPv4, unless told not to. */
 static bool covers(const struct id *id, const struct in6_addr *address)
@@ -69,7 +65,7 @@ static int choose_port(struct id *id, struct refusal *why)
     for (unsigned tried = 0; tried < EPHEMERAL_COUNT; tried++) {
         uint16_t port = EPHEMERAL_FIRST + next++ % EPHEMERAL_COUNT;
 
-        if (!map_get(&ports, key_of(id->space, port))) {
+        if (!map_get(&ports, cm_service_id(id->space, port))) {
             id->source.port = port;
             return 0;
         }
@@ -85,7 +81,7 @@ static struct port_users *add_port(uint64_t key)
         free(users);
         return NULL;
     }
-    users->key = key;
+    *users = (struct port_users){.key = key};
     list_init(&users->ids);
     return users;
 }
@@ -99,7 +95,7 @@ int ports_take(struct id *id, struct refusal *why)
     if (id->source.port < PRIVILEGED_BELOW && !client_is_admin(id->session->client))
         return refuse(why, -EACCES, "port %u is below %d, and so only for root and rnicd's user",
                       id->source.port, PRIVILEGED_BELOW);
-    uint64_t key = key_of(id->space, id->source.port);
+    uint64_t key = cm_service_id(id->space, id->source.port);
     struct port_users *users = map_get(&ports, key);
 
     error = users ? check_free(id, users, true, why) : 0;
@@ -112,20 +108,38 @@ int ports_take(struct id *id, struct refusal *why)
     return 0;
 }
 
+void ports_serve(struct id *request, const struct id *listener)
+{
+    request->served_port = listener->port;
+    listener->port->served++;
+}
+
+bool ports_is_serving(enum cm_port_space space, uint16_t port)
+{
+    const struct port_users *users = map_get(&ports, cm_service_id(space, port));
+
+    return users && users->served;
+}
+
 void ports_release(struct id *id)
 {
-    if (!id->port)
+    struct port_users *users = id->port ? id->port : id->served_port;
+
+    if (!users)
         return;
-    list_remove(&id->on_port);
-    if (list_is_empty(&id->port->ids))
-        free(map_remove(&ports, id->port->key));
-    id->port = NULL;
+    if (id->port)
+        list_remove(&id->on_port);
+    else
+        users->served--;
+    if (list_is_empty(&users->ids) && !users->served)
+        free(map_remove(&ports, users->key));
+    id->port = id->served_port = NULL;
 }
 
 struct id *ports_find_listener(enum cm_port_space space, const struct cm_address *address,
                                const struct station *station)
 {
-    struct port_users *users = map_get(&ports, key_of(space, address->port));
+    struct port_users *users = map_get(&ports, cm_service_id(space, address->port));
 
     if (!users)
         return NULL;

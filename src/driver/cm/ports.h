@@ -6,6 +6,12 @@
 /* Takes the port of `id->source`, or if that is 0 a free one, which it writes there. */
 int ports_take(struct id *id, struct refusal *why);
 
+/* Records that a request came through this listener's port, until ports_release(). */
+void ports_serve(struct id *request, const struct id *listener);
+
+/* Tells whether a connection that was made to this port still has its identifier. */
+bool ports_is_serving(enum cm_port_space space, uint16_t port);
+
 /* Harmless for an identifier that holds none. */
 void ports_release(struct id *id);
 

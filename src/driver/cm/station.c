@@ -131,7 +131,7 @@ static void on_adapter_event(void *arg UNUSED, struct device *device, const void
         on_failed(&station->gsi, 0);
 }
 
-static int add_timer(struct station *station)
+static int add_timers(struct station *station)
 {
     sd_event *loop;
     int error = sd_event_default(&loop);
@@ -140,6 +140,8 @@ static int add_timer(struct station *station)
         return error;
     error = sd_event_add_time(loop, &station->timer, CLOCK_MONOTONIC, UINT64_MAX, TIMER_ACCURACY_US,
                               on_timer, &station->agent);
+    if (error >= 0)
+        error = waiting_room_open(&station->waiting_room, loop, &station->agent);
     sd_event_unref(loop);
     return MIN(error, 0);
 }
@@ -148,6 +150,7 @@ static void release(struct station *station)
 {
     gsi_close(&station->gsi);
     outbox_clear(&station->outbox);
+    waiting_room_close(&station->waiting_room);
     cm_agent_clear(&station->agent);
     sd_event_source_disable_unref(station->timer);
     free(station);
@@ -165,7 +168,7 @@ static int on_started(void *arg UNUSED, struct device *device, struct refusal *w
     cm_agent_init(&station->agent, &agent_ops, device->node_guid);
     outbox_init(&station->outbox, device, &station->gsi);
 
-    int error = add_timer(station);
+    int error = add_timers(station);
 
     error = error ? refuse(why, error, "cannot make a timer")
                   : gsi_open(&station->gsi, device, &gsi_events, why);

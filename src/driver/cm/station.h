@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cm/gsi/outbox.h"
-#include "cm/protocol/agent.h"
+#include "cm/waiting_room.h"
 
 struct station {
     struct list link;
@@ -10,6 +10,7 @@ struct station {
     struct cm_agent agent;
     struct gsi gsi;
     struct outbox outbox;
+    struct waiting_room waiting_room;
     sd_event_source *timer;
     struct list ids; /* those bound to this device */
     bool repairing;

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define PORT_BITS 16
-
 /* An IPv4 address is in the last word, after zeros. */
 struct wire_header {
     uint8_t version;
@@ -29,7 +27,7 @@ void cm_ip_header_write(const struct cm_ip_header *header, struct cm_message *me
         wire.ip_version = 4 << 4;
         wire.source.s6_addr32[2] = wire.destination.s6_addr32[2] = 0;
     }
-    message->service_id = (uint64_t)header->space << PORT_BITS | header->destination.port;
+    message->service_id = cm_service_id(header->space, header->destination.port);
     memcpy(message->private_data, &wire, sizeof(wire));
 }
 
@@ -43,7 +41,8 @@ bool cm_ip_header_read(const struct cm_message *message, struct cm_ip_header *he
         .source = {.ip = wire.source, .port = ntohs(wire.source_port)},
         .destination = {.ip = wire.destination, .port = (uint16_t)message->service_id},
     };
-    if (wire.version != 0 || message->service_id >> PORT_BITS != header->space)
+    if (wire.version != 0 ||
+        message->service_id != cm_service_id(header->space, header->destination.port))
         return false;
     if (wire.ip_version >> 4 != 4)
         return wire.ip_version >> 4 == 6;

@@ -23,6 +23,11 @@ struct cm_ip_header {
     struct cm_address source, destination;
 };
 
+static inline uint64_t cm_service_id(enum cm_port_space space, uint16_t port)
+{
+    return (uint64_t)space << 16 | port;
+}
+
 /* Sets the service ID and the first CM_IP_HEADER_SIZE bytes of private data. */
 void cm_ip_header_write(const struct cm_ip_header *header, struct cm_message *message);
 

@@ -1,13 +1,20 @@
 cli_sources = files(
   'command.c',
+  'commands/capture.c',
   'commands/daemon.c',
   'commands/dev.c',
+  'commands/explain.c',
+  'commands/fault.c',
   'commands/generic.c',
   'commands/link.c',
+  'commands/monitor.c',
   'commands/netns.c',
   'commands/resource.c',
   'commands/stats.c',
+  'commands/top.c',
   'counters/print.c',
+  'counters/prometheus.c',
+  'counters/rates.c',
   'grammar/complete.c',
   'grammar/help.c',
   'grammar/manual.c',
@@ -22,6 +29,7 @@ cli_sources = files(
   'run/program.c',
   'run/run.c',
   'table.c',
+  'watch.c',
 )
 cli_dependencies = [base, jansson, dependency('smartcols')]
 

@@ -13,6 +13,9 @@ extern const struct command run_command, status_command, reload_command, log_lev
 extern const struct command pci_list_command, pci_bind_command, pci_unbind_command,
     selftest_command;
 
+/* The kinds of object that `resource show` lists. Ends with NULL. */
+extern const char *const resource_kinds[];
+
 #define ANY_DEVICE                                                                                 \
     {                                                                                              \
         NULL, "device", VALUE_DEVICE, "DEV", .help = "only this device"                            \

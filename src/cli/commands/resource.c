@@ -3,6 +3,7 @@
 
 #include "commands/commands.h"
 #include "counters/counters.h"
+#include "rpc.h"
 
 #define FIELD(title, name)                                                                         \
     {                                                                                              \
@@ -16,7 +17,7 @@
     FIELD("DEVICE", "device"), FIELD("PID", "pid"), FIELD("COMMAND", "command"),                   \
         DETAIL("UID", "uid")
 
-static const char *const kinds[] = {"qp", "cq", "mr", "mw", "pd", "srq", "ctx", "cm_id", NULL};
+const char *const resource_kinds[] = {"qp", "cq", "mr", "mw", "pd", "srq", "ctx", "cm_id", NULL};
 
 static const struct table summary = {
     "no program holds anything",
@@ -24,7 +25,7 @@ static const struct table summary = {
      FIELD("MR", "mr"), FIELD("MW", "mw"), FIELD("SRQ", "srq"), FIELD("CM_ID", "cm_id")},
 };
 
-/* In the order of `kinds`. */
+/* In the order of `resource_kinds`. */
 static const struct table tables[] = {
     {"there is no queue pair",
      {OWNER,
@@ -74,6 +75,26 @@ static const struct table tables[] = {
       FIELD("SOURCE", "source"), FIELD("DESTINATION", "destination"), FIELD("QP", "qp")}},
 };
 
+static int show_with_counters(json_t *params)
+{
+    json_t *pid = json_object_get(params, "pid"), *all, *row;
+    int status = rpc_call("stats.qps", params, &all);
+    size_t i;
+
+    if (status)
+        return status;
+    json_t *rows = json_array();
+
+    json_array_foreach (all, i, row)
+        if (!pid || json_equal(pid, json_object_get(row, "pid")))
+            json_array_append(rows, row);
+    output_timestamp();
+    (options.json ? output_json : counters_print_qps)(rows);
+    json_decref(rows);
+    json_decref(all);
+    return EXIT_DONE;
+}
+
 static int show(struct invocation *invocation)
 {
     const char *kind = argument_text(invocation, "kind");
@@ -82,8 +103,8 @@ static int show(struct invocation *invocation)
     if (!kind)
         return show_rows("resource.summary", invocation->params, &summary);
     if (options.statistics && !strcmp(kind, "qp"))
-        return counters_show_with_qps(invocation->params, &tables[0]);
-    while (kinds[index + 1] && strcmp(kinds[index], kind) != 0)
+        return show_with_counters(invocation->params);
+    while (resource_kinds[index + 1] && strcmp(resource_kinds[index], kind) != 0)
         index++;
     return show_rows("resource.list", invocation->params, &tables[index]);
 }
@@ -94,7 +115,7 @@ const struct command resource_show_command = {
     .arguments =
         (const struct argument[]){
             {NULL, "kind", VALUE_CHOICE, NULL,
-             "list these objects, and not the count for each process", false, kinds},
+             "list these objects, and not the count for each process", false, resource_kinds},
             {"dev", "device", VALUE_DEVICE, "DEV", .help = "only this device"},
             {"pid", "pid", VALUE_COUNT, "N", .help = "only this process"},
             {0},
@@ -102,6 +123,6 @@ const struct command resource_show_command = {
     .run = show,
     .description =
         "Keys, addresses and PSNs are shown only to their owner and to administrators. A queue "
-        "pair's PSNs are those that it began with; with -s they are the present ones.",
+        "pair's PSNs are those that it began with; -s shows the present ones, and its counters.",
     .example = "resource show qp",
 };

@@ -112,8 +112,7 @@ static void offer_arguments(const struct invocation *invocation, const struct ar
         offer_values(place);
     if (place && place->required && *typed != '-')
         return;
-    for_each_argument(argument, invocation->command)
-    {
+    for_each_argument (argument, invocation->command) {
         if (argument->keyword && !json_object_get(invocation->params, argument->param))
             offer(argument->keyword, argument->help);
     }

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "grammar/grammar.h"
+#include "output/output.h"
 
 enum {
-    WIDTH = 80,
-    HELP_COLUMN = 26,
+    HELP_COLUMN = 26
 };
 
 void help_print_argument(FILE *out, const struct argument *argument)
@@ -24,13 +24,11 @@ void help_print_synopsis(FILE *out, const struct command *command)
     size_t optional = 0;
     bool folded = false;
 
-    for_each_argument(argument, command)
-    {
+    for_each_argument (argument, command) {
         optional += argument->keyword && !argument->required;
     }
     fprintf(out, "rnicctl %s", command->name);
-    for_each_argument(argument, command)
-    {
+    for_each_argument (argument, command) {
         if (optional > 3 && argument->keyword && !argument->required) {
             fputs(folded ? "" : " [ARGUMENT...]", out);
             folded = true;
@@ -42,22 +40,6 @@ void help_print_synopsis(FILE *out, const struct command *command)
     }
 }
 
-/* Fills lines from `indent` on. The first has `column` characters already. */
-static void print_wrapped(FILE *out, const char *text, int column, int indent)
-{
-    while (*text) {
-        int length = (int)strcspn(text, " ");
-
-        if (column > indent && column + 1 + length > WIDTH) {
-            fputc('\n', out);
-            column = 0;
-        }
-        column += fprintf(out, "%*s%.*s", column > indent ? 1 : indent - column, "", length, text);
-        text += length + (text[length] == ' ');
-    }
-    fputc('\n', out);
-}
-
 static void print_entry(FILE *out, const char *term, const char *text)
 {
     int column = fprintf(out, "  %s", term);
@@ -66,7 +48,7 @@ static void print_entry(FILE *out, const char *term, const char *text)
         fputc('\n', out);
         column = 0;
     }
-    print_wrapped(out, text, column, HELP_COLUMN);
+    output_paragraph(out, text, column, HELP_COLUMN);
 }
 
 static void print_command(FILE *out, const struct command *command)
@@ -76,8 +58,7 @@ static void print_command(FILE *out, const struct command *command)
     fprintf(out, "\n%s.\n", command->summary);
     if (command->arguments)
         fputc('\n', out);
-    for_each_argument(argument, command)
-    {
+    for_each_argument (argument, command) {
         char term[128] = "";
         FILE *text = fmemopen(term, sizeof(term) - 1, "w");
 
@@ -89,7 +70,7 @@ static void print_command(FILE *out, const struct command *command)
     }
     if (command->description) {
         fputc('\n', out);
-        print_wrapped(out, command->description, 0, 0);
+        output_paragraph(out, command->description, 0, 0);
     }
     if (command->example)
         fprintf(out, "\nExample: rnicctl %s\n", command->example);

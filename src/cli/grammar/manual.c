@@ -35,8 +35,7 @@ static void print_command(FILE *out, const struct command *command)
     fprintf(out, "\n%s. ", command->summary);
     print_literally(out, command->description ? command->description : "");
     fputs("\n\n", out);
-    for_each_argument(argument, command)
-    {
+    for_each_argument (argument, command) {
         print_term(out, command, argument);
         fputc('\t', out);
         print_literally(out, argument->help);

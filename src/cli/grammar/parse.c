@@ -103,8 +103,7 @@ static bool take_second_word(struct reading *reading, const char *word)
 
 const struct argument *parse_next_place(const struct invocation *invocation)
 {
-    for_each_argument(argument, invocation->command)
-    {
+    for_each_argument (argument, invocation->command) {
         if (!argument->keyword && !json_object_get(invocation->params, argument->param))
             return argument;
     }
@@ -132,8 +131,7 @@ static const struct argument *find_keyword(struct reading *reading, const char *
 
     word += strspn(word, "-");
     snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
-    for_each_argument(argument, reading->invocation.command)
-    {
+    for_each_argument (argument, reading->invocation.command) {
         if (argument->keyword) {
             owners[count] = argument;
             names[count++] = argument->keyword + strspn(argument->keyword, "-");
@@ -212,8 +210,7 @@ bool parse_finish(struct reading *reading)
                         reading->group);
     if (reading->awaited)
         return complain(reading, "%s needs a value", reading->awaited->keyword);
-    for_each_argument(argument, invocation->command)
-    {
+    for_each_argument (argument, invocation->command) {
         if (argument->required && !json_object_get(invocation->params, argument->param) &&
             !(argument->kind == VALUE_PROGRAM && invocation->program))
             return complain(reading, "%s is missing",

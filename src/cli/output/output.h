@@ -40,6 +40,12 @@ void output_table(const struct table *table, const json_t *rows);
 /* Prints an object's members, one a line, with their values aligned. Nested ones are left out. */
 void output_members(const json_t *object, int indent);
 
+/* Fills lines from `indent` on. The first has `column` characters already. */
+void output_paragraph(FILE *out, const char *text, int column, int indent);
+
+/* Returns the time as the socket gives it. */
+json_t *output_time_now(void);
+
 /* Prints the time on a line of its own, if -t asks for it. */
 void output_timestamp(void);
 

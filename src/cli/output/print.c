@@ -7,6 +7,25 @@
 #include "command.h"
 #include "output/output.h"
 
+enum {
+    WIDTH = 80
+};
+
+void output_paragraph(FILE *out, const char *text, int column, int indent)
+{
+    while (*text) {
+        int length = (int)strcspn(text, " ");
+
+        if (column > indent && column + 1 + length > WIDTH) {
+            fputc('\n', out);
+            column = 0;
+        }
+        column += fprintf(out, "%*s%.*s", column > indent ? 1 : indent - column, "", length, text);
+        text += length + (text[length] == ' ');
+    }
+    fputc('\n', out);
+}
+
 void output_json(const json_t *value)
 {
     json_dumpf(value, stdout,
@@ -87,14 +106,19 @@ void output_members(const json_t *object, int indent)
     }
 }
 
-void output_timestamp(void)
+json_t *output_time_now(void)
 {
     struct timespec now;
 
+    clock_gettime(CLOCK_REALTIME, &now);
+    return json_integer((json_int_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
+}
+
+void output_timestamp(void)
+{
     if (!options.timestamps || options.json)
         return;
-    clock_gettime(CLOCK_REALTIME, &now);
-    json_t *time = json_integer((json_int_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
+    json_t *time = output_time_now();
 
     printf("[%s]\n", output_format(time, FORMAT_TIME).text);
     json_decref(time);

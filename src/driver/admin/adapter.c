@@ -57,11 +57,28 @@ void capture_stop(struct call *call)
 }
 
 /* The adapter knows the faults, and checks them. */
-void fault_set(struct call *call)
+static void forward_params(struct call *call, const char *command)
 {
     json_t *request = json_copy(call_params(call).object);
 
     json_object_del(request, "device");
-    json_object_set_new(request, "command", json_string("fault"));
+    json_object_set_new(request, "command", json_string(command));
     forward(call, request, -1);
+}
+
+void fault_set(struct call *call)
+{
+    forward_params(call, "fault");
+}
+
+void fault_set_pf(struct call *call)
+{
+    forward_params(call, "fault-pf");
+}
+
+void fault_raise(struct call *call)
+{
+    const char *event = param_string(call_params(call), "event");
+
+    forward(call, json_pack("{ss ss}", "command", "fault-pf", "event", event), -1);
 }

@@ -29,6 +29,8 @@ static const struct method methods[] = {
     {"capture.start", METHOD_ADMIN, capture_start},
     {"capture.stop", METHOD_ADMIN, capture_stop},
     {"fault.set", METHOD_ADMIN, fault_set},
+    {"fault.set_pf", METHOD_ADMIN, fault_set_pf},
+    {"fault.raise", METHOD_ADMIN, fault_raise},
 };
 
 int admin_start(void)

@@ -41,7 +41,7 @@ void daemon_status(struct call *call)
 
     for (struct device *device = NULL; (device = admin_next_device(call, device));) {
         const char *state = device_state_name(device->state);
-        bool active = net_port_state(device->port)->active;
+        bool active = device_port_is_active(device);
 
         devices =
             json_appended(devices, json_pack("{ss ss ss ss}", "device", device->name, "type",

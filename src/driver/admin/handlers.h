@@ -74,3 +74,5 @@ void stats_qps(struct call *call);
 void capture_start(struct call *call);
 void capture_stop(struct call *call);
 void fault_set(struct call *call);
+void fault_set_pf(struct call *call);
+void fault_raise(struct call *call);

@@ -6,17 +6,17 @@ static json_t *describe_link(const struct device *device)
 {
     const struct net_port_state *port = net_port_state(device->port);
     const uint8_t *mac = device->mac;
-    bool active = port->active && device->state == DEVICE_RUNNING;
+    bool active = device_port_is_active(device);
 
     return json_pack("{ss si ss ss ss so so si so sI}", "device", device->name, "port", 1, "type",
                      link_type_names[device->spec.type], "state", active ? "ACTIVE" : "DOWN",
-                     "physical_state", net_physical_state_name(port->physical), "netdev",
-                     json_text(port->link.ifindex ? port->link.name : NULL), "mtu",
+                     "physical_state", net_physical_state_name(device_physical_state(device)),
+                     "netdev", json_text(port->link.ifindex ? port->link.name : NULL), "mtu",
                      port->link.ifindex ? json_integer(port->link.mtu) : json_null(), "path_mtu",
                      port->path_mtu, "mac",
                      json_sprintf("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3],
                                   mac[4], mac[5]),
-                     "link_downed", (json_int_t)port->link_downed);
+                     "link_downed", (json_int_t)device->counters.link_downed);
 }
 
 void link_list(struct call *call)
@@ -37,6 +37,9 @@ void link_add(struct call *call)
     spec.no_extensions = param_flag(params, "no_extensions");
     if (param_present(params, "iommu"))
         spec.iommu = param_choice(params, "iommu", link_iommu_names);
+    if (param_present(params, "group") &&
+        link_set_group(&spec, param_string(params, "group"), &why))
+        param_reject(params, "group", "%s", why.text);
     if (param_present(params, "max_page_size"))
         spec.max_page_size = param_range(params, "max_page_size", 4096, INT64_MAX);
     if (param_present(params, "vectors"))

@@ -9,6 +9,7 @@
 #include "service/service.h"
 
 enum {
+    CONFIG_FORMAT = 1, /* raised when a setting comes to mean something else */
     CONFIG_LINKS_MAX = 64,
     CONFIG_BYTES_MAX = 1 << 20,
 };

@@ -2,8 +2,11 @@
 #include "config/link.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <inttypes.h>
 #include <string.h>
+
+#include "base/quantity.h"
 
 const char *const link_type_names[] = {
     [BUS_SOFT] = "soft",
@@ -46,6 +49,7 @@ int link_spec_check(const struct device_spec *spec, struct refusal *why)
         {"pci", BUS_VFIO, spec->pci_address != NULL, true},
         {"socket", BUS_VFIO_USER, spec->socket_path != NULL, true},
         {"iommu", BUS_VFIO, spec->iommu != BUS_IOMMU_AUTO, false},
+        {"group", BUS_VFIO, spec->has_group, false},
         {"extensions", BUS_SOFT, spec->no_extensions, false},
         {"max_page_size", BUS_SOFT, spec->max_page_size != 0, false},
         {"vectors", BUS_SOFT, spec->vectors != 0, false},
@@ -71,6 +75,22 @@ int link_spec_check(const struct device_spec *spec, struct refusal *why)
     return check_name(spec->name, why);
 }
 
+int link_set_group(struct device_spec *spec, const char *name, struct refusal *why)
+{
+    uint64_t number;
+
+    if (quantity_parse_count(name, &number) || number >= UINT32_MAX) {
+        const struct group *group = getgrnam(name);
+
+        if (!group)
+            return refuse(why, -EINVAL, "must be a group that 'getent group' lists, or a number");
+        number = group->gr_gid;
+    }
+    spec->has_group = true;
+    spec->group = number;
+    return 0;
+}
+
 static bool same_text(const char *a, const char *b)
 {
     return a && b ? !strcmp(a, b) : a == b;
@@ -80,7 +100,7 @@ bool link_spec_equal(const struct device_spec *a, const struct device_spec *b)
 {
     return same_text(a->name, b->name) && a->type == b->type && same_text(a->netdev, b->netdev) &&
            same_text(a->socket_path, b->socket_path) && same_text(a->pci_address, b->pci_address) &&
-           a->iommu == b->iommu && a->no_extensions == b->no_extensions &&
-           a->max_page_size == b->max_page_size && a->vectors == b->vectors &&
-           a->command_timeout_ms == b->command_timeout_ms;
+           a->iommu == b->iommu && a->has_group == b->has_group && a->group == b->group &&
+           a->no_extensions == b->no_extensions && a->max_page_size == b->max_page_size &&
+           a->vectors == b->vectors && a->command_timeout_ms == b->command_timeout_ms;
 }

@@ -18,5 +18,8 @@ extern const char *const link_iommu_names[];
 /* Refuses, with -EINVAL, a bad name and settings that are missing or wrong for the link's type. */
 int link_spec_check(const struct device_spec *spec, struct refusal *why);
 
+/* Admits the group with this name or number, or refuses with "must ...". */
+int link_set_group(struct device_spec *spec, const char *name, struct refusal *why);
+
 /* Returns whether two descriptions would make the same link. */
 bool link_spec_equal(const struct device_spec *a, const struct device_spec *b);

@@ -16,6 +16,7 @@
 const char *const section_names[] = {"daemon", "limits", "link"};
 
 const struct setting settings[] = {
+    {"format_version", SECTION_DAEMON, SETTING_FORMAT, .offset = 0},
     {"log_level", DAEMON(SETTING_LEVEL, log_level)},
     {"max_connections", LIMIT(SETTING_COUNT, service.connections), 1, UINT32_MAX},
     {"max_message_bytes", LIMIT(SETTING_SIZE, service.message_bytes), 4096, 1 << 30},
@@ -29,6 +30,7 @@ const struct setting settings[] = {
     {"netdev", LINK(SETTING_TEXT, netdev)},
     {"pci", LINK(SETTING_TEXT, pci_address)},
     {"iommu", LINK(SETTING_CHOICE, iommu), .choices = link_iommu_names},
+    {"group", LINK(SETTING_GROUP, group)},
     {"socket", LINK(SETTING_TEXT, socket_path)},
     {"extensions", LINK(SETTING_UNLESS, no_extensions)},
     {"max_page_size", LINK(SETTING_SIZE, max_page_size), 4096, UINT64_MAX},
@@ -96,6 +98,7 @@ static int read_number(const struct setting *setting, void *field, const char *v
 int setting_read(const struct setting *setting, void *owner, const char *value, struct refusal *why)
 {
     void *field = (char *)owner + setting->offset;
+    uint64_t format;
     int result;
 
     switch (setting->kind) {
@@ -111,6 +114,13 @@ int setting_read(const struct setting *setting, void *owner, const char *value, 
         if (result < 0)
             return refuse(why, result, "must be one of: off, error, warning, info, debug");
         *(enum log_level *)field = result;
+        return 0;
+    case SETTING_GROUP:
+        return link_set_group(owner, value, why);
+    case SETTING_FORMAT:
+        if (quantity_parse_count(value, &format) || format != CONFIG_FORMAT)
+            return refuse(why, -EINVAL, "rnicd " RNIC_VERSION " reads only format %d",
+                          CONFIG_FORMAT);
         return 0;
     case SETTING_UNLESS:
         result = read_choice(answers, value, why);
@@ -140,6 +150,13 @@ void setting_print(const struct setting *setting, const void *owner, FILE *out)
         break;
     case SETTING_UNLESS:
         word = *(const bool *)field ? "no" : NULL;
+        break;
+    case SETTING_GROUP:
+        if (((const struct device_spec *)owner)->has_group)
+            fprintf(out, "%s = %u\n", setting->key, *(const gid_t *)field);
+        break;
+    case SETTING_FORMAT:
+        number = CONFIG_FORMAT;
         break;
     case SETTING_COUNT_32:
         number = *(const uint32_t *)field;

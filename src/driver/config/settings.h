@@ -17,6 +17,8 @@ enum setting_kind {
     SETTING_SIZE,     /* uint64_t, in bytes */
     SETTING_CHOICE,   /* an enum, by its index in `choices` */
     SETTING_LEVEL,    /* enum log_level */
+    SETTING_GROUP,    /* the link's has_group and group */
+    SETTING_FORMAT,   /* nothing: it can only be CONFIG_FORMAT */
     SETTING_UNLESS,   /* bool, true for "no" */
 };
 

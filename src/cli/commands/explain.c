@@ -1,0 +1,87 @@
+/* `rnicctl explain`: why requests failed, in words. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/runtime.h"
+#include "commands/commands.h"
+#include "rpc.h"
+#include "run/private.h"
+
+enum {
+    SHOWN_BY_DEFAULT = 10
+};
+
+static void print_records(const json_t *records)
+{
+    const json_t *record;
+    size_t i;
+
+    json_array_foreach (records, i, record) {
+        printf("%s%s%s  %s  %s (pid %s)", i ? "\n" : "", output_colour(COLOUR_HEADING),
+               output_format(json_object_get(record, "time"), FORMAT_TIME).text,
+               field_text(record, "device"), field_text(record, "command"),
+               field_text(record, "pid"));
+        if (json_object_get(record, "status"))
+            printf("  %s", field_text(record, "status"));
+        printf("%s\n", output_colour(COLOUR_END));
+        output_paragraph(stdout, field_text(record, "message"), 0, 2);
+    }
+    if (!json_array_size(records))
+        remark("no such failure is on record");
+}
+
+/* Only a daemon reads the records, so a private one is started for the moment that takes. */
+static int ask_private_daemon(json_t *params, json_t **records)
+{
+    int lock;
+    int status = private_lock(&lock);
+
+    if (status)
+        return status;
+    status = private_call("explain.list", params, records);
+    close(lock);
+    return status;
+}
+
+static int explain(struct invocation *invocation)
+{
+    json_t *params = invocation->params, *records = NULL;
+    const char *chosen = getenv("RNIC_SOCKET");
+    bool private = json_object_del(params, "private") == 0;
+    bool all = json_object_del(params, "all") == 0;
+
+    if (!all && !json_object_get(params, "last"))
+        json_object_set_new(params, "last", json_integer(SHOWN_BY_DEFAULT));
+    int error = private ? 0 : rpc_try("explain.list", params, &records);
+
+    private |= runtime_is_absent(error) && !(chosen && *chosen);
+    int status = private ? ask_private_daemon(params, &records) : rpc_report(error);
+
+    if (!status && options.json)
+        output_json(records);
+    else if (!status)
+        print_records(records);
+    json_decref(records);
+    return status;
+}
+
+const struct command explain_command = {
+    .name = "explain",
+    .summary = "Say why requests failed",
+    .arguments =
+        (const struct argument[]){
+            {"qp", "qp", VALUE_COUNT, "N", .help = "only this queue pair's"},
+            {"pid", "pid", VALUE_COUNT, "N", .help = "only this process's"},
+            {"--last", "last", VALUE_COUNT, "N", .help = "the latest N, and not the latest 10"},
+            {"--all", "all", VALUE_FLAG, .help = "all that are on record"},
+            {"--private", "private", VALUE_FLAG,
+             .help = "those of your private daemon, though the system's is running"},
+            {0},
+        },
+    .run = explain,
+    .description = "Each error completion and each refused call is put in words: the request, the "
+                   "key or address, and the rule that it broke. The records outlive the program "
+                   "and a private daemon. Users see their own, and administrators all.",
+    .example = "explain --last 1",
+};

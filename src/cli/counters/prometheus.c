@@ -41,6 +41,13 @@ static void print_state(const char *metric, const char *help, const json_t *rows
     }
 }
 
+static const char *without_prefix(const char *name, const char *prefix)
+{
+    size_t length = strlen(prefix);
+
+    return !strncmp(name, prefix, length) && name[length] == '_' ? name + length + 1 : name;
+}
+
 /* A metric's samples must stand together, and not every row has every counter. */
 static void print_counters(const char *prefix, const json_t *rows, const char *group,
                            const char *const *labels)
@@ -55,7 +62,8 @@ static void print_counters(const char *prefix, const json_t *rows, const char *g
     json_object_foreach (names, name, value) {
         bool gauge = counter_is_gauge(name);
 
-        snprintf(metric, sizeof(metric), "rnic_%s_%s%s", prefix, name, gauge ? "" : "_total");
+        snprintf(metric, sizeof(metric), "rnic_%s_%s%s", prefix, without_prefix(name, prefix),
+                 gauge ? "" : "_total");
         snprintf(help, sizeof(help), "The %s counter %s of rnicctl stats.", prefix, name);
         print_heading(metric, gauge ? "gauge" : "counter", help);
         json_array_foreach (rows, i, row) {

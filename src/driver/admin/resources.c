@@ -5,6 +5,7 @@
 
 #include "admin/handlers.h"
 #include "admin/objects.h"
+#include "cm/cm.h"
 
 enum kind {
     KIND_CTX,
@@ -40,7 +41,7 @@ static json_t *describe_owner(const struct context *context)
 static json_t *select_cm_ids(struct call *call)
 {
     const char *wanted = param_string_or(call_params(call), "device", NULL);
-    json_t *all = json_array(), *list = all ? json_array() : NULL, *id;
+    json_t *all = cm_list_ids(), *list = all ? json_array() : NULL, *id;
     size_t i;
 
     json_array_foreach (all, i, id) {
@@ -135,7 +136,7 @@ static bool write_context(struct listing *listing, const struct context *context
 {
     json_t *owner = describe_owner(context);
     bool whole = !json_object_set_new(owner, "ctx", json_integer(context->number));
-    char *members = whole ? json_dumps(owner, JSON_COMPACT) : NULL;
+    char *members = whole ? json_line(owner) : NULL;
 
     json_decref(owner);
     if (!members)

@@ -89,7 +89,7 @@ static json_int_t number(const json_t *record, const char *name)
     return json_integer_value(json_object_get(record, name));
 }
 
-void runs_explain(struct call *call)
+static void list_explanations(void *call)
 {
     struct params params = call_params(call);
     const struct run *run = NULL;
@@ -120,4 +120,9 @@ void runs_explain(struct call *call)
     json_decref(chosen);
     json_decref(all);
     call_reply(call, list);
+}
+
+void runs_explain(struct call *call)
+{
+    admin_in_task(call, list_explanations);
 }

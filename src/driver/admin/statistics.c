@@ -2,6 +2,7 @@
 #include "device/statistics.h"
 
 #include "admin/handlers.h"
+#include "cm/cm.h"
 #include "rdma/statistics.h"
 
 /* Adds one device's rows to the list. Waits. */
@@ -42,8 +43,9 @@ static void gather(struct call *call, gather_fn *from_device)
 static int from_port(UNUSED struct call *call, struct device *device, json_t *list,
                      struct refusal *why)
 {
-    json_t *row = json_pack("{ss}", "device", device->name), *counters;
-    int error = device_statistics(device, &counters, why);
+    json_t *row = json_pack("{ss so}", "device", device->name, "cm", cm_list_counters(device));
+    json_t *counters;
+    int error = device_statistics(device, &counters, why); /* the device may go meanwhile */
 
     if (!error && (json_object_update_new(row, counters) || json_array_append(list, row)))
         error = -ENOMEM;

@@ -10,8 +10,10 @@
 #include "admin/admin.h"
 #include "base/clock.h"
 #include "base/runtime.h"
+#include "cm/cm.h"
 #include "daemon/supervisor.h"
 #include "service/method.h"
+#include "sysfs/sysfs.h"
 #include "verbs/verbs.h"
 
 enum {
@@ -141,8 +143,11 @@ static int start_parts(bool is_private)
     if (error)
         return error;
     devices_open(self.net);
+    sysfs_start(self.socket);
     supervisor_use_journal();
     error = verbs_start();
+    if (!error)
+        error = cm_start(self.net);
     if (!error)
         error = admin_start();
     return error;
@@ -183,7 +188,9 @@ static int stop_parts(void)
     log_set_sink(NULL);
     admin_stop();
     config_stop();
+    cm_stop();
     verbs_stop();
+    sysfs_stop();
     methods_clear();
     tasks_release();
     net_close(self.net);

@@ -40,7 +40,7 @@ static struct iovec part(const char *text)
 static void send_answer(struct client *client, const json_t *id, const char *member,
                         struct iovec value, const struct descriptors *fds)
 {
-    char *id_text = json_dumps(id, JSON_ENCODE_ANY);
+    char *id_text = json_line(id);
 
     if (!id_text || !value.iov_base) {
         client_disconnect(client, "no memory for its answer");
@@ -63,7 +63,7 @@ static void send_answer(struct client *client, const json_t *id, const char *mem
 static void send_json(struct client *client, const json_t *id, const char *member, json_t *value,
                       const struct descriptors *fds)
 {
-    char *text = id ? json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
+    char *text = id ? json_line(value) : NULL;
 
     if (id)
         send_answer(client, id, member, text ? part(text) : (struct iovec){0}, fds);

@@ -13,6 +13,7 @@
 
 #include "base/log.h"
 #include "service/connection.h"
+#include "service/json.h"
 #include "service/request.h"
 #include "service/service.h"
 
@@ -236,7 +237,7 @@ void connection_stop(struct client *client)
 void client_notify(struct client *client, const char *method, json_t *params)
 {
     json_t *message = json_pack("{ss ss so}", "jsonrpc", "2.0", "method", method, "params", params);
-    char *text = json_dumps(message, JSON_COMPACT);
+    char *text = json_line(message);
 
     if (!text)
         client_disconnect(client, "no memory for a notification");

@@ -20,5 +20,8 @@ json_t *json_text(const char *text);
  */
 json_t *json_appended(json_t *array, json_t *value);
 
+/* Returns the value on one line, to be freed. Unlike json_dumps(), it is whole or NULL. */
+char *json_line(const json_t *value);
+
 /* Returns the time as the socket gives it: microseconds since 1970. */
 json_int_t json_time_now(void);

@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/eventfd.h"
 #include "firmware/trace.h"
 #include "options.h"
 #include "pci/listener.h"
@@ -176,6 +177,7 @@ int main(int argc, char **argv)
         return status;
     log_set_level(adapter.options.log_level);
     raise_descriptor_limit();
+    eventfd_signal_start();
 
     int error = start(&adapter);
 

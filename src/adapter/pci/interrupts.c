@@ -1,10 +1,10 @@
 /* MSI-X vectors, each of which signals an eventfd that the client gave. */
 #include "pci/interrupts.h"
 
-#include <errno.h>
-#include <sys/eventfd.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/eventfd.h"
 #include "base/log.h"
 
 void interrupts_init(struct interrupts *interrupts, uint32_t count)
@@ -30,9 +30,11 @@ void interrupts_disconnect_all(struct interrupts *interrupts)
 void interrupts_raise(struct interrupts *interrupts, uint32_t vector)
 {
     int fd = interrupts->fd[vector];
+    int error = fd < 0 ? 0 : eventfd_signal(fd);
 
-    if (fd < 0 || eventfd_write(fd, 1) == 0 || errno == EAGAIN)
+    if (!error)
         return;
-    log_warning("vector %u is disconnected, because its eventfd takes no signal: %m", vector);
+    log_warning("vector %u is disconnected, because its eventfd takes no signal: %s", vector,
+                strerror(-error));
     interrupts_connect(interrupts, vector, -1);
 }

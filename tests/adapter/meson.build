@@ -1,10 +1,11 @@
-adapter_rig_sources = files('support/client.c', 'support/driver.c')
+adapter_rig_sources = files('support/client.c', 'support/driver.c', 'support/port.c')
 adapter_rig = declare_dependency(
   link_with: static_library('adapter-rig', adapter_rig_sources, dependencies: [adapter, test_random]),
   dependencies: adapter,
 )
 
 foreach name, sources : {
+  'ethernet': files('ethernet/commands.c', 'ethernet/frames.c'),
   'firmware': files(
     'firmware/channel.c',
     'firmware/device_commands.c',
@@ -13,6 +14,7 @@ foreach name, sources : {
     'firmware/region_commands.c',
   ),
   'loop': files('loop/loop.c'),
+  'pci': files('pci/contexts.c', 'pci/mappings.c', 'pci/registers.c', 'pci/session.c'),
   'queue': files('queue/rings.c'),
 }
   unit_tests += {'adapter-' + name: {'sources': sources, 'dependencies': [adapter_rig]}}

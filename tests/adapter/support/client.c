@@ -37,6 +37,7 @@ void rig_create(struct function_setup setup)
     int ends[2];
 
     memset(&rig, 0, sizeof(rig));
+    rig.cable[0] = rig.cable[1] = -1;
     MUST(loop_create(&rig.loop) == 0);
     setup.loop = rig.loop;
     MUST(function_create(&setup, &rig.function) == 0);
@@ -86,6 +87,8 @@ void rig_stop(void)
     munmap(rig.memory, RIG_MEMORY_SIZE);
     close(rig.memory_fd);
     close(rig.socket);
+    close(rig.cable[0]);
+    close(rig.cable[1]);
     for (int i = 0; i < RIG_VECTORS; i++)
         close(rig.vector[i]);
 }

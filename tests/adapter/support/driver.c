@@ -96,7 +96,12 @@ void rig_establish(void)
 
 void rig_start(void)
 {
-    rig_create(rig_defaults());
+    rig_start_with(rig_defaults());
+}
+
+void rig_start_with(struct function_setup setup)
+{
+    rig_create(setup);
     rig_connect();
     rig_establish();
     MUST(rig_bare_call(MANA_CMD_REGISTER_DEVICE, MANA_DEVICE_ETHERNET) == 0);
@@ -123,6 +128,8 @@ void rig_submit(const void *request, uint32_t size)
     const struct mana_sge in = {buffer(rig.responses, rig.sent), key, MANA_MESSAGE_MAX_SIZE};
 
     rig.sent++;
+    if (rig.submitted)
+        rig.submitted(request, size);
     memcpy(rig_at(out.address), request, size);
     rig_post(&rig.rq, 0, NULL, 0, &in, 1);
     rig_post(&rig.sq, 0, &oob, sizeof(oob), &out, 1);

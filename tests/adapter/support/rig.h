@@ -23,6 +23,7 @@
 enum {
     RIG_MEMORY_SIZE = 4 << 20,
     RIG_VECTORS = 4,
+    RIG_VPORT = 1,
 };
 
 /* The driver's view of one ring. `count` is bytes produced, or entries consumed. */
@@ -33,12 +34,18 @@ struct rig_ring {
     uint32_t count;
 };
 
+struct rig_port_queue {
+    struct rig_ring wq, cq;
+    uint64_t handle;
+};
+
 struct rig {
     struct loop *loop;
     struct function *function;
     struct session *session; /* NULL once it has ended */
     int session_error;
     int socket;
+    int cable[2]; /* the function's end, and ours */
     int memory_fd;
     uint8_t *memory; /* mapped at RIG_IOVA */
     uint32_t memory_used;
@@ -51,6 +58,7 @@ struct rig {
     uint32_t sent, received;
     union message_buffer response; /* the last one */
     uint32_t response_size;
+    void (*submitted)(const void *request, uint32_t size); /* if set, sees each request */
 };
 
 extern struct rig rig;
@@ -66,8 +74,11 @@ void rig_connect(void);
 void rig_enable(void);
 /* Establishes the hardware channel. */
 void rig_establish(void);
-/* All three with the usual settings, and then registers both devices. */
+/* All of those, and then registers both devices. */
+void rig_start_with(struct function_setup setup);
+/* The same with the usual settings, and with those and a cable in the port. */
 void rig_start(void);
+void rig_start_with_cable(void);
 void rig_stop(void);
 
 /* Runs the function until it has nothing left to do but wait. */
@@ -121,3 +132,11 @@ uint32_t rig_bare_call(uint32_t code, enum mana_device_type device);
 uint64_t rig_region(const struct rig_ring *ring);
 struct rig_ring rig_create_eq(uint32_t doorbell_page, uint32_t vector);
 uint32_t rig_allocate_doorbell(void);
+
+/* An Ethernet SQ or RQ of one page, with its CQ, on the driver's doorbell page. */
+struct rig_port_queue rig_create_port_queue(enum mana_queue_type type, uint32_t eq_id);
+uint32_t rig_set_receiving(uint32_t setting, uint64_t rq);
+/* Puts a frame on the cable, for the function to receive. */
+void rig_send_frame(const void *frame, size_t size);
+/* Takes a frame that the function sent, and returns its size, or 0 if there is none. */
+size_t rig_take_frame(struct virtio_net_hdr *work, void *frame, size_t room);

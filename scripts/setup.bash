@@ -32,7 +32,7 @@ install_packages() {
 
 # Prints the lists that the build and the quick tests need: all but the heavy ones.
 basic_lists() {
-    basename -s .txt scripts/packages/*.txt | grep -Evx 'applications|package|lab|lint|coverage|fuzz'
+    basename -s .txt scripts/packages/*.txt | grep -Evx 'applications|bench|package|lab|lint|coverage|fuzz'
 }
 
 # configure FOLDER [MESON OPTION...]

@@ -11,7 +11,17 @@ enum {
     RNR_FOR_EVER = 7,
     MOST_REPEATS = 16, /* NAKs for one PSN that are acted on; then the timers take over */
     MOST_BACKOFF = 10,
+    PROBES_A_TIMEOUT = 4, /* backing off stops there, so that heavy loss is not taken for death */
 };
+
+static uint64_t probe_wait(const struct roce_qp *qp)
+{
+    uint64_t patience = roce_path_patience(qp->path);
+    uint64_t most = roce_ack_timeout_ns(qp->limits.ack_timeout) / PROBES_A_TIMEOUT;
+    uint64_t wait = patience << qp->requester.probes;
+
+    return most ? MIN(wait, MAX(most, patience)) : wait;
+}
 
 void roce_retry_start_timers(struct roce_qp *qp)
 {
@@ -21,7 +31,7 @@ void roce_retry_start_timers(struct roce_qp *qp)
     if (!rq->timeout_at && qp->limits.ack_timeout)
         rq->timeout_at = now + roce_ack_timeout_ns(qp->limits.ack_timeout);
     if (!rq->probe_at)
-        rq->probe_at = now + (roce_path_patience(qp->path) << rq->probes);
+        rq->probe_at = now + probe_wait(qp);
     roce_wake_by(qp, rq->timeout_at ? MIN(rq->timeout_at, rq->probe_at) : rq->probe_at);
 }
 

@@ -134,6 +134,15 @@ TEST_WITH(silence_fails_after_one_timeout_more_than_the_retry_count, 8, TEST_DEF
     ck_assert(_i || world.sent == 1);
 }
 
+TEST(probes_go_on_through_every_timeout)
+{
+    start(0, ROCE_SEND, 8);
+    world_run(300 * NS_PER_MS);
+    world.sent = 0;
+    world_run(4096ULL << 14);
+    ck_assert_uint_ge(world.sent, 3);
+}
+
 TEST(a_timeout_of_zero_waits_for_ever)
 {
     struct end *end = start(0, ROCE_SEND, 8);

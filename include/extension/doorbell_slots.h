@@ -38,6 +38,8 @@ enum {
 struct ext_doorbell_slots {
     /* The adapter is not looking at this context. Whoever clears it writes the wake eventfd. */
     _Atomic uint32_t asleep;
+    /* Where it last woke. A program that runs there while it is not asleep is in its way. */
+    _Atomic uint32_t cpu;
     /* The adapter is waiting for a receive, or has some to flush. */
     _Atomic uint32_t wants_receives;
     _Atomic uint64_t root;                     /* bit n: branch[n] may be non-zero */

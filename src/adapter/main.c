@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/eventfd.h"
+#include "base/scheduler.h"
 #include "firmware/trace.h"
 #include "options.h"
 #include "pci/listener.h"
@@ -178,6 +179,7 @@ int main(int argc, char **argv)
     log_set_level(adapter.options.log_level);
     raise_descriptor_limit();
     eventfd_signal_start();
+    scheduler_ask_for_short_slices();
 
     int error = start(&adapter);
 

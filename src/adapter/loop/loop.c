@@ -15,6 +15,7 @@ enum {
     TIMERS_PER_TURN = 256,
     /* How long ready work may keep descriptors waiting. */
     BUSY_CHECK_NS = 30 * NS_PER_US,
+    LINGER_CHECK_NS = 2 * NS_PER_US,
 };
 
 struct loop {
@@ -25,6 +26,8 @@ struct loop {
     struct loop_watch alarm; /* a timerfd */
     uint64_t alarm_ns;       /* when it goes off; UINT64_MAX if it will not */
     uint64_t checked_ns;     /* when descriptors were last looked at */
+    struct lingering linger;
+    struct linger_score descriptors_score;
     struct epoll_event events[EVENTS_PER_TURN];
     int event_count;
 };
@@ -103,6 +106,12 @@ void loop_schedule(struct loop *loop, struct loop_task *task)
         list_append(&loop->tasks, &task->link);
 }
 
+void loop_credit(struct loop *loop, struct linger_score *score)
+{
+    if (!list_is_empty(&loop->tasks))
+        loop->linger.source = score;
+}
+
 void loop_set_poller(struct loop *loop, struct loop_poller *poller)
 {
     loop->poller = poller;
@@ -132,6 +141,8 @@ static int serve_descriptors(struct loop *loop, int timeout_ms)
     if (count < 0)
         return errno == EINTR ? 0 : -errno;
     loop->event_count = count;
+    if (count)
+        loop->linger.source = &loop->descriptors_score;
     for (int i = 0; i < count; i++) {
         struct loop_watch *watch = loop->events[i].data.ptr;
 
@@ -176,12 +187,14 @@ int loop_turn(struct loop *loop, uint64_t deadline_ns)
 
     uint64_t now = clock_now_ns();
     uint64_t due = loop->earliest ? MIN(loop->earliest->deadline, deadline_ns) : deadline_ns;
-    bool idle =
-        list_is_empty(&loop->tasks) && due > now && (!poller || poller->prepare_to_sleep(poller));
+    bool busy = !list_is_empty(&loop->tasks) || due <= now;
+    bool lingers = !busy && linger_continues(&loop->linger, now);
+    bool idle = !busy && !lingers && (!poller || poller->prepare_to_sleep(poller));
 
     if (idle)
         error = wake_by(loop, due);
-    if (!error && (idle || deadline_ns <= now || now - loop->checked_ns >= BUSY_CHECK_NS)) {
+    if (!error && (idle || deadline_ns <= now ||
+                   now - loop->checked_ns >= (lingers ? LINGER_CHECK_NS : BUSY_CHECK_NS))) {
         error = serve_descriptors(loop, idle ? -1 : 0);
         now = loop->checked_ns = clock_now_ns();
     }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/list.h"
+#include "loop/linger.h"
 
 struct loop;
 
@@ -62,5 +63,8 @@ static inline void loop_cancel_task(struct loop_task *task)
 {
     list_remove(&task->link);
 }
+
+/* Says who gave the tasks now in line, if any. `score` lasts as long as the loop turns. */
+void loop_credit(struct loop *loop, struct linger_score *score);
 
 void loop_set_poller(struct loop *loop, struct loop_poller *poller);

@@ -2,12 +2,15 @@
 #include "pci/doorbell.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 
 enum {
     /* A busy loop stops polling slots that have been quiet for this many turns. */
     QUIET_TURNS = 1024,
+    /* A sleep counts as so many. Slots that were busy just before one are polled again after it. */
+    SLEEP_TURNS = 256,
 };
 
 struct page {
@@ -18,6 +21,7 @@ struct page {
     struct loop_watch wake;
     struct list awake; /* on the list while the slots are polled */
     uint32_t quiet_turns;
+    struct linger_score score;
 };
 
 struct doorbells {
@@ -25,6 +29,7 @@ struct doorbells {
     struct queues *queues;
     struct loop_poller poller;
     struct list awake;
+    bool slept; /* the pages in `awake` have been told so */
     uint32_t last_allocated;
     struct page pages[DOORBELL_PAGES];
 };
@@ -63,6 +68,15 @@ static bool collect(struct page *page)
     return ext_doorbell_collect(page->slots, ring, page);
 }
 
+static bool poll_page(struct page *page)
+{
+    if (!collect(page))
+        return false;
+    page->quiet_turns = 0;
+    loop_credit(page->doorbells->loop, &page->score);
+    return true;
+}
+
 static void start_polling(struct page *page)
 {
     page->quiet_turns = 0;
@@ -71,16 +85,32 @@ static void start_polling(struct page *page)
 }
 
 /* Hands the watching of a page to its eventfd, unless a doorbell came meanwhile. */
-static bool stop_polling(struct page *page)
+static bool hand_over(struct page *page)
 {
     atomic_store(&page->slots->asleep, 1);
-    if (collect(page)) {
+    if (poll_page(page)) {
         atomic_store(&page->slots->asleep, 0);
-        page->quiet_turns = 0;
         return false;
     }
-    list_remove(&page->awake);
+    if (page->quiet_turns >= QUIET_TURNS)
+        list_remove(&page->awake);
     return true;
+}
+
+/* Takes the watching back, which saves the program a system call, and says where we run. */
+static void take_back(struct page *page)
+{
+    atomic_store_explicit(&page->slots->cpu, (uint32_t)sched_getcpu(), memory_order_relaxed);
+    atomic_store_explicit(&page->slots->asleep, 0, memory_order_relaxed);
+}
+
+static void end_sleep(struct doorbells *doorbells)
+{
+    if (!doorbells->slept)
+        return;
+    doorbells->slept = false;
+    list_for_each (page, &doorbells->awake, struct page, awake)
+        take_back(page);
 }
 
 /* The eventfd is edge-triggered and never read, which saves a system call for each wake. */
@@ -88,19 +118,20 @@ static void woken(struct loop_watch *watch, uint32_t events UNUSED)
 {
     struct page *page = container_of(watch, struct page, wake);
 
+    end_sleep(page->doorbells);
     start_polling(page);
-    collect(page);
+    take_back(page);
+    poll_page(page);
 }
 
 static void poll_slots(struct loop_poller *poller)
 {
     struct doorbells *doorbells = container_of(poller, struct doorbells, poller);
 
+    end_sleep(doorbells);
     list_for_each_safe (page, &doorbells->awake, struct page, awake) {
-        if (collect(page))
-            page->quiet_turns = 0;
-        else if (++page->quiet_turns >= QUIET_TURNS)
-            stop_polling(page);
+        if (!poll_page(page) && ++page->quiet_turns >= QUIET_TURNS)
+            hand_over(page);
     }
 }
 
@@ -108,9 +139,12 @@ static bool prepare_to_sleep(struct loop_poller *poller)
 {
     struct doorbells *doorbells = container_of(poller, struct doorbells, poller);
 
-    list_for_each_safe (page, &doorbells->awake, struct page, awake)
-        if (!stop_polling(page))
+    doorbells->slept = true;
+    list_for_each_safe (page, &doorbells->awake, struct page, awake) {
+        page->quiet_turns += SLEEP_TURNS;
+        if (!hand_over(page))
             return false;
+    }
     return true;
 }
 

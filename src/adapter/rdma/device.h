@@ -73,6 +73,7 @@ struct rdma {
 enum {
     /* Large enough to hide a system call's cost, and small enough to stay in the L2 cache. */
     BOUNCE_BYTES = 256 * 1024,
+    CACHE_LINE = 64,
 };
 
 /* The status that refuses a new object of this kind, or 0 if there is room. */

@@ -41,7 +41,7 @@ void qp_sq_rung(struct queue *queue, UNUSED enum mana_doorbell doorbell, uint64_
 {
     struct qp *qp = container_of(queue, struct qp, sq.queue);
 
-    qp->sq.producer = (uint32_t)MANA_GET(MANA_DOORBELL_POSITION, value);
+    work_queue_advance(&qp->sq, (uint32_t)MANA_GET(MANA_DOORBELL_POSITION, value));
     loop_schedule(qp->rdma->setup.loop, &qp->task);
 }
 

@@ -8,6 +8,10 @@
 #include "mana/wqe.h"
 #include "rdma/device.h"
 
+enum {
+    PREFETCH_BYTES = 2048,
+};
+
 static uint32_t largest_wqe(enum mana_queue_type type)
 {
     return type == MANA_QUEUE_SQ ? MANA_SQ_WQE_MAX_SIZE : MANA_RQ_WQE_MAX_SIZE;
@@ -83,6 +87,18 @@ static uint16_t drop_rest(struct work_queue *wq, uint16_t code)
 {
     wq->consumer = wq->producer;
     return code;
+}
+
+void work_queue_advance(struct work_queue *wq, uint32_t producer)
+{
+    uint32_t offset = wq->producer & (wq->queue.size - 1);
+    uint32_t length = MIN(MIN(producer - wq->producer, wq->queue.size - offset), PREFETCH_BYTES);
+    const uint8_t *entries = dma_region_pointer(wq->queue.region, offset, length);
+
+    /* They lie in the poster's cache, and one miss after another would cost more than all else. */
+    for (uint32_t at = 0; entries && at < length; at += CACHE_LINE)
+        __builtin_prefetch(entries + at);
+    wq->producer = producer;
 }
 
 uint16_t work_queue_fetch(struct rdma *rdma, struct work_queue *wq, void *wqe, uint32_t *used)

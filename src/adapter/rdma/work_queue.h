@@ -46,3 +46,6 @@ static inline bool work_queue_is_empty(const struct work_queue *wq)
  * When the next WQE cannot be found, the rest of the queue is dropped.
  */
 uint16_t work_queue_fetch(struct rdma *rdma, struct work_queue *wq, void *wqe, uint32_t *used);
+
+/* Takes a doorbell's position. */
+void work_queue_advance(struct work_queue *wq, uint32_t producer);

@@ -2,6 +2,7 @@
 #include "queue/doorbell.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -62,6 +63,15 @@ void doorbells_wake(const struct doorbells *all)
 
     /* Not write(): posting and polling are no cancellation points. */
     syscall(SYS_write, all->wake_fd, &one, sizeof(one));
+}
+
+void doorbells_make_way(const struct doorbells *all)
+{
+    struct ext_doorbell_slots *slots = all->mapping;
+
+    if (all->wake_fd >= 0 && !atomic_load_explicit(&slots->asleep, memory_order_relaxed) &&
+        atomic_load_explicit(&slots->cpu, memory_order_relaxed) == (uint32_t)sched_getcpu())
+        sched_yield();
 }
 
 void doorbells_disconnect(const struct doorbells *all)

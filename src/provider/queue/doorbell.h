@@ -45,6 +45,9 @@ static inline bool doorbell_ring(const struct doorbell *doorbell, uint64_t value
     return false;
 }
 
+/* For a poll that found nothing: lets the adapter have this core, if it is waiting for it. */
+void doorbells_make_way(const struct doorbells *all);
+
 void doorbells_wake(const struct doorbells *all);
 
 /* Puts private memory in the mapping's place, so that the device is let go and rings go nowhere. */

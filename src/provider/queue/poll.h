@@ -30,6 +30,17 @@ int poll_reject(struct cq *cq, const void *entry, const char *why);
 /* Raises the CQ's error event, once, and returns -EOVERFLOW. */
 int poll_overflowed(struct cq *cq);
 
+/* Ends a poll of an empty CQ: unlocks it, and returns 0. */
+static inline int poll_found_nothing(struct cq *cq)
+{
+    bool spinning = ++cq->empty_polls % 32 == 0;
+
+    lock_release(&cq->lock);
+    if (unlikely(spinning))
+        doorbells_make_way(&context_of(cq->base.context)->doorbells);
+    return 0;
+}
+
 static inline void complete_request(struct ibv_wc *wc, const struct qp *qp,
                                     const struct request *request, uint32_t code, uint32_t length)
 {

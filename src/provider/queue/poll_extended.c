@@ -135,11 +135,12 @@ __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struc
 int extended_poll(struct ibv_cq *base, int room, struct ibv_wc *wc)
 {
     struct cq *cq = cq_of(base);
-    int count = 0;
 
     lock_take(&cq->lock);
-    if (entry_state(&cq->ring, cq->ring.next, CQE) != ENTRY_EMPTY || unlikely(flush_is_due(cq)))
-        count = take_entries(cq, room, wc);
+    if (entry_state(&cq->ring, cq->ring.next, CQE) == ENTRY_EMPTY && likely(!flush_is_due(cq)))
+        return poll_found_nothing(cq);
+    int count = take_entries(cq, room, wc);
+
     lock_release(&cq->lock);
     return count;
 }

@@ -236,8 +236,7 @@ int native_poll(struct ibv_cq *base, int room, struct ibv_wc *wc)
     lock_take(&cq->lock);
     if (entry_state(&cq->ring, cq->ring.next, CQE) != ENTRY_EMPTY || unlikely(flush_is_due(cq)))
         return take_entries(cq, room, wc);
-    lock_release(&cq->lock);
-    return 0;
+    return poll_found_nothing(cq);
 }
 
 int native_arm(struct ibv_cq *base, int solicited_only)

@@ -24,6 +24,7 @@ struct cq {
     atomic_bool flush_due;
     atomic_bool armed; /* and no event collected since: a flush of ours must raise one */
     bool overflowed;
+    uint8_t empty_polls;
     struct entry_ring ring;
     struct ext_cq_trailer *trailer; /* NULL for MANA's own CQ */
     uint64_t timestamp;             /* of the last entry taken, if the CQ has timestamps */

@@ -27,7 +27,11 @@ threads = dependency('threads')
 formats = declare_dependency(include_directories: include_directories('include'))
 
 fs = import('fs')
-foreach part : ['src/base', 'src/adapter', 'src/driver', 'src/provider', 'src/cli', 'completions', 'docs/man', 'dist', 'examples', 'bench', 'tests']
+parts = ['src/base', 'src/adapter', 'src/driver', 'src/provider', 'src/cli', 'completions', 'docs/man', 'dist']
+if get_option('tests')
+  parts += ['examples', 'bench', 'tests']
+endif
+foreach part : parts
   if fs.exists(part / 'meson.build')
     subdir(part)
   endif

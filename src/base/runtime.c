@@ -83,6 +83,11 @@ void runtime_private_file(char path[PATH_MAX], const char *extension)
              (unsigned long)netns.st_ino, RUNTIME_PROTOCOL, extension);
 }
 
+const char *runtime_chosen_socket(void)
+{
+    return variable("RNIC_SOCKET");
+}
+
 static int open_socket(const char *path, struct sockaddr_un *address)
 {
     size_t length = strlen(path);
@@ -133,7 +138,7 @@ int runtime_connect_private(char path[PATH_MAX])
 
 int runtime_connect(char path[PATH_MAX])
 {
-    const char *chosen = variable("RNIC_SOCKET");
+    const char *chosen = runtime_chosen_socket();
 
     if (chosen) {
         snprintf(path, PATH_MAX, "%s", chosen);

@@ -23,6 +23,9 @@ void runtime_system_socket(char path[PATH_MAX]);
  */
 void runtime_private_file(char path[PATH_MAX], const char *extension);
 
+/* Returns the socket that RNIC_SOCKET names, or NULL. */
+const char *runtime_chosen_socket(void);
+
 /* Returns a non-blocking socket connected to `path`, or a negative errno. */
 int runtime_connect_to(const char *path);
 

@@ -15,6 +15,10 @@ cli_sources = files(
   'counters/print.c',
   'counters/prometheus.c',
   'counters/rates.c',
+  'doctor/command.c',
+  'doctor/hardware.c',
+  'doctor/host.c',
+  'doctor/network.c',
   'grammar/complete.c',
   'grammar/help.c',
   'grammar/manual.c',
@@ -33,11 +37,8 @@ cli_sources = files(
 )
 cli_dependencies = [base, jansson, dependency('smartcols')]
 
-foreach folder : ['pci', 'selftest']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('pci')
+subdir('selftest')
 
 cli_library = static_library('cli', cli_sources, dependencies: cli_dependencies)
 cli = declare_dependency(

@@ -25,6 +25,7 @@ const struct command *const commands[] = {
     &explain_command,
     &capture_command,
     &fault_command,
+    &doctor_command,
     &selftest_command,
     &reload_command,
     &log_level_command,

@@ -1,6 +1,5 @@
 /* `rnicctl explain`: why requests failed, in words. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/runtime.h"
@@ -47,7 +46,6 @@ static int ask_private_daemon(json_t *params, json_t **records)
 static int explain(struct invocation *invocation)
 {
     json_t *params = invocation->params, *records = NULL;
-    const char *chosen = getenv("RNIC_SOCKET");
     bool private = json_object_del(params, "private") == 0;
     bool all = json_object_del(params, "all") == 0;
 
@@ -55,7 +53,7 @@ static int explain(struct invocation *invocation)
         json_object_set_new(params, "last", json_integer(SHOWN_BY_DEFAULT));
     int error = private ? 0 : rpc_try("explain.list", params, &records);
 
-    private |= runtime_is_absent(error) && !(chosen && *chosen);
+    private |= runtime_is_absent(error) && !runtime_chosen_socket();
     int status = private ? ask_private_daemon(params, &records) : rpc_report(error);
 
     if (!status && options.json)

@@ -25,18 +25,27 @@ enum {
 };
 
 /* Whoever can write to the folder could put their own socket in the daemon's place. */
+bool private_folder_is_safe(const char *path)
+{
+    const char *chosen = getenv("RNIC_RUNTIME_DIR");
+    struct stat status;
+
+    if (chosen && *chosen)
+        return !stat(path, &status) && S_ISDIR(status.st_mode);
+    return !lstat(path, &status) && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           !(status.st_mode & 022);
+}
+
 static int prepare_folder(void)
 {
     char path[PATH_MAX];
-    struct stat status;
-    bool chosen = getenv("RNIC_RUNTIME_DIR") != NULL;
 
     runtime_private_dir(path);
-    if ((mkdir(path, 0700) && errno != EEXIST) || (chosen ? stat : lstat)(path, &status))
+    if (mkdir(path, 0700) && errno != EEXIST)
         return fail(status_for_error(-errno),
                     "cannot make %s: %s; RNIC_RUNTIME_DIR chooses another folder", path,
                     strerror(errno));
-    if (!chosen && (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & 022))
+    if (!private_folder_is_safe(path))
         return fail(
             EXIT_NOT_PERMITTED,
             "%s is not a folder of yours alone; remove it, or set RNIC_RUNTIME_DIR to one that is",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 
 /* Takes the lock under which private daemons are started and set up. Returns an exit status. */
 int private_lock(int *lock);
@@ -11,3 +12,6 @@ int private_lock(int *lock);
  * and replaced. Returns an exit status.
  */
 int private_call(const char *method, json_t *params, json_t **result);
+
+/* Returns whether the runtime folder is one that the user chose, or that only they can write. */
+bool private_folder_is_safe(const char *path);

@@ -1,6 +1,5 @@
 /* `rnicctl run`: finds or starts a daemon with a device, and runs a program on it. */
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -102,11 +101,10 @@ static bool reach_system_daemon(void)
 
 static int hold_daemon(json_t *params)
 {
-    const char *chosen = getenv("RNIC_SOCKET");
     bool plain = json_object_size(params) == 0;
 
     json_object_del(params, "private");
-    if (plain && ((chosen && *chosen) || reach_system_daemon()))
+    if (plain && (runtime_chosen_socket() || reach_system_daemon()))
         return rpc_call("daemon.hold", NULL, NULL);
     return hold_private_daemon(params);
 }

@@ -43,7 +43,7 @@ void link_add(struct call *call)
     if (param_present(params, "max_page_size"))
         spec.max_page_size = param_range(params, "max_page_size", 4096, INT64_MAX);
     if (param_present(params, "vectors"))
-        spec.vectors = param_range(params, "vectors", 1, LINK_VECTORS_MAX);
+        spec.vectors = param_range(params, "vectors", 2, LINK_VECTORS_MAX);
     if (param_present(params, "command_timeout_ms"))
         spec.command_timeout_ms = param_range(params, "command_timeout_ms", 1, LINK_TIMEOUT_MS_MAX);
     if (call_refuse_bad_params(call))

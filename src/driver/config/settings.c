@@ -34,7 +34,7 @@ const struct setting settings[] = {
     {"socket", LINK(SETTING_TEXT, socket_path)},
     {"extensions", LINK(SETTING_UNLESS, no_extensions)},
     {"max_page_size", LINK(SETTING_SIZE, max_page_size), 4096, UINT64_MAX},
-    {"vectors", LINK(SETTING_COUNT_32, vectors), 1, LINK_VECTORS_MAX},
+    {"vectors", LINK(SETTING_COUNT_32, vectors), 2, LINK_VECTORS_MAX},
     {"command_timeout_ms", LINK(SETTING_COUNT_32, command_timeout_ms), 1, LINK_TIMEOUT_MS_MAX},
     {0},
 };

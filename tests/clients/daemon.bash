@@ -14,25 +14,28 @@ adapter_pid() {
     rnicctl -j dev show | jq -e '.[0].adapter_pid'
 }
 
-# Prints the descriptors and shared mappings that the daemon and the adapter hold.
+# Prints how many descriptors and shared mappings the daemon holds, and then the adapter.
 holdings() {
     local pid
     for pid in "$DAEMON_PID" "$(adapter_pid)"; do
-        echo "$(find "/proc/$pid/fd" -type l | wc -l) descriptors," \
-            "$(grep -c 'memfd:' "/proc/$pid/maps") mappings"
-    done
+        find "/proc/$pid/fd" -type l | wc -l
+        grep -c memfd: "/proc/$pid/maps"
+    done | paste -s
 }
 
-# holdings_are TEXT
-holdings_are() {
-    local now
-    now=$(holdings)
-    [[ $now == "$1" ]] || fail "held at first: $1"$'\n'"held now: $now"
+# holds_at_most HOLDINGS: not exactly, since a count may include the connection of our own query.
+holds_at_most() {
+    local before now i
+    read -ra before <<<"$1"
+    read -ra now < <(holdings)
+    for i in 0 1 2 3; do
+        ((${#now[@]} == 4 && now[i] <= before[i])) || fail "held $1 at first, and now ${now[*]}" || return
+    done
 }
 
 assert_released() {
     wait_until json_is '. == []' rnicctl -j resource show
-    wait_until holdings_are "$1"
+    wait_until holds_at_most "$1"
     json_is .healthy rnicctl -j status
 }
 

@@ -30,3 +30,27 @@ load daemon
     start_daemon
     scenario while_the_daemon_is_stopped
 }
+
+# Starts many programs at once, and succeeds if each worked, all on one daemon.
+start_many() {
+    local run
+    for run in {1..16}; do
+        spawn "run-$run" rnicctl run -- sh -c \
+            'bytecheck --pair --events --rounds 1 && rnicctl -j status | jq .pid >>pids && exec sleep 3600'
+    done
+    wait_until awk 'END { exit NR != 16 }' pids
+    (($(sort -u pids | wc -l) == 1))
+}
+
+@test "many runs that start at once share one private daemon, also over a dead one's socket" {
+    start_many
+    kill -KILL "$(head -n 1 pids)"
+    local run
+    for run in {1..16}; do
+        kill -KILL -- "-$(pid_of "run-$run")"
+    done
+    wait_until is_gone "$(head -n 1 pids)"
+    [[ -n $(find "$RNIC_RUNTIME_DIR" -type s) ]]
+    rm pids
+    start_many
+}

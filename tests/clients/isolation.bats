@@ -56,3 +56,13 @@ harmless() {
         wait_until grep -Eiq "$pattern" daemon.log
     done <patterns
 }
+
+@test "a reused pid reaches nothing of the dead client's, on either kind of daemon" {
+    need_namespaces
+    local mode
+    for mode in extended system; do
+        # shellcheck disable=SC2016 # the inner shell expands these
+        unshare -Urpf --mount-proc "$RNIC_SOURCE/tests/support/on-device" "$mode" sh -c \
+            'DAEMON_PID=$(rnicctl -j status | jq .pid) "$RNIC_BUILD/tests/clients/clients" reused_pid.c'
+    done
+}

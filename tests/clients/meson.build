@@ -3,8 +3,10 @@ executable(
   files(
     'deaths.c',
     'lost_memory.c',
+    'quotas.c',
     'raw_calls.c',
     'refusals.c',
+    'reused_pid.c',
     'scale.c',
     'scribbling.c',
     'stalled_memory.c',
@@ -13,6 +15,6 @@ executable(
   dependencies: [base, dependency('fuse3'), formats, jansson, test_main, verbs_fixture],
 )
 
-foreach name : ['deaths', 'isolation', 'scale', 'soak']
+foreach name : ['deaths', 'isolation', 'quotas', 'scale', 'soak']
   bats_tests += {'clients-' + name: {'file': files(name + '.bats'), 'timeout': 900}}
 endforeach

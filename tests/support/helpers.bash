@@ -30,7 +30,7 @@ rnic_teardown() {
         wait "$(<"$file")" 2>/dev/null || true
     done
     for file in "$BATS_TEST_TMPDIR"/*.log; do
-        [[ ! -s $file ]] || tail -v -n 40 "$file"
+        [[ ! -s $file ]] || tail -v -n 20 "$file"
     done
     rm -rf "$RNIC_RUNTIME_DIR"
 }

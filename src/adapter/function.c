@@ -152,12 +152,27 @@ void function_reset(struct function *function)
     config_space_init(&function->config, REGISTERS_BAR_SIZE, function->interrupts.count);
 }
 
+/* A fault that takes the link down or brings it back is told to the driver, as a real one is. */
+static json_t *control_wire(struct function *function, const json_t *request, int fd)
+{
+    bool was_down = wire_is_down(function->wire);
+    json_t *reply = wire_control(function->wire, request, fd);
+    struct eq *eq = function->firmware.channel.eq;
+
+    if (eq && was_down != wire_is_down(function->wire))
+        eq_post(eq, MANA_EQE_RECONFIGURE,
+                MANA_PUT(MANA_EQE_KEY,
+                         was_down ? MANA_RECONFIGURE_LINK_UP : MANA_RECONFIGURE_LINK_DOWN),
+                0);
+    return reply;
+}
+
 json_t *function_control(struct function *function, json_t *request, int fd)
 {
     const char *command = json_string_value(json_object_get(request, "command"));
 
     if (!command || strcmp(command, "fault-pf") != 0)
-        return wire_control(function->wire, request, fd);
+        return control_wire(function, request, fd);
     if (fd >= 0)
         close(fd);
     return firmware_control(&function->firmware, request);

@@ -58,6 +58,16 @@ survives() {
     exchange
 }
 
+@test "a link that is taken down shows it, carries nothing, and comes back when cleared" {
+    hold_daemon
+    rnicctl fault rnic0 link down
+    wait_until json_is '.[0] | .state == "DOWN" and .link_downed == 1' rnicctl -j link show
+    run ! exchange --ack-timeout 12
+    rnicctl fault rnic0 clear
+    wait_until json_is '.[0].state == "ACTIVE"' rnicctl -j link show
+    exchange
+}
+
 @test "a seed picks the same packets every time" {
     need ibv_ud_pingpong
     hold_daemon

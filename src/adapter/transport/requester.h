@@ -41,7 +41,9 @@ struct roce_requester {
 
     struct {
         uint8_t opcode, syndrome;
-    } last_response; /* to explain a failure */
+    } last_response;       /* to explain a failure */
+    bool progressed;       /* ever */
+    uint64_t peer_expects; /* by its latest acknowledgement or NAK before any progress, or 0 */
 
     /* All since the last progress. */
     uint8_t retries;

@@ -156,6 +156,8 @@ unsigned roce_requester_receive(struct roce_qp *qp, const struct roce_packet *pa
 
     rq->last_response.opcode = packets->opcode;
     rq->last_response.syndrome = packets->syndrome;
+    if (!rq->progressed && !has_data)
+        rq->peer_expects = psn + is_ack;
     if (psn >= rq->unsent || is_reserved(packets->syndrome) || (has_data && !is_ack)) {
         roce_count(qp, ROCE_EVENT_DROPPED);
     } else if (psn < rq->unacked) {

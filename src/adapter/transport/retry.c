@@ -50,6 +50,8 @@ void roce_retry_progress(struct roce_qp *qp)
         roce_path_lost(qp->path, qp->port->now);
     rq->probe_end = 0;
 
+    rq->progressed = true;
+    rq->peer_expects = 0;
     rq->recovering = false;
     rq->pace = ROCE_FLOWING;
     rq->retries = rq->rnr_retries = rq->repeats = rq->probes = 0;

@@ -106,6 +106,11 @@ static json_t *set_faults(struct wire *wire, const json_t *request)
     return show_faults(&settings);
 }
 
+bool wire_is_down(const struct wire *wire)
+{
+    return wire->fault.settings.link_down;
+}
+
 json_t *wire_control(struct wire *wire, const json_t *request, int fd)
 {
     const char *command = json_string_value(json_object_get(request, "command"));

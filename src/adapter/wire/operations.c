@@ -77,22 +77,28 @@ static void complete(struct roce_qp *roce, enum roce_status status)
         [ROCE_BAD_RESPONSE] = {MANA_ERROR_READ_RESPONSE_LENGTH, EXT_FAULT_BAD_PACKET},
     };
     const struct connection *connection = connection_of(roce);
+    const struct roce_requester *rq = &roce->requester;
     struct ext_fault fault = {.code = causes[status].code, .reason = causes[status].reason};
 
     if (status == ROCE_SUCCESS) {
         requester_complete(connection->qp);
         return;
     }
-    if (status == ROCE_RETRIES_EXCEEDED) {
+    if (status == ROCE_RETRIES_EXCEEDED && rq->peer_expects &&
+        (rq->peer_expects < rq->unacked || rq->peer_expects > rq->unsent)) {
+        fault.reason = EXT_FAULT_PEER_PSN;
+        fault.detail[0] = rq->unacked & ROCE_PSN_MASK;
+        fault.detail[1] = rq->peer_expects & ROCE_PSN_MASK;
+    } else if (status == ROCE_RETRIES_EXCEEDED) {
         fault.detail[0] = roce->limits.retries;
         fault.detail[1] =
             connection->heard_at ? roce->port->now - connection->heard_at : UINT64_MAX;
     } else if (status == ROCE_RNR_RETRIES_EXCEEDED) {
         fault.detail[0] = roce->limits.rnr_retries;
-        fault.detail[1] = roce->requester.last_response.syndrome & ~ROCE_SYNDROME_KIND;
+        fault.detail[1] = rq->last_response.syndrome & ~ROCE_SYNDROME_KIND;
     } else if (status == ROCE_BAD_RESPONSE) {
-        fault.detail[0] = roce->requester.last_response.opcode;
-        fault.detail[1] = roce->requester.unacked & ROCE_PSN_MASK;
+        fault.detail[0] = rq->last_response.opcode;
+        fault.detail[1] = rq->unacked & ROCE_PSN_MASK;
     }
     requester_fail(connection->qp, status == ROCE_LOCAL_ERROR ? NULL : &fault);
 }

@@ -33,6 +33,9 @@ void wire_destroy(struct wire *wire);
  */
 bool wire_take_frame(struct wire *wire, const uint8_t *frame, size_t size);
 
+/* Whether a fault has taken the link down. */
+bool wire_is_down(const struct wire *wire);
+
 /*
  * Serves a control request whose "command" is "capture", "capture-stop" or "fault", as
  * docs/roce.md describes. Takes `fd`, which may be -1. Returns the reply: the result, or

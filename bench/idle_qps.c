@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "connect.h"
+
 static void connect_to_itself(struct ibv_qp *qp, const union ibv_gid *gid)
 {
     struct ibv_qp_attr attributes = {
@@ -19,19 +21,8 @@ static void connect_to_itself(struct ibv_qp *qp, const union ibv_gid *gid)
         .ah_attr = {.is_global = 1, .port_num = 1, .grh = {.dgid = *gid, .hop_limit = 1}},
         .timeout = 14,
     };
-    static const int masks[] = {
-        [IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-        [IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                        IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-        [IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                        IBV_QP_MAX_QP_RD_ATOMIC,
-    };
 
-    for (attributes.qp_state = IBV_QPS_INIT; attributes.qp_state <= IBV_QPS_RTS;
-         attributes.qp_state++) {
-        if (ibv_modify_qp(qp, &attributes, IBV_QP_STATE | masks[attributes.qp_state]))
-            err(1, "ibv_modify_qp");
-    }
+    raise_to_rts(qp, &attributes);
 }
 
 int main(int argc, char **argv)

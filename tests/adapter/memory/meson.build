@@ -1,0 +1,7 @@
+unit_tests += {
+  'adapter-memory': {
+    'sources': files('party.c', 'region.c', 'relay.c', '../../../src/provider/copier/copier.c'),
+    'include_directories': include_directories('../../../src/provider'),
+    'dependencies': [adapter],
+  },
+}

@@ -97,7 +97,7 @@ static void add_request(const struct ext_fault *fault, struct sentence *out)
         if (!net_address_is_any(&peer))
             sentence_add(out, " (%s)", net_address_format(&peer).text);
     }
-    sentence_add(out, " failed: ");
+    sentence_add(out, fault->code == MANA_ERROR_NONE ? " was dropped: " : " failed: ");
 }
 
 static void add_rights(uint64_t bits, const char *const *names, struct sentence *out)
@@ -291,6 +291,8 @@ const char *explain_fault_status(const struct ext_fault *fault)
 {
     if (fault->reason == EXT_FAULT_CQ_OVERRUN)
         return "IBV_EVENT_CQ_ERR";
+    if (fault->code == MANA_ERROR_NONE)
+        return NULL;
     if (is_local_only(fault) && fault->code >= MANA_ERROR_MEMORY_FIRST &&
         fault->code <= MANA_ERROR_MEMORY_LAST)
         return "IBV_WC_MW_BIND_ERR";

@@ -19,7 +19,8 @@ void sentence_add(struct sentence *sentence, const char *format, ...) PRINTF_LIK
  */
 void explain_fault(const struct ext_fault *fault, bool may_see_peer, struct sentence *out);
 
-/* Returns the name of the status that the program sees, such as "IBV_WC_REM_ACCESS_ERR". */
+/* Returns the name of the status that the program sees, such as "IBV_WC_REM_ACCESS_ERR", or NULL
+ * for a message that was dropped with no error. */
 const char *explain_fault_status(const struct ext_fault *fault);
 
 /* From a completion's vendor code. `opcode` is an `enum ibv_wr_opcode`, or -1 for a receive. */

@@ -16,13 +16,6 @@ static void raise_event(const struct object *object, uint32_t type)
         event_socket_send(object->context->events, type, object->handle);
 }
 
-static void on_qp_event(struct qp *qp, enum ext_event event)
-{
-    if (!qp || (event == EXT_EVENT_SQ_DRAINED && !qp->attributes.en_sqd_async_notify))
-        return;
-    raise_event(&qp->object, event);
-}
-
 static void on_srq_limit(struct srq *srq)
 {
     if (!srq)
@@ -43,7 +36,7 @@ static bool on_extended_event(struct device *device, uint32_t event, uint32_t nu
     case EXT_EVENT_ESTABLISHED:
     case EXT_EVENT_SQ_DRAINED:
     case EXT_EVENT_LAST_WQE:
-        on_qp_event(map_get(&device->qps, number), event);
+        raise_event(map_get(&device->qps, number), event);
         return true;
     case EXT_EVENT_SRQ_LIMIT:
         on_srq_limit(map_get(&device->rdma->srqs, number));

@@ -30,12 +30,16 @@ bool context_explain(struct context *context, const char *kind, uint32_t qp, con
     return true;
 }
 
+static void count_failure(struct qp *qp)
+{
+    qp->object.context->device->counters.qp_errors += !qp->failure_counted;
+    qp->failure_counted = true;
+}
+
 static void report(struct qp *qp, const char *status, const struct sentence *sentence)
 {
     struct context *context = qp->object.context;
 
-    context->device->counters.qp_errors += !qp->failure_counted;
-    qp->failure_counted = true;
     if (!context_explain(context, "completion", qp->number, status, sentence->text))
         return;
     log_info("%s: %s (pid %d): %s", context->device->name, context->owner.command,
@@ -60,6 +64,9 @@ static void take_fault(struct device *device, const struct ext_fault *fault)
 
     explain_fault(fault, may_see_peer, &sentence);
     report(qp, explain_fault_status(fault), &sentence);
+    if (!explain_fault_status(fault))
+        return;
+    count_failure(qp);
     if (qp->type == IBV_QPT_RC && qp->attributes.qp_state >= IBV_QPS_RTR)
         qp->attributes.qp_state = IBV_QPS_ERR;
 }
@@ -122,6 +129,7 @@ void faults_note_completion(struct qp *qp, uint32_t vendor_code, int opcode)
 
     explain_vendor_code(qp->number, &qp->attributes, vendor_code, opcode, &sentence);
     report(qp, explain_vendor_status(vendor_code), &sentence);
+    count_failure(qp);
 }
 
 void faults_note_fatal_event(struct qp *qp)
@@ -130,5 +138,6 @@ void faults_note_fatal_event(struct qp *qp)
 
     explain_fatal_event(qp->number, &qp->attributes, &sentence);
     report(qp, NULL, &sentence);
+    count_failure(qp);
     qp->attributes.qp_state = IBV_QPS_ERR;
 }

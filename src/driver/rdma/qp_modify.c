@@ -163,7 +163,8 @@ static int send_change(const struct qp *qp, const struct change *change, struct 
     struct mana_modify_qp_request request = {
         .adapter = device->adapter,
         .qp = qp->adapter_handle,
-        .mask = change->mask,
+        /* The command has no field for the drain event: its mask bit is the value. */
+        .mask = change->mask & ~(after->en_sqd_async_notify ? 0 : IBV_QP_EN_SQD_ASYNC_NOTIFY),
         .state = after->qp_state,
         .path_mtu = after->path_mtu,
         .receive_psn = after->rq_psn,
@@ -198,8 +199,6 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attributes, uint32_t mask
     /* Faults from before a reset are told with the attributes that they had. */
     if (change.after.qp_state == IBV_QPS_RESET)
         faults_collect(device);
-    /* The queue may drain before the reply comes. */
-    qp->attributes.en_sqd_async_notify = change.after.en_sqd_async_notify;
     error = send_change(qp, &change, why);
     if (error) {
         if (error == -EINVAL)

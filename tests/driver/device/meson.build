@@ -1,0 +1,8 @@
+unit_tests += {
+  'driver-device': {
+    'sources': scripted_sources + files('life.c'),
+    'dependencies': [driver],
+    'include_directories': scripted_include,
+    'link_args': scripted_link_args,
+  },
+}

@@ -1,0 +1,1 @@
+unit_tests += {'driver-explain': {'sources': files('sentences.c'), 'dependencies': [driver]}}

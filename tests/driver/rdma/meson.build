@@ -1,0 +1,8 @@
+unit_tests += {
+  'driver-rdma': {
+    'sources': scripted_sources + files('failures.c', 'objects.c', 'qp.c'),
+    'dependencies': [driver],
+    'include_directories': scripted_include,
+    'link_args': scripted_link_args,
+  },
+}

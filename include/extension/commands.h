@@ -3,7 +3,8 @@
  *
  * A driver asks for them by giving EXT_DRIVER_NAME as the first OS string when it verifies the
  * version. Only then does the adapter answer with EXT_SIGNATURE as the fourth PF flag word, so
- * stock drivers never see them. All are addressed to the RDMA device.
+ * stock drivers never see them. All are addressed to the RDMA device. The signature also promises
+ * that commands in flight together are carried out in the order they were sent.
  *
  * Extended CQs and QPs are destroyed, and QPs modified, by MANA's own commands: 0x30009, 0x3000B
  * for every extended QP type, and 0x3000D. An extended QP takes only extended CQs, and the reverse.

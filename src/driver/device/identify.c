@@ -46,7 +46,7 @@ int device_verify_version(struct device *device, struct refusal *why)
         return refuse(why, -EPROTONOSUPPORT, "the PF speaks protocol %" PRIu64 ", and we speak %d",
                       response.protocol, MANA_PROTOCOL_VERSION);
     gdma->pf_flags = response.pf_flags[0];
-    device->capabilities.extended = response.pf_flags[3] == EXT_SIGNATURE;
+    device->capabilities.extended = gdma->ordered = response.pf_flags[3] == EXT_SIGNATURE;
     snprintf(device->firmware, sizeof(device->firmware), "%u.%u.%u",
              MANA_GET(MANA_VERSION_MAJOR, gdma->version),
              MANA_GET(MANA_VERSION_MINOR, gdma->version),

@@ -4,12 +4,15 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "mana/queue.h"
+#include "mana/registers.h"
 #include "service/monitor.h"
 
 /* A restart that fails is tried again after a pause that doubles, as far as Linux's 10 s. */
 #define FIRST_PAUSE_MS 50u
 #define LONGEST_PAUSE_MS 10000u
 #define FAILED_FROM_PAUSE_MS 1600u
+
+#define PROBE_MS 500u
 
 static void announce(struct device *device, const char *state, const char *reason)
 {
@@ -88,6 +91,25 @@ static int start(struct device *device, struct refusal *why)
     return error;
 }
 
+static void on_probed(void *arg, int error, uint64_t version)
+{
+    struct device *device = arg;
+
+    device->life->probing = false;
+    if (!error && version == UINT32_MAX && device->state == DEVICE_RUNNING)
+        gdma_fail(&device->gdma, "its registers read all ones");
+}
+
+/* A function that has left the bus raises no event, and its programs would poll for ever. */
+static void probe(struct device *device)
+{
+    if (device->life->probing)
+        return;
+    device->life->probing = true;
+    if (bus_read(device->gdma.bus, MANA_REG_VERSION, sizeof(uint32_t), on_probed, device))
+        device->life->probing = false;
+}
+
 static void run(struct device *device)
 {
     struct device_life *life = device->life;
@@ -100,7 +122,8 @@ static void run(struct device *device)
     while (device->state == DEVICE_RUNNING) {
         life->wake = (struct task_event){0};
         device_settle_gids(device);
-        task_wait(&life->wake);
+        if (task_wait_for(&life->wake, PROBE_MS))
+            probe(device);
     }
     /* A reset stops all that programs have made at once, and whatever they are waiting for. */
     if (life->resetting)

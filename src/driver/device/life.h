@@ -25,6 +25,7 @@ struct device_life {
     struct task_event bus_opened;
     struct refusal bus_failure;
     bool bus_lost;
+    bool probing; /* a read of the version register is in flight */
 
     struct task_lock gid_lock;
     bool gids_open; /* the adapter is ready for addresses */

@@ -2,7 +2,6 @@
 #include "gdma/command.h"
 
 #include "gdma/command_table.h"
-#include "gdma/hwc.h"
 
 #include <string.h>
 
@@ -53,24 +52,33 @@ static int check_reply(const struct gdma *gdma, const struct command_kind *kind,
                   length, response->header.code, least, kind->code);
 }
 
-int gdma_call_expecting(struct gdma *gdma, uint32_t code, void *request, size_t request_size,
-                        void *response, size_t response_size, uint32_t wanted, struct refusal *why)
+void gdma_begin(struct gdma *gdma, struct gdma_command *command, uint32_t code, void *request,
+                size_t request_size, void *response, size_t response_size)
 {
-    const struct command_kind *kind = command_kind(code);
-    struct mana_response bare;
-    struct mana_response *reply = response ? response : &bare;
-    size_t reply_size = response ? response_size : sizeof(bare);
+    *command = (struct gdma_command){
+        .kind = command_kind(code),
+        .request_size = request_size,
+        .exchange.reply = response ? response : &command->bare,
+        .exchange.capacity = response ? response_size : sizeof(command->bare),
+    };
+    memset(command->exchange.reply, 0, command->exchange.capacity);
+    frame(gdma, command->kind, request, request_size, command->exchange.capacity);
+    hwc_send(gdma, request, &command->exchange);
+}
+
+int gdma_finish(struct gdma *gdma, struct gdma_command *command, uint32_t wanted,
+                struct refusal *why)
+{
+    const struct command_kind *kind = command->kind;
+    const struct mana_response *reply = command->exchange.reply;
+    int length = hwc_await(gdma, &command->exchange);
     struct refusal doubt;
     const char *meaning;
 
-    memset(reply, 0, reply_size);
-    frame(gdma, kind, request, request_size, reply_size);
-    int length = hwc_exchange(gdma, request, reply, reply_size);
-
     if (length == -EMSGSIZE)
         return refuse(why, length, "the request to %s has %zu bytes, and the adapter takes %u",
-                      kind->name, request_size, hwc_max_request(gdma));
-    int error = check_reply(gdma, kind, reply, reply_size, length, &doubt);
+                      kind->name, command->request_size, hwc_max_request(gdma));
+    int error = check_reply(gdma, kind, reply, command->exchange.capacity, length, &doubt);
 
     if (error) {
         if (!kind->query)
@@ -90,8 +98,10 @@ int gdma_call_expecting(struct gdma *gdma, uint32_t code, void *request, size_t 
 int gdma_call(struct gdma *gdma, uint32_t code, void *request, size_t request_size, void *response,
               size_t response_size, struct refusal *why)
 {
-    return gdma_call_expecting(gdma, code, request, request_size, response, response_size,
-                               MANA_STATUS_OK, why);
+    struct gdma_command command;
+
+    gdma_begin(gdma, &command, code, request, request_size, response, response_size);
+    return gdma_finish(gdma, &command, MANA_STATUS_OK, why);
 }
 
 void gdma_destroy(struct gdma *gdma, uint32_t code, void *request, size_t request_size)

@@ -1,7 +1,7 @@
 /* Commands to the PF, by code. One table knows each one's name, versions and addressee. */
 #pragma once
 
-#include "gdma/gdma.h"
+#include "gdma/hwc.h"
 
 /*
  * Fills in the request's header, sends it and waits for the response. `response` may be NULL where
@@ -22,9 +22,22 @@ int gdma_call(struct gdma *gdma, uint32_t code, void *request, size_t request_si
 #define GDMA_SEND(gdma, code, request, why)                                                        \
     gdma_call(gdma, code, request, sizeof(*(request)), NULL, 0, why)
 
-/* As gdma_call, where success is the status `wanted` and 0 may be an error. Waits. */
-int gdma_call_expecting(struct gdma *gdma, uint32_t code, void *request, size_t request_size,
-                        void *response, size_t response_size, uint32_t wanted, struct refusal *why);
+/* A command in flight. Like its response, it must stay in place until gdma_finish() returns. */
+struct gdma_command {
+    const struct command_kind *kind;
+    size_t request_size;
+    struct hwc_exchange exchange;
+    struct mana_response bare;
+};
+
+/*
+ * gdma_call() in two halves, so that a task can have several commands in flight. The PF may carry
+ * them out in any order, unless `gdma->ordered`. Success is the status `wanted`. Each waits.
+ */
+void gdma_begin(struct gdma *gdma, struct gdma_command *command, uint32_t code, void *request,
+                size_t request_size, void *response, size_t response_size);
+int gdma_finish(struct gdma *gdma, struct gdma_command *command, uint32_t wanted,
+                struct refusal *why);
 
 /*
  * Sends a command that destroys something. It cannot fail: if the PF refuses or says nothing, the

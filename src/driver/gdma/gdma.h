@@ -44,6 +44,7 @@ struct gdma {
 
     /* From the PF. */
     uint64_t pf_flags;
+    bool ordered; /* it carries out commands in the order they were sent */
     struct mana_device_id ethernet, rdma;
     uint32_t doorbell_page; /* the daemon's own */
     uint32_t pd_id;

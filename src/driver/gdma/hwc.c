@@ -7,9 +7,13 @@
 #include <errno.h>
 #include <string.h>
 
-/* Hardware is known to lose interrupts, so a task that waits looks for itself now and then. */
-#define FIRST_POLL_MS 20
-#define LONGEST_POLL_MS 500
+/* Hardware is known to lose interrupts, so replies that are due are looked for this often. */
+#define WATCHDOG_NS (20 * NS_PER_MS)
+
+/* Polling saves an interrupt and two doorbells, but holds up the event loop and takes a core. */
+#define POLL_NS (200 * NS_PER_US)
+#define POLL_NS_PER_TURN (2 * NS_PER_MS)
+#define LONGEST_POLL_PENALTY 64u
 
 struct request_wqe {
     struct mana_wqe_header header;
@@ -47,7 +51,17 @@ static void post_receive(struct hwc *hwc, uint32_t buffer)
     };
 
     hwc->receive_buffers[hwc->receives_posted++ % HWC_MAX_DEPTH] = (uint8_t)buffer;
-    gdma_queue_post(&hwc->rings[MANA_WINDOW_RQ], GDMA_RECEIVE_QUEUE, &wqe, sizeof(wqe));
+    hwc->receives_unrung++;
+    gdma_queue_write(&hwc->rings[MANA_WINDOW_RQ], &wqe, sizeof(wqe));
+}
+
+/* One doorbell serves several receives, while the adapter has half of them to spare. */
+static void ring_receives(struct hwc *hwc)
+{
+    if (!hwc->receives_unrung || hwc->receives_unrung + hwc->slots_in_use <= hwc->depth / 2)
+        return;
+    hwc->receives_unrung = 0;
+    gdma_queue_ring(&hwc->rings[MANA_WINDOW_RQ], GDMA_RECEIVE_QUEUE);
 }
 
 static void post_request(struct hwc *hwc, uint16_t slot, const struct mana_request *request)
@@ -64,15 +78,16 @@ static void post_request(struct hwc *hwc, uint16_t slot, const struct mana_reque
 
 static void free_slot(struct hwc *hwc, struct hwc_slot *slot)
 {
-    slot->state = HWC_SLOT_FREE;
+    slot->in_use = false;
+    hwc->rings[MANA_WINDOW_CQ].idle = !--hwc->slots_in_use;
     task_signal(&hwc->slot_freed, 0);
 }
 
-static void answer(struct hwc_slot *slot, int result)
+static void end_exchange(struct hwc_slot *slot, int result)
 {
-    slot->state = HWC_SLOT_ANSWERED;
-    slot->result = result;
-    task_signal(&slot->wake, 0);
+    if (slot->exchange)
+        task_signal(&slot->exchange->ended, result);
+    slot->exchange = NULL;
 }
 
 static void drop_reply(struct hwc *hwc, const char *fault)
@@ -93,18 +108,19 @@ static void take_reply(struct hwc *hwc, const uint8_t *message, uint32_t length)
     struct hwc_slot *slot =
         header.header.slot < hwc->depth ? &hwc->slots[header.header.slot] : NULL;
 
-    if (!slot || slot->activity != header.activity || slot->state == HWC_SLOT_FREE ||
-        slot->state == HWC_SLOT_ANSWERED) {
+    if (!slot || !slot->in_use || slot->activity != header.activity) {
         drop_reply(hwc, "answers no request in flight");
-    } else if (slot->state == HWC_SLOT_ABANDONED) {
-        hwc->gdma->counters->late_replies++;
-        free_slot(hwc, slot);
-    } else if (length > slot->capacity) {
-        answer(slot, -EPROTO);
-    } else {
-        memcpy(slot->reply, message, length);
-        answer(slot, (int)length);
+        return;
     }
+    if (!slot->exchange) {
+        hwc->gdma->counters->late_replies++;
+    } else if (length > slot->exchange->capacity) {
+        end_exchange(slot, -EPROTO);
+    } else {
+        memcpy(slot->exchange->reply, message, length);
+        end_exchange(slot, (int)length);
+    }
+    free_slot(hwc, slot);
 }
 
 /* Receives complete in order. Hardware may report their positions reduced to the ring. */
@@ -127,89 +143,132 @@ static void on_completion(void *owner, const void *entry)
 
     take_reply(hwc, buffer_at(hwc, buffer), cqe->data[MANA_CHANNEL_CQE_LENGTH]);
     post_receive(hwc, buffer);
+    ring_receives(hwc);
+}
+
+static void set_watchdog(struct hwc *hwc, uint64_t now, uint64_t deadline)
+{
+    sd_event_source_set_time(hwc->watchdog, MIN(now + WATCHDOG_NS, deadline) / NS_PER_US + 1);
+    sd_event_source_set_enabled(hwc->watchdog, SD_EVENT_ONESHOT);
+}
+
+/* It also bounds the wait for a slot: when none can come free, the channel fails. */
+static int on_watchdog(UNUSED sd_event_source *source, UNUSED uint64_t usec, void *userdata)
+{
+    struct hwc *hwc = userdata;
+    uint64_t now = clock_now_ns(), next_deadline = UINT64_MAX;
+
+    gdma_eq_drain(&hwc->rings[MANA_WINDOW_EQ]);
+    gdma_cq_poll(&hwc->rings[MANA_WINDOW_CQ]);
+    for (struct hwc_slot *slot = hwc->slots; slot < hwc->slots + hwc->depth; slot++) {
+        if (slot->exchange && slot->deadline_ns <= now) {
+            hwc->gdma->counters->command_timeouts++;
+            end_exchange(slot, -ETIMEDOUT);
+        } else if (slot->exchange) {
+            next_deadline = MIN(next_deadline, slot->deadline_ns);
+        }
+    }
+    if (next_deadline != UINT64_MAX)
+        set_watchdog(hwc, now, next_deadline);
+    else if (hwc->slots_in_use == hwc->depth)
+        gdma_fail(hwc->gdma, "the PF has stopped answering commands");
+    return 0;
 }
 
 int hwc_begin_receiving(struct hwc *hwc)
 {
+    sd_event *loop = NULL;
+    int error = sd_event_default(&loop);
+
+    if (error >= 0)
+        error = sd_event_add_time(loop, &hwc->watchdog, CLOCK_MONOTONIC, 0, 1, on_watchdog, hwc);
+    sd_event_unref(loop);
+    if (error < 0)
+        return error;
     for (uint32_t i = 0; i < hwc->depth; i++)
         post_receive(hwc, hwc->depth + i);
+    ring_receives(hwc);
     return gdma_cq_watch(&hwc->rings[MANA_WINDOW_CQ], on_completion, hwc);
 }
 
-static struct hwc_slot *find_free_slot(struct hwc *hwc)
+/* Polling fails where the adapter is slow or needs this core, so each failure makes it rarer. */
+static void poll_for(struct hwc *hwc, const struct task_event *event)
 {
-    for (uint32_t i = 0; i < hwc->depth; i++)
-        if (hwc->slots[i].state == HWC_SLOT_FREE)
-            return &hwc->slots[i];
-    return NULL;
+    uint64_t deadline = clock_now_ns() + POLL_NS, turn_began_us = 0;
+
+    sd_event_now(sd_event_source_get_event(hwc->watchdog), CLOCK_MONOTONIC, &turn_began_us);
+    if (event->happened || deadline > turn_began_us * NS_PER_US + POLL_NS_PER_TURN)
+        return;
+    if (hwc->polls_to_skip) {
+        hwc->polls_to_skip--;
+        return;
+    }
+    do
+        gdma_cq_poll(&hwc->rings[MANA_WINDOW_CQ]);
+    while (!event->happened && clock_now_ns() < deadline);
+    hwc->poll_penalty = event->happened ? 0 : MIN(2 * hwc->poll_penalty + 1, LONGEST_POLL_PENALTY);
+    hwc->polls_to_skip = hwc->poll_penalty / 2;
+}
+
+/* Waits for something that a reply brings about. */
+static int await_replies(struct hwc *hwc, struct task_event *event)
+{
+    poll_for(hwc, event);
+    if (!event->happened)
+        gdma_cq_arm(&hwc->rings[MANA_WINDOW_CQ]);
+    return task_wait(event);
 }
 
 /* Returns NULL once the function has failed. Tasks get slots in the order they asked. */
-static struct hwc_slot *claim_slot(struct hwc *hwc)
+static struct hwc_slot *find_free_slot(struct hwc *hwc)
 {
-    struct hwc_slot *slot = NULL;
+    struct hwc_slot *slot = hwc->slots;
 
     task_lock(&hwc->admission);
-    while (!hwc->gdma->broken && !(slot = find_free_slot(hwc))) {
+    while (!hwc->gdma->broken && hwc->slots_in_use == hwc->depth) {
         hwc->slot_freed = (struct task_event){0};
-        task_wait(&hwc->slot_freed);
+        await_replies(hwc, &hwc->slot_freed);
     }
     task_unlock(&hwc->admission);
+    if (hwc->gdma->broken)
+        return NULL;
+    while (slot->in_use)
+        slot++;
     return slot;
 }
 
-/* Those in line for a slot wait no longer than this: when none can come free, the channel fails. */
-static void abandon(struct hwc *hwc, struct hwc_slot *slot)
-{
-    slot->state = HWC_SLOT_ABANDONED;
-    hwc->gdma->counters->command_timeouts++;
-    for (uint32_t i = 0; i < hwc->depth; i++)
-        if (hwc->slots[i].state != HWC_SLOT_ABANDONED)
-            return;
-    gdma_fail(hwc->gdma, "the PF has stopped answering commands");
-}
-
-static int await_reply(struct hwc *hwc, struct hwc_slot *slot)
-{
-    uint64_t deadline = clock_now_ns() + hwc->gdma->timeout_ms * NS_PER_MS;
-
-    for (int pause = FIRST_POLL_MS; slot->state == HWC_SLOT_WAITING;
-         pause = MIN(2 * pause, LONGEST_POLL_MS)) {
-        int left = clock_ms_until(deadline);
-
-        slot->wake = (struct task_event){0};
-        if (task_wait_for(&slot->wake, (uint32_t)MIN(pause, left)) == -ETIMEDOUT)
-            gdma_eq_drain(&hwc->rings[MANA_WINDOW_EQ]);
-        if (!left && slot->state == HWC_SLOT_WAITING) {
-            abandon(hwc, slot);
-            return -ETIMEDOUT;
-        }
-    }
-    free_slot(hwc, slot);
-    return slot->result;
-}
-
-int hwc_exchange(struct gdma *gdma, struct mana_request *request, void *reply, size_t capacity)
+void hwc_send(struct gdma *gdma, struct mana_request *request, struct hwc_exchange *exchange)
 {
     struct hwc *hwc = gdma->hwc;
+    bool fits = request->header.size <= hwc->max_request;
+    struct hwc_slot *slot = fits ? find_free_slot(hwc) : NULL;
 
-    if (request->header.size > hwc->max_request)
-        return -EMSGSIZE;
-    struct hwc_slot *slot = claim_slot(hwc);
+    if (!slot) {
+        task_signal(&exchange->ended, fits ? -ENODEV : -EMSGSIZE);
+        return;
+    }
+    uint64_t now = clock_now_ns();
 
-    if (!slot)
-        return -ENODEV;
     *slot = (struct hwc_slot){
-        .state = HWC_SLOT_WAITING,
+        .in_use = true,
         .activity = ++hwc->last_activity,
-        .reply = reply,
-        .capacity = capacity,
+        .deadline_ns = now + gdma->timeout_ms * NS_PER_MS,
+        .exchange = exchange,
     };
+    hwc->slots_in_use++;
+    hwc->rings[MANA_WINDOW_CQ].idle = false;
     request->header.slot = (uint16_t)(slot - hwc->slots);
     request->activity = slot->activity;
     gdma->counters->commands++;
+    ring_receives(hwc);
     post_request(hwc, request->header.slot, request);
-    return await_reply(hwc, slot);
+    if (!sd_event_source_get_enabled(hwc->watchdog, NULL))
+        set_watchdog(hwc, now, slot->deadline_ns);
+}
+
+int hwc_await(struct gdma *gdma, struct hwc_exchange *exchange)
+{
+    return await_replies(gdma->hwc, &exchange->ended);
 }
 
 void hwc_abort(struct gdma *gdma)
@@ -219,8 +278,7 @@ void hwc_abort(struct gdma *gdma)
     if (!hwc)
         return;
     for (uint32_t i = 0; i < hwc->depth; i++)
-        if (hwc->slots[i].state == HWC_SLOT_WAITING)
-            answer(&hwc->slots[i], -ENODEV);
+        end_exchange(&hwc->slots[i], -ENODEV);
     task_signal(&hwc->slot_freed, 0);
     task_signal(&hwc->started, -ENODEV);
 }

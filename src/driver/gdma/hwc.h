@@ -9,13 +9,24 @@ int hwc_open(struct gdma *gdma, struct refusal *why);
 /* Undoes hwc_open(), also one that failed. No exchange may be in progress. Waits. */
 void hwc_close(struct gdma *gdma);
 
+/* A request and its reply. It must stay in place from hwc_send() until hwc_await() returns. */
+struct hwc_exchange {
+    void *reply;
+    size_t capacity;
+    struct task_event ended; /* start it zeroed */
+};
+
 /*
- * Sends `request->header.size` bytes, with a slot and an activity id filled in, and copies out the
- * reply that echoes both. Returns its length, which is at least a header's, or -ETIMEDOUT,
- * -EMSGSIZE for a request that is too long, -EPROTO for a reply longer than `capacity`, or -ENODEV.
- * Waits.
+ * Sends a copy of `request->header.size` bytes, with a slot and an activity id filled in. A task
+ * may send any number before it awaits the first. Waits, for a slot.
  */
-int hwc_exchange(struct gdma *gdma, struct mana_request *request, void *reply, size_t capacity);
+void hwc_send(struct gdma *gdma, struct mana_request *request, struct hwc_exchange *exchange);
+
+/*
+ * Returns the length of the reply, which is at least a header's, or -ETIMEDOUT, -EMSGSIZE for a
+ * request that is too long, -EPROTO for a reply longer than `capacity`, or -ENODEV. Waits.
+ */
+int hwc_await(struct gdma *gdma, struct hwc_exchange *exchange);
 
 /* Ends every exchange with -ENODEV. */
 void hwc_abort(struct gdma *gdma);

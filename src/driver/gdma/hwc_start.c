@@ -144,6 +144,7 @@ void hwc_close(struct gdma *gdma)
         return;
     if (hwc->established && !gdma->broken && window_destroy(gdma, &why))
         gdma_fail(gdma, "%s", why.text);
+    sd_event_source_disable_unref(hwc->watchdog);
     for (size_t i = 0; i < MANA_WINDOW_RINGS; i++)
         gdma_queue_close(&hwc->rings[i]);
     dma_release(gdma, hwc->buffers);

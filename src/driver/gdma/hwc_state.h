@@ -7,20 +7,12 @@
 /* A request makes two entries on a CQ that holds 64. The rest is room for replies sent twice. */
 #define HWC_MAX_DEPTH 16u
 
-enum hwc_slot_state {
-    HWC_SLOT_FREE,
-    HWC_SLOT_WAITING,
-    HWC_SLOT_ANSWERED,  /* its task has yet to run */
-    HWC_SLOT_ABANDONED, /* past its deadline: the PF may still read the request, and reply */
-};
-
 struct hwc_slot {
-    enum hwc_slot_state state;
+    bool in_use;
     uint32_t activity;
-    void *reply;
-    size_t capacity;
-    int result;
-    struct task_event wake;
+    uint64_t deadline_ns;
+    /* NULL past the deadline. The slot stays in use: the PF may still read it, and reply. */
+    struct hwc_exchange *exchange;
 };
 
 struct hwc {
@@ -37,9 +29,15 @@ struct hwc {
     struct hwc_slot slots[HWC_MAX_DEPTH];
     uint8_t receive_buffers[HWC_MAX_DEPTH]; /* that of each receive posted, by its number */
     uint32_t receives_posted;
+    uint32_t receives_unrung; /* of those, how many the adapter has not been told of */
+    uint32_t slots_in_use;
     uint32_t last_activity;
     struct task_lock admission;   /* held by the task that is next in line for a slot */
     struct task_event slot_freed; /* which it waits for */
+    sd_event_source *watchdog;    /* runs while replies are due */
+
+    /* After polling has failed, this many waits sleep at once. */
+    uint32_t polls_to_skip, poll_penalty;
 };
 
 /* Posts a receive for every slot, and starts to take completions. */

@@ -59,8 +59,7 @@ static void ring(const struct gdma_queue *queue, enum mana_doorbell doorbell, ui
         bus_write64(gdma->bus, gdma_doorbell_offset(gdma, queue->doorbell_page) + doorbell, value);
 }
 
-void gdma_queue_post(struct gdma_queue *queue, enum gdma_work_queue kind, const void *wqe,
-                     uint32_t size)
+void gdma_queue_write(struct gdma_queue *queue, const void *wqe, uint32_t size)
 {
     uint8_t *start = queue->memory->host;
     uint32_t at = queue->produced & (queue->size - 1);
@@ -69,8 +68,19 @@ void gdma_queue_post(struct gdma_queue *queue, enum gdma_work_queue kind, const 
     memcpy(start + at, wqe, before_end);
     memcpy(start, (const uint8_t *)wqe + before_end, size - before_end);
     queue->produced += size;
+}
+
+void gdma_queue_ring(struct gdma_queue *queue, enum gdma_work_queue kind)
+{
     ring(queue, kind == GDMA_SEND_QUEUE ? MANA_DOORBELL_SQ : MANA_DOORBELL_RQ,
          mana_doorbell_wq(queue->id, queue->produced));
+}
+
+void gdma_queue_post(struct gdma_queue *queue, enum gdma_work_queue kind, const void *wqe,
+                     uint32_t size)
+{
+    gdma_queue_write(queue, wqe, size);
+    gdma_queue_ring(queue, kind);
 }
 
 bool gdma_ring_take(const void *start, uint32_t ring_size, uint32_t entry_size, uint32_t *consumed,
@@ -112,21 +122,44 @@ static bool take(struct gdma_queue *queue, void *entry, uint32_t entry_size)
 }
 
 /* Arming behind the producer fires at once, so a drain may stop early and let others run. */
-static void arm(const struct gdma_queue *queue, enum mana_doorbell doorbell, uint32_t entry_size)
+static void announce(struct gdma_queue *queue, enum mana_doorbell doorbell, uint32_t entry_size,
+                     bool arm)
 {
     uint32_t entries = queue->size / entry_size;
 
+    queue->announced = queue->consumed;
     ring(queue, doorbell,
-         mana_doorbell_consumer(queue->id, queue->consumed + entries, entries, true));
+         mana_doorbell_consumer(queue->id, queue->consumed + entries, entries, arm));
+}
+
+void gdma_cq_poll(struct gdma_queue *cq)
+{
+    struct mana_cqe cqe;
+    uint32_t entries = cq->size / sizeof(cqe);
+
+    for (uint32_t left = entries; left && take(cq, &cqe, sizeof(cqe)); left--)
+        cq->handle(cq->owner, &cqe);
+    /* Hardware takes a CQ for overrun if its doorbell is silent for a few laps. */
+    if (cq->consumed - cq->announced >= entries) {
+        cq->armed = !cq->idle;
+        announce(cq, MANA_DOORBELL_CQ, sizeof(cqe), cq->armed);
+    }
+}
+
+void gdma_cq_arm(struct gdma_queue *cq)
+{
+    if (cq->armed)
+        return;
+    cq->armed = true;
+    announce(cq, MANA_DOORBELL_CQ, sizeof(struct mana_cqe), true);
 }
 
 void gdma_cq_drain(struct gdma_queue *cq)
 {
-    struct mana_cqe cqe;
-
-    for (uint32_t left = cq->size / sizeof(cqe); left && take(cq, &cqe, sizeof(cqe)); left--)
-        cq->handle(cq->owner, &cqe);
-    arm(cq, MANA_DOORBELL_CQ, sizeof(cqe));
+    cq->armed = false;
+    gdma_cq_poll(cq);
+    if (!cq->idle)
+        gdma_cq_arm(cq);
 }
 
 int gdma_cq_watch(struct gdma_queue *cq, void (*handle)(void *owner, const void *cqe), void *owner)
@@ -137,7 +170,7 @@ int gdma_cq_watch(struct gdma_queue *cq, void (*handle)(void *owner, const void 
         return error;
     cq->handle = handle;
     cq->owner = owner;
-    arm(cq, MANA_DOORBELL_CQ, sizeof(struct mana_cqe));
+    gdma_cq_arm(cq);
     return 0;
 }
 
@@ -170,5 +203,5 @@ void gdma_eq_drain(struct gdma_queue *eq)
     for (uint32_t left = eq->size / sizeof(eqe); left && take(eq, &eqe, sizeof(eqe)); left--)
         dispatch(eq, &eqe);
     if (eq->consumed != before)
-        arm(eq, MANA_DOORBELL_EQ, sizeof(eqe));
+        announce(eq, MANA_DOORBELL_EQ, sizeof(eqe), true);
 }

@@ -15,6 +15,9 @@ struct gdma_queue {
     uint32_t doorbell_page; /* the daemon's own; GDMA_NO_DOORBELL until that is known */
     uint32_t produced;      /* work queues: bytes posted, free-running */
     uint32_t consumed;      /* EQs and CQs: entries taken, free-running */
+    uint32_t announced;     /* CQs: `consumed` at the latest doorbell */
+    bool armed;             /* CQs */
+    bool idle;              /* CQs: the owner expects nothing, and arms it when it does */
     /* Watched CQs and EQs. */
     void (*handle)(void *owner, const void *entry);
     void *owner;
@@ -46,6 +49,10 @@ void gdma_queue_close(struct gdma_queue *queue);
 void gdma_queue_post(struct gdma_queue *queue, enum gdma_work_queue kind, const void *wqe,
                      uint32_t size);
 
+/* The two halves of gdma_queue_post(), so that one doorbell can serve several WQEs. */
+void gdma_queue_write(struct gdma_queue *queue, const void *wqe, uint32_t size);
+void gdma_queue_ring(struct gdma_queue *queue, enum gdma_work_queue kind);
+
 /*
  * Arms a CQ that reports to one of the daemon's EQs, and from now on calls `handle` from the event
  * loop with a copy of each 64-byte entry. It may not wait. gdma_queue_close() ends that.
@@ -53,7 +60,13 @@ void gdma_queue_post(struct gdma_queue *queue, enum gdma_work_queue kind, const 
  */
 int gdma_cq_watch(struct gdma_queue *cq, void (*handle)(void *owner, const void *cqe), void *owner);
 
-/* Hands a watched CQ's entries to its handler, and arms it. */
+/* Hands a watched CQ's entries to its handler. */
+void gdma_cq_poll(struct gdma_queue *cq);
+
+/* Asks for an event when a watched CQ has an entry, unless that has been asked. */
+void gdma_cq_arm(struct gdma_queue *cq);
+
+/* Polls a watched CQ and, unless it is idle, arms it. */
 void gdma_cq_drain(struct gdma_queue *cq);
 
 /* The same for an EQ. Test and completion events, which drain the CQ named, skip the handler. */

@@ -10,6 +10,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Half of the channel, so that other clients' commands find a slot. */
+#define PAGE_MESSAGES_IN_FLIGHT 8u
+
 union region_message {
     struct mana_create_region_request create;
     struct mana_add_pages_request add;
@@ -21,6 +24,8 @@ struct pager {
     struct gdma *gdma;
     const struct bus_mapping *mapping;
     uint64_t next, end;
+    struct gdma_command creation;
+    struct mana_handle_response created;
 };
 
 /* Fills a message after its fixed part of `fixed` bytes, and returns how many pages that took. */
@@ -45,12 +50,24 @@ static uint32_t wanted_status(const struct pager *pager)
     return pager->next < pager->end ? MANA_STATUS_MORE_ENTRIES : MANA_STATUS_OK;
 }
 
-static int send_first(struct pager *pager, const struct region_pages *pages, uint64_t *handle,
-                      struct refusal *why)
+static uint64_t page_count(const struct region_pages *pages)
 {
-    uint32_t total = (uint32_t)(pager->end - pager->next);
+    uint64_t page_size = pages->mapping->page_size;
+
+    return align_up(pages->offset + pages->length, page_size) / page_size;
+}
+
+static void begin_first(struct pager *pager, struct gdma *gdma, const struct region_pages *pages)
+{
+    uint32_t total = (uint32_t)page_count(pages);
     union region_message message;
-    struct mana_handle_response response;
+
+    *pager = (struct pager){
+        .gdma = gdma,
+        .mapping = pages->mapping,
+        .next = pages->first_page,
+        .end = pages->first_page + total,
+    };
     uint32_t count = fill(pager, &message, sizeof(message.create));
 
     message.create.length = pages->length;
@@ -59,51 +76,98 @@ static int send_first(struct pager *pager, const struct region_pages *pages, uin
         (uint32_t)__builtin_ctzll(pager->mapping->page_size) - MANA_PAGE_SHIFT;
     message.create.total_pages = total;
     message.create.page_count = count;
-    int error = gdma_call_expecting(pager->gdma, MANA_CMD_CREATE_REGION, &message,
-                                    sizeof(message.create) + count * sizeof(uint64_t), &response,
-                                    sizeof(response), wanted_status(pager), why);
-    uint32_t status = response.response.status;
+    gdma_begin(gdma, &pager->creation, MANA_CMD_CREATE_REGION, &message,
+               sizeof(message.create) + count * sizeof(uint64_t), &pager->created,
+               sizeof(pager->created));
+}
+
+static int finish_first(struct pager *pager, uint64_t *handle, struct refusal *why)
+{
+    int error = gdma_finish(pager->gdma, &pager->creation, wanted_status(pager), why);
+    uint32_t status = pager->created.response.status;
 
     /* With the wrong one of these two statuses the region exists all the same. */
     if (status == MANA_STATUS_OK || status == MANA_STATUS_MORE_ENTRIES)
-        *handle = response.handle;
+        *handle = pager->created.handle;
     if (!error && !*handle)
         return refuse(why, -EPROTO, "the PF gave a DMA region the invalid handle 0");
     return error;
 }
 
-static int send_more(struct pager *pager, uint64_t handle, struct refusal *why)
+static void begin_more(struct pager *pager, uint64_t handle, struct gdma_command *command)
 {
     union region_message message;
     uint32_t count = fill(pager, &message, sizeof(message.add));
 
     message.add.region = handle;
     message.add.page_count = count;
-    return gdma_call_expecting(pager->gdma, MANA_CMD_ADD_PAGES, &message,
-                               sizeof(message.add) + count * sizeof(uint64_t), NULL, 0,
-                               wanted_status(pager), why);
+    gdma_begin(pager->gdma, command, MANA_CMD_ADD_PAGES, &message,
+               sizeof(message.add) + count * sizeof(uint64_t), NULL, 0);
+}
+
+/* Only its order says where a message's pages go, and MANA's PF does not promise to keep that. */
+static int send_rest(struct pager *pager, uint64_t handle, struct refusal *why)
+{
+    struct gdma_command commands[PAGE_MESSAGES_IN_FLIGHT];
+    uint32_t window = pager->gdma->ordered ? PAGE_MESSAGES_IN_FLIGHT : 1;
+    uint32_t begun = 0, finished = 0;
+    int error = 0;
+
+    for (;;) {
+        while (!error && pager->next < pager->end && begun - finished < window)
+            begin_more(pager, handle, &commands[begun++ % window]);
+        if (finished == begun)
+            return error;
+        struct gdma_command *oldest = &commands[finished++ % window];
+        uint32_t wanted = finished < begun ? MANA_STATUS_MORE_ENTRIES : wanted_status(pager);
+        int outcome = gdma_finish(pager->gdma, oldest, wanted, error ? NULL : why);
+
+        error = error ? error : outcome;
+    }
+}
+
+static int finish_all(struct pager *pagers, size_t count, uint64_t *handles, struct refusal *why)
+{
+    int error = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        int outcome =
+            pagers[i].gdma ? finish_first(&pagers[i], &handles[i], error ? NULL : why) : 0;
+
+        error = error ? error : outcome;
+    }
+    for (size_t i = 0; !error && i < count; i++)
+        if (pagers[i].gdma)
+            error = send_rest(&pagers[i], handles[i], why);
+    return error;
+}
+
+int regions_create(struct gdma *gdma, const struct region_pages *pages, size_t count,
+                   uint64_t *handles, struct refusal *why)
+{
+    struct pager pagers[REGIONS_AT_ONCE] = {0};
+
+    memset(handles, 0, count * sizeof(*handles));
+    for (size_t i = 0; i < count; i++)
+        if (page_count(&pages[i]) > UINT32_MAX)
+            return refuse(why, -EINVAL, "a region of %" PRIu64 " pages is over the limit of %u",
+                          page_count(&pages[i]), UINT32_MAX);
+    for (size_t i = 0; i < count; i++)
+        if (pages[i].length)
+            begin_first(&pagers[i], gdma, &pages[i]);
+    int error = finish_all(pagers, count, handles, why);
+
+    for (size_t i = 0; error && i < count; i++) {
+        region_destroy(gdma, handles[i]);
+        handles[i] = 0;
+    }
+    return error;
 }
 
 int region_create(struct gdma *gdma, const struct region_pages *pages, uint64_t *handle,
                   struct refusal *why)
 {
-    uint64_t page_size = pages->mapping->page_size;
-    uint64_t count = align_up(pages->offset + pages->length, page_size) / page_size;
-    struct pager pager = {gdma, pages->mapping, pages->first_page, pages->first_page + count};
-
-    *handle = 0;
-    if (count > UINT32_MAX)
-        return refuse(why, -EINVAL, "a region of %" PRIu64 " pages is over the limit of %u", count,
-                      UINT32_MAX);
-    int error = send_first(&pager, pages, handle, why);
-
-    while (!error && pager.next < pager.end)
-        error = send_more(&pager, *handle, why);
-    if (error) {
-        region_destroy(gdma, *handle);
-        *handle = 0;
-    }
-    return error;
+    return regions_create(gdma, pages, 1, handle, why);
 }
 
 void region_destroy(struct gdma *gdma, uint64_t handle)

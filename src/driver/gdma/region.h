@@ -18,6 +18,15 @@ struct region_pages {
 int region_create(struct gdma *gdma, const struct region_pages *pages, uint64_t *handle,
                   struct refusal *why);
 
+#define REGIONS_AT_ONCE 5
+
+/*
+ * Makes up to REGIONS_AT_ONCE regions, or after a failure none, with their first messages in flight
+ * together. One of length 0 gets handle 0. Waits.
+ */
+int regions_create(struct gdma *gdma, const struct region_pages *pages, size_t count,
+                   uint64_t *handles, struct refusal *why);
+
 /* Destroys a region that no object took over. Handle 0 is nothing. Waits. */
 void region_destroy(struct gdma *gdma, uint64_t handle);
 

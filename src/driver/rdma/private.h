@@ -57,10 +57,6 @@ int rings_allocate(struct context *context, uint64_t bytes, struct bus_mapping *
 /* NULL is nothing. Waits. */
 void rings_release(struct context *context, struct bus_mapping *memory);
 
-/* Makes the region for `length` bytes from a ring's start. Waits. */
-int ring_region(struct context *context, const struct bus_mapping *memory, const struct ring *ring,
-                uint64_t length, uint64_t *region, struct refusal *why);
-
 /*
  * Allocates one ring, and `trailer` bytes after it, with their region. `*memory` is the caller's to
  * release, also after an error. Waits.

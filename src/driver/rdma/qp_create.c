@@ -89,15 +89,18 @@ static uint64_t lay_out(const struct qp_spec *spec, bool extended, struct layout
 
 static int create_regions(struct qp *qp, struct layout *layout, struct refusal *why)
 {
-    int error = 0;
+    struct region_pages pages[MANA_RC_QUEUES];
 
-    for (size_t i = 0; !error && i < MANA_RC_QUEUES; i++) {
+    _Static_assert(MANA_RC_QUEUES <= REGIONS_AT_ONCE, "they are made together");
+    for (size_t i = 0; i < MANA_RC_QUEUES; i++) {
+        pages[i] = (struct region_pages){
+            .mapping = qp->memory,
+            .first_page = layout->rings[i].offset / MANA_PAGE_SIZE,
+            .length = layout->lengths[i],
+        };
         layout->rings[i].offset += qp->memory->arena_offset;
-        if (layout->lengths[i])
-            error = ring_region(qp->object.context, qp->memory, &layout->rings[i],
-                                layout->lengths[i], &layout->regions[i], why);
     }
-    return error;
+    return regions_create(object_gdma(&qp->object), pages, MANA_RC_QUEUES, layout->regions, why);
 }
 
 static int create_native(struct qp *qp, const struct qp_spec *spec, struct layout *layout,

@@ -36,18 +36,6 @@ void rings_release(struct context *context, struct bus_mapping *memory)
     dma_release(&context->device->gdma, memory);
 }
 
-int ring_region(struct context *context, const struct bus_mapping *memory, const struct ring *ring,
-                uint64_t length, uint64_t *region, struct refusal *why)
-{
-    struct region_pages pages = {
-        .mapping = memory,
-        .first_page = (ring->offset - memory->arena_offset) / MANA_PAGE_SIZE,
-        .length = length,
-    };
-
-    return region_create(&context->device->gdma, &pages, region, why);
-}
-
 int ring_create(struct context *context, uint32_t bytes, uint32_t trailer,
                 struct bus_mapping **memory, struct ring *ring, uint64_t *region,
                 struct refusal *why)
@@ -60,5 +48,7 @@ int ring_create(struct context *context, uint32_t bytes, uint32_t trailer,
         return error;
     ring->bytes = bytes;
     ring->offset = (*memory)->arena_offset;
-    return ring_region(context, *memory, ring, (uint64_t)bytes + trailer, region, why);
+    struct region_pages pages = {.mapping = *memory, .length = (uint64_t)bytes + trailer};
+
+    return region_create(&context->device->gdma, &pages, region, why);
 }

@@ -21,10 +21,11 @@ static int add_report(struct device *device, const struct ext_qp_report *report,
     if (!qp)
         return 0; /* destroyed meanwhile */
     const struct client_identity *owner = &qp->object.context->owner;
-    json_t *row = json_pack("{sI si so ss sI sI s{}}", "qp", (json_int_t)qp->number, "pid",
-                            owner->pid, "command", json_text(owner->command), "state",
-                            qp_state_name(report->state), "sq_psn", (json_int_t)report->send_psn,
-                            "rq_psn", (json_int_t)report->receive_psn, "counters");
+    json_t *row =
+        json_pack("{sI si sI so ss sI sI s{}}", "qp", (json_int_t)qp->number, "pid", owner->pid,
+                  "uid", (json_int_t)owner->uid, "command", json_text(owner->command), "state",
+                  qp_state_name(report->state), "sq_psn", (json_int_t)report->send_psn, "rq_psn",
+                  (json_int_t)report->receive_psn, "counters");
 
     if (json_array_append_new(list, row))
         return refuse_no_memory(why);

@@ -258,17 +258,24 @@ int serve_context_port(struct request *request)
     // clang-format on
 }
 
+/* A program that reads the table from its start expects empty entries. */
+static bool is_walking_gids(struct context *context, uint32_t index)
+{
+    context->gids_walked += index == context->gids_walked;
+    return index && index < context->gids_walked;
+}
+
 int serve_context_gid(struct request *request)
 {
+    struct context *context = request->context;
     uint32_t index = param_u32(request->params, "index");
     const struct net_gid *gid;
     int error = read_port(request);
 
     if (!error)
-        error = gid_find(request->context->device, "index", index, &gid, &request->why);
-    if (error == -ENODATA)
-        log_info("%s (pid %d): %s", request->context->owner.command, request->context->owner.pid,
-                 request->why.text);
+        error = gid_find(context->device, "index", index, &gid, &request->why);
+    if (!is_walking_gids(context, index) && error == -ENODATA)
+        log_info("%s (pid %d): %s", context->owner.command, context->owner.pid, request->why.text);
     return error ? error : request_answer(request, gid_json(index, gid));
 }
 

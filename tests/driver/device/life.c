@@ -106,8 +106,15 @@ static void reset_by_operator(void)
     device_reset(daemon_device(), NULL, NULL);
 }
 
-static void (*const mishaps[])(void) = {ask_for_reset, reconfigure_fpga, suspend_rdma, script_lose,
-                                        reset_by_operator};
+static void vanish_until_reset(void)
+{
+    script.reads_all_ones = true;
+    run_until(script.resets);
+    script.reads_all_ones = false;
+}
+
+static void (*const mishaps[])(void) = {ask_for_reset, reconfigure_fpga,  suspend_rdma,
+                                        script_lose,   reset_by_operator, vanish_until_reset};
 
 TEST_EACH(after_a_reset_or_a_death_programs_are_told_and_can_open_the_device_again, mishaps)
 {

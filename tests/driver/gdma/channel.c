@@ -197,6 +197,7 @@ static void shorten_as_older_firmware(const union message *request, struct reply
 {
     echo(request, reply);
     reply->length -= 7 * sizeof(uint64_t);
+    script.after = NULL;
 }
 
 TEST(a_reply_of_an_older_version_is_accepted)

@@ -21,6 +21,7 @@ foreach area : [
   'programs',
   'pyverbs',
   'differential',
+  'explain',
   'clients',
   'applications',
   'examples',

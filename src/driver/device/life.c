@@ -36,7 +36,7 @@ static void on_failure(struct gdma *gdma, const char *reason)
 
 static void reconfigure(struct device *device, uint32_t key, uint32_t value)
 {
-    if (key == MANA_RECONFIGURE_TIMEOUT && value) {
+    if (key == MANA_RECONFIGURE_TIMEOUT && value && !device->spec.command_timeout_ms) {
         device->gdma.timeout_ms = MIN(value, DEVICE_LONGEST_TIMEOUT_MS);
     } else if (key == MANA_RECONFIGURE_LINK_UP || key == MANA_RECONFIGURE_LINK_DOWN) {
         device->life->adapter_link_down = key == MANA_RECONFIGURE_LINK_DOWN;

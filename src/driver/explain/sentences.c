@@ -136,11 +136,11 @@ static void add_range(const struct ext_fault *fault, struct sentence *out)
     uint64_t start = fault->detail[0], length = fault->detail[1];
 
     sentence_add(out, "covers %" PRIu64 " bytes at %#" PRIx64, length, start);
-    if (fault->address < start)
-        sentence_add(out, ", which start %" PRIu64 " bytes later", start - fault->address);
-    else
-        sentence_add(out, ", which end %" PRIu64 " bytes sooner",
-                     fault->address - start + fault->length - length);
+    bool early = fault->address < start;
+    uint64_t gap = early ? start - fault->address : fault->address - start + fault->length - length;
+
+    sentence_add(out, ", which %s %" PRIu64 " %s %s", early ? "start" : "end", gap,
+                 gap == 1 ? "byte" : "bytes", early ? "later" : "sooner");
 }
 
 static void add_key_rule(const struct ext_fault *fault, struct sentence *out)

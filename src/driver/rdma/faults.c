@@ -110,6 +110,20 @@ void faults_collect(struct device *device)
     device_drop(device);
 }
 
+void faults_collect_all(void)
+{
+    struct device *device = device_next(NULL);
+
+    while (device) {
+        uint32_t index = device->index;
+
+        faults_collect(device);
+        /* The list may have changed meanwhile. It is in the order of the indexes. */
+        for (device = device_next(NULL); device && device->index <= index;)
+            device = device_next(device);
+    }
+}
+
 static void collect_and_drop(void *device)
 {
     read_pending(device);

@@ -6,6 +6,10 @@
 /* Takes every record that the adapter has made so far, so that the journal is up to date. Waits. */
 void faults_collect(struct device *device);
 
+/* The same for every device, so that the journal has each failure that a program has seen. Waits.
+ */
+void faults_collect_all(void);
+
 /* Has a task do that, because the adapter has said that it holds some. */
 void faults_collect_soon(struct device *device);
 

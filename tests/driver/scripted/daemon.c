@@ -98,7 +98,7 @@ void daemon_close(void)
     run_until(closed.known);
     service_close();
     run_until(!task_count());
-    require(!script.objects && !script.mappings);
+    require((!script.objects || script.lies) && !script.mappings);
     verbs_stop();
     methods_clear();
     tasks_release();

@@ -1,0 +1,12 @@
+verbs_tests += {
+  'explain-basic': {
+    'sources': files('explained.c', 'failures.c'),
+    'dependencies': [jansson, verbs_fixture],
+    'modes': ['extended', 'native', 'packets'],
+  },
+  'explain-extended': {
+    'sources': files('explained.c', 'extensions.c'),
+    'dependencies': [jansson, verbs_fixture],
+    'modes': ['extended', 'packets'],
+  },
+}

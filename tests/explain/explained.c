@@ -15,7 +15,7 @@ const char *by_mode(const char *recorded, const char *over_wire, const char *nat
     return mode && strstr(mode, "packets") ? over_wire : recorded;
 }
 
-void expect_explained(uint32_t qpn, const char *status, const char *part)
+void expect_explained_number(uint32_t qpn, const char *status, const char *part)
 {
     const char *told_status = "", *message;
     char command[64];
@@ -35,4 +35,10 @@ void expect_explained(uint32_t qpn, const char *status, const char *part)
     ck_assert_str_eq(told_status, status);
     ck_assert_int_eq(pid, getpid());
     json_decref(list);
+}
+/* On MANA a thread of the provider tells the daemon of a failure, and a query waits for that. */
+void expect_explained(struct ibv_qp *qp, const char *status, const char *part)
+{
+    state_of(qp);
+    expect_explained_number(qp->qp_num, status, part);
 }

@@ -36,8 +36,8 @@ TEST(a_completion_queue_that_overruns)
                                                                          .qp_type = IBV_QPT_RC}));
     there.qp = NULL;
     connect_ends(IBV_QPT_RC);
-    for (int i = 0; i < 2 * here.send_cq->cqe + 2; i++)
+    for (int i = 0; i < 1024; i++)
         post(work(IBV_WR_RDMA_WRITE, 1, 8));
     expect_event(here.context, IBV_EVENT_CQ_ERR);
-    expect_explained(here.qp->qp_num, "IBV_EVENT_CQ_ERR", "entries that nobody had polled");
+    expect_explained(here.qp, "IBV_EVENT_CQ_ERR", "entries that nobody had polled");
 }

@@ -13,8 +13,7 @@ static void fail_at_the_peer(struct work request, const char *cause)
 
     fail_with(request, IBV_WC_REM_ACCESS_ERR, by_mode(cause, refused, refused));
     wait_for(state_of(there.qp) == IBV_QPS_ERR);
-    expect_explained(there.qp->qp_num,
-                     by_mode("IBV_WC_REM_ACCESS_ERR", "IBV_WC_REM_ACCESS_ERR", ""),
+    expect_explained(there.qp, by_mode("IBV_WC_REM_ACCESS_ERR", "IBV_WC_REM_ACCESS_ERR", ""),
                      by_mode(cause, cause, "put it in the error state"));
 }
 
@@ -60,7 +59,7 @@ TEST(a_write_to_a_queue_pair_that_lacks_the_right)
     post(work(IBV_WR_RDMA_WRITE, 1, 8));
     bool invalid = next_completion(here.send_cq).status == IBV_WC_REM_INV_REQ_ERR;
 
-    expect_explained(here.qp->qp_num, invalid ? "IBV_WC_REM_INV_REQ_ERR" : "IBV_WC_REM_ACCESS_ERR",
+    expect_explained(here.qp, invalid ? "IBV_WC_REM_INV_REQ_ERR" : "IBV_WC_REM_ACCESS_ERR",
                      by_mode("the peer's qp_access_flags lack IBV_ACCESS_REMOTE_WRITE",
                              "access flag", "access flag"));
 }
@@ -84,7 +83,7 @@ TEST(a_segment_that_has_been_unmapped)
     post(work(IBV_WR_RDMA_WRITE, 1, PAGE));
     bool protection = next_completion(here.send_cq).status == IBV_WC_LOC_PROT_ERR;
 
-    expect_explained(here.qp->qp_num, protection ? "IBV_WC_LOC_PROT_ERR" : "IBV_WC_LOC_QP_OP_ERR",
+    expect_explained(here.qp, protection ? "IBV_WC_LOC_PROT_ERR" : "IBV_WC_LOC_QP_OP_ERR",
                      by_mode(cause, cause, "a write failed with vendor code"));
     assert_done(mprotect(here.memory, PAGE, PROT_READ | PROT_WRITE));
 }
@@ -97,7 +96,7 @@ TEST(a_send_longer_than_its_receive)
     receive(1, 10);
     fail_with(work(IBV_WR_SEND, 1, 11), IBV_WC_REM_INV_REQ_ERR, by_mode(cause, refused, refused));
     expect(there.recv_cq, 1, IBV_WC_LOC_LEN_ERR);
-    expect_explained(there.qp->qp_num, "IBV_WC_LOC_LEN_ERR",
+    expect_explained(there.qp, "IBV_WC_LOC_LEN_ERR",
                      by_mode(cause, cause, "longer than the receive"));
 }
 
@@ -112,7 +111,7 @@ TEST(a_receive_with_a_wrong_key)
     fail_with(work(IBV_WR_SEND, 1, 8), IBV_WC_REM_OP_ERR,
               by_mode("in the peer's receive segment", refused, refused));
     expect(there.recv_cq, 1, IBV_WC_LOC_PROT_ERR);
-    expect_explained(there.qp->qp_num, "IBV_WC_LOC_PROT_ERR", "lkey");
+    expect_explained(there.qp, "IBV_WC_LOC_PROT_ERR", "lkey");
 }
 
 TEST(no_receive_posted)
@@ -168,7 +167,7 @@ TEST(a_refused_modify)
     ck_assert_int_eq(
         ibv_modify_qp(here.qp, &path, required_mask(IBV_QPT_RC, IBV_QPS_RTR) & ~IBV_QP_RQ_PSN),
         EINVAL);
-    expect_explained(here.qp->qp_num, "", "from INIT to RTR, RC needs IBV_QP_RQ_PSN in the mask");
+    expect_explained(here.qp, "", "from INIT to RTR, RC needs IBV_QP_RQ_PSN in the mask");
 }
 
 TEST(an_explanation_outlives_its_queue_pair_and_context)
@@ -178,5 +177,5 @@ TEST(an_explanation_outlives_its_queue_pair_and_context)
 
     perform(keyed_work(IBV_WR_RDMA_WRITE, 0, 0, 8), IBV_WC_REM_ACCESS_ERR);
     destroy_all();
-    expect_explained(qpn, "IBV_WC_REM_ACCESS_ERR", "a write");
+    expect_explained_number(qpn, "IBV_WC_REM_ACCESS_ERR", "a write");
 }

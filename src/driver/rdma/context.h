@@ -44,9 +44,7 @@ struct context {
     uint32_t last_handle;
     bool has_doorbell;
     struct event_socket *events;
-    uint32_t gids_walked;  /* it has asked for every GID index below this */
-    uint32_t explanations; /* written for it in the present second */
-    uint64_t explanation_second;
+    uint32_t gids_walked; /* it has asked for every GID index below this */
 };
 
 /* Returns "qp", "mr" and so on. */

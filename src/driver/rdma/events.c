@@ -94,7 +94,7 @@ static void tell_programs(struct device *device)
     refusal_set(&sentence, "%s stopped, and every object on it was lost: %s", device->name,
                 device->failure.text);
     list_for_each (context, &device->contexts, struct context, link) {
-        context_explain(context, "device", 0, NULL, sentence.text);
+        context_explain(context, context->device, "device", 0, NULL, sentence.text);
         event_socket_close(context->events);
         context->events = NULL;
     }

@@ -1,31 +1,22 @@
 /* Reads the adapter's fault records, and keeps an explanation of each for its owner. */
 #include "rdma/faults.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "explain/journal.h"
 #include "explain/sentences.h"
 #include "extension/commands.h"
 #include "gdma/command.h"
 #include "rdma/private.h"
+#include "rdma/usage.h"
 #include "service/monitor.h"
 
-/* One program's flood must not push everyone else's explanations out of the journal. */
-#define EXPLANATIONS_PER_SECOND 100
-
-bool context_explain(struct context *context, const char *kind, uint32_t qp, const char *status,
-                     const char *message)
+bool context_explain(struct context *context, const struct device *device, const char *kind,
+                     uint32_t qp, const char *status, const char *message)
 {
-    uint64_t second = clock_now_ns() / NS_PER_S;
-    struct explanation explanation = {kind,   context->device->name, &context->owner, qp, status,
-                                      message};
+    struct explanation explanation = {kind, device->name, &context->owner, qp, status, message};
 
-    if (second != context->explanation_second)
-        context->explanations = 0;
-    context->explanation_second = second;
-    if (context->explanations == EXPLANATIONS_PER_SECOND)
+    if (!usage_admit_explanation(context->usage))
         return false;
-    context->explanations++;
     explain_record(&explanation);
     return true;
 }
@@ -40,7 +31,8 @@ static void report(struct qp *qp, const char *status, const struct sentence *sen
 {
     struct context *context = qp->object.context;
 
-    if (!context_explain(context, "completion", qp->number, status, sentence->text))
+    if (!context_explain(context, context->device, "completion", qp->number, status,
+                         sentence->text))
         return;
     log_info("%s: %s (pid %d): %s", context->device->name, context->owner.command,
              context->owner.pid, sentence->text);

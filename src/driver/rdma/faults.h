@@ -23,5 +23,5 @@ void faults_note_completion(struct qp *qp, uint32_t vendor_code, int opcode);
 void faults_note_fatal_event(struct qp *qp);
 
 /* Keeps an explanation for a context's owner, unless it has had many in this second. */
-bool context_explain(struct context *context, const char *kind, uint32_t qp, const char *status,
-                     const char *message);
+bool context_explain(struct context *context, const struct device *device, const char *kind,
+                     uint32_t qp, const char *status, const char *message);

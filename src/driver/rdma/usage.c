@@ -1,15 +1,21 @@
 /* Keeps an account for each user with a context, and refuses what would pass a limit. */
 #include "rdma/usage.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* One user's flood must neither fill the log nor push others' explanations out of the journal. */
+#define EXPLANATION_NS (10 * NS_PER_MS)
+#define EXPLANATIONS_AT_ONCE 1000
+
 struct usage {
     uid_t uid;
     unsigned int references;
     uint64_t held[USAGE_KINDS];
+    uint64_t explained_until_ns; /* when the explanations so far will have been paid for */
 };
 
 static const struct {
@@ -17,7 +23,7 @@ static const struct {
     const char *unit;
     uint64_t default_limit;
 } kinds[USAGE_KINDS] = {
-    [USAGE_CONTEXTS] = {"max_contexts", "contexts", 512},
+    [USAGE_CONTEXTS] = {"max_contexts", "contexts", 1024},
     [USAGE_OBJECTS] = {"max_objects", "objects", 1 << 18},
     [USAGE_REGISTERED_BYTES] = {"max_registered_bytes", "registered bytes", 1ULL << 40},
     [USAGE_QUEUE_BYTES] = {"max_queue_bytes", "bytes of queues", 32ULL << 30},
@@ -84,6 +90,17 @@ int usage_charge(struct usage *usage, enum usage_kind kind, uint64_t amount, str
                       limit);
     usage->held[kind] += amount;
     return 0;
+}
+
+bool usage_admit_explanation(struct usage *usage)
+{
+    uint64_t now = clock_now_ns();
+    uint64_t until = MAX(usage->explained_until_ns, now) + EXPLANATION_NS;
+
+    if (until - now > EXPLANATIONS_AT_ONCE * EXPLANATION_NS)
+        return false;
+    usage->explained_until_ns = until;
+    return true;
 }
 
 void usage_credit(struct usage *usage, enum usage_kind kind, uint64_t amount)

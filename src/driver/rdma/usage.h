@@ -3,6 +3,7 @@
 
 #include "explain/refusal.h"
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 enum usage_kind {
@@ -30,3 +31,6 @@ void usage_put(struct usage *usage);
 /* Adds to what the user holds, or refuses with -ENOMEM and names the limit. */
 int usage_charge(struct usage *usage, enum usage_kind kind, uint64_t amount, struct refusal *why);
 void usage_credit(struct usage *usage, enum usage_kind kind, uint64_t amount);
+
+/* Returns whether the user may have one more explanation kept: 1,000 at once, then 100 a second. */
+bool usage_admit_explanation(struct usage *usage);

@@ -10,7 +10,10 @@
 #include "service/service.h"
 
 #include <arpa/inet.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* MANA reports none of these: they are what Linux's driver says. */
@@ -145,16 +148,26 @@ static json_t *grant_json(struct request *request, const char *kind)
     // clang-format on
 }
 
+/* A read of a pipe or a socket would hold the adapter's copies up. */
+static bool is_process_file(int fd)
+{
+    struct statfs system;
+    struct stat status;
+
+    return !fstatfs(fd, &system) && system.f_type == PROC_SUPER_MAGIC && !fstat(fd, &status) &&
+           S_ISREG(status.st_mode);
+}
+
 static int open_device(struct request *request, struct device *device)
 {
     const char *kind = memory_kind(device, call_client(request->call));
-    int memory_fd = -1;
-
-    if (!strcmp(kind, "descriptor") && (memory_fd = call_take_fd(request->call, 0)) < 0)
-        return refuse(&request->why, -EINVAL,
-                      "%s needs the descriptor 'memory', the client's /proc/self/mem",
-                      device->name);
-    int events = context_open(request->context, device, memory_fd, &request->why);
+    bool by_descriptor = !strcmp(kind, "descriptor");
+    int memory_fd = by_descriptor ? call_take_fd(request->call, 0) : -1;
+    int events =
+        by_descriptor && !is_process_file(memory_fd)
+            ? refuse(&request->why, -EINVAL,
+                     "%s needs the descriptor 'memory', the client's /proc/self/mem", device->name)
+            : context_open(request->context, device, memory_fd, &request->why);
 
     if (memory_fd >= 0)
         close(memory_fd);
@@ -190,8 +203,10 @@ int serve_context_open(struct request *request)
     if (error)
         return error;
     error = request_attach_context(request);
-    if (!error && (error = open_device(request, device)))
+    if (!error && (error = open_device(request, device))) {
+        request_note_refusal(request, device, error);
         serve_context_close(request);
+    }
     device_drop(device);
     return error;
 }
@@ -294,7 +309,8 @@ int serve_context_report(struct request *request)
     if (error)
         return error;
     *(impossible ? &device->counters.gdma.impossible_entries : &device->counters.refusals) += count;
-    if (context_explain(context, impossible ? "device" : "refusal", 0, NULL, message.text))
+    if (context_explain(context, context->device, impossible ? "device" : "refusal", 0, NULL,
+                        message.text))
         log_write(impossible ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, "%s: %s (pid %d) reports: %s",
                   device->name, context->owner.command, context->owner.pid, message.text);
     return 0;

@@ -58,6 +58,9 @@ int request_answer_created(struct request *request, struct object *object, json_
 /* Returns the contract's description of a ring, or NULL if the object has no such ring. */
 json_t *ring_json(const struct ring *ring);
 
+/* Counts, logs and keeps the refusal of a request that has a context. */
+void request_note_refusal(const struct request *request, struct device *device, int error);
+
 /* Gives the request's client a context, locked. -EBUSY if it has one. */
 int request_attach_context(struct request *request);
 

@@ -128,28 +128,28 @@ static int run_verb(struct request *request)
                   "the context's device has stopped: close it and open it again");
 }
 
-/* Programs walk the GID table, and an empty entry is no fault of theirs. */
-static void note_refusal(const struct request *request, int error)
+void request_note_refusal(const struct request *request, struct device *device, int error)
 {
     struct context *context = request->context;
-    const char *name = request->verb->name;
     struct refusal message;
 
-    if (!context || !context->device || request->verb->serve == serve_context_gid)
-        return;
-    context->device->counters.refusals++;
-    refusal_set(&message, "%s was refused (%s): %s", name, strerrorname_np(-error),
+    device->counters.refusals++;
+    refusal_set(&message, "%s was refused (%s): %s", request->verb->name, strerrorname_np(-error),
                 request->why.text);
-    if (context_explain(context, request->qp ? "modify" : "refusal", request->qp, NULL,
+    if (context_explain(context, device, request->qp ? "modify" : "refusal", request->qp, NULL,
                         message.text))
-        log_info("%s: %s (pid %d): %s", context->device->name, context->owner.command,
-                 context->owner.pid, message.text);
+        log_info("%s: %s (pid %d): %s", device->name, context->owner.command, context->owner.pid,
+                 message.text);
 }
 
 static void answer(struct request *request, int error)
 {
+    const struct context *context = request->context;
+
     if (error) {
-        note_refusal(request, error);
+        /* Programs walk the GID table, and an empty entry is no fault of theirs. */
+        if (context && context->device && request->verb->serve != serve_context_gid)
+            request_note_refusal(request, context->device, error);
         call_fail(request->call, error, "%s", request->why.text);
     } else if (request->result) {
         call_reply_fds(request->call, request->result, request->fds, request->fd_count);

@@ -5,7 +5,6 @@
  * After a byte that chooses the kind of function, the input is a list of steps: how many commands
  * to leave alone, what to do to the next, and that action's operands.
  */
-#include "base/log.h"
 #include "device/statistics.h"
 #include "extension/event.h"
 #include "fuzz/input.h"
@@ -134,7 +133,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     steps = 0;
     commands_to_spare = input_u8(&input);
-    log_set_level(LOG_LEVEL_OFF);
     daemon_open();
     script.extended = kind & 1;
     script.client_maps = kind & 2;

@@ -10,3 +10,5 @@ verbs_tests += {
     'modes': ['extended', 'packets'],
   },
 }
+
+bats_tests += {'explain-run': {'file': files('run.bats')}}

@@ -6,6 +6,7 @@
 #include "admin/admin.h"
 #include "admin/handlers.h"
 #include "explain/journal.h"
+#include "rdma/faults.h"
 #include "service/service.h"
 
 enum {
@@ -91,6 +92,7 @@ static json_int_t number(const json_t *record, const char *name)
 
 static void list_explanations(void *call)
 {
+    faults_collect_all();
     struct params params = call_params(call);
     const struct run *run = NULL;
     uint32_t qp = param_u32_or(params, "qp", 0);

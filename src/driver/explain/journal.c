@@ -46,7 +46,7 @@ static char *line_of(const struct explanation *explanation)
                                "status", explanation->status,
                                "message", json_text(explanation->message));
     // clang-format on
-    char *line = json_dumps(record, JSON_COMPACT);
+    char *line = json_line(record);
 
     json_decref(record);
     return line;

@@ -70,7 +70,8 @@ struct usage *usage_get(uid_t uid)
 
 void usage_put(struct usage *usage)
 {
-    if (--usage->references)
+    /* One in debt is kept, or closing and opening the device would pay for its explanations. */
+    if (--usage->references || usage->explained_until_ns > clock_now_ns())
         return;
     map_remove(&accounts, usage->uid);
     free(usage);

@@ -6,3 +6,5 @@ unit_tests += {
     'link_args': scripted_link_args,
   },
 }
+
+bats_tests += {'driver-faults': {'file': files('faults.bats')}}

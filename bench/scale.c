@@ -176,9 +176,9 @@ static struct kind {
     void (*remove)(size_t index);
     double create_us, bytes;
 } kinds[] = {
-    {.name = "clients", .count = CLIENTS_MAX, .add = add_client, .remove = remove_client},
-    {.name = "queue pairs", .count = QUEUE_PAIRS_MAX, .add = add_qp, .remove = remove_qp},
-    {.name = "regions", .count = REGIONS_MAX, .add = add_region, .remove = remove_region},
+    {.name = "client", .count = CLIENTS_MAX, .add = add_client, .remove = remove_client},
+    {.name = "queue pair", .count = QUEUE_PAIRS_MAX, .add = add_qp, .remove = remove_qp},
+    {.name = "region", .count = REGIONS_MAX, .add = add_region, .remove = remove_region},
 };
 
 static void create_all(struct kind *kind)

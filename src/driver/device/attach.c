@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* However short the commands' deadline is, an adapter needs time to start. */
+#define LEAST_BUS_TIMEOUT_MS 5000u
+
 struct adapter_options {
     const char *words[12];
     char mac[3 * NET_MAC_SIZE];
@@ -117,6 +120,7 @@ int device_attach(struct device *device, struct refusal *why)
         .socket_path = device->spec.socket_path,
         .pci_address = device->spec.pci_address,
         .iommu = device->spec.iommu,
+        .timeout_ms = MAX(device->gdma.timeout_ms, LEAST_BUS_TIMEOUT_MS),
     };
 
     if (device->life->bus_lost)

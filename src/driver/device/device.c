@@ -40,6 +40,11 @@ struct list *device_observers(void)
     return &observers;
 }
 
+void device_renew_index(struct device *device)
+{
+    device->index = next_index++;
+}
+
 void device_wake(struct device *device)
 {
     task_signal(&device->life->wake, 0);
@@ -128,7 +133,7 @@ static struct device *device_new(const struct device_spec *spec)
         room += size;
     }
     device->name = device->spec.name;
-    device->index = next_index++;
+    device_renew_index(device);
     device->life = life;
     list_init(&device->contexts);
     list_init(&life->awaiting_start);

@@ -60,7 +60,7 @@ struct device {
     struct list link;
     struct device_spec spec;
     const char *name;
-    uint32_t index; /* never reused while the daemon runs */
+    uint32_t index; /* new at each restart, and never reused while the daemon runs */
     enum device_state state;
     struct refusal failure; /* why it last stopped, or "" */
     uint64_t netns;         /* the only network namespace that may open it, or 0 for all */

@@ -132,6 +132,7 @@ static void run(struct device *device)
         gdma_fail(&device->gdma, "it was deleted while programs used it");
     if (!life->deleting) {
         device->counters.restarts++;
+        device_renew_index(device);
         announce(device, "restarting", device->failure.text);
     }
     device_review_port(device);

@@ -40,6 +40,10 @@ struct device_life {
 struct net *devices_net(void);
 struct list *device_observers(void);
 
+/* librdmacm keeps one context for each index, so a device that has lost its contexts needs a new
+ * one. */
+void device_renew_index(struct device *device);
+
 /* Has the device's task look at what it is asked to do. */
 void device_wake(struct device *device);
 

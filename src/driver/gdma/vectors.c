@@ -1,9 +1,9 @@
 /* Connects MSI-X vectors to the daemon's EQs and to clients' completion channels. */
 #include "gdma/vectors.h"
 
+#include "base/eventfd.h"
 #include "mana/queue.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -44,7 +44,6 @@ static int on_daemon_vector(UNUSED sd_event_source *source, int fd, UNUSED uint3
  */
 static void relay(struct interrupt *interrupt)
 {
-    struct pollfd room = {.fd = interrupt->fd, .events = POLLOUT};
     struct mana_eqe eqe;
     uint32_t fresh = 0;
     bool overflowed;
@@ -53,9 +52,18 @@ static void relay(struct interrupt *interrupt)
            gdma_ring_take(interrupt->ring, interrupt->ring_size, sizeof(eqe), &interrupt->seen,
                           &eqe, &overflowed))
         fresh++;
-    /* A write to a full eventfd would block, and the client can fill its own. */
-    while (fresh-- && poll(&room, 1, 0) == 1)
-        eventfd_write(interrupt->fd, 1);
+    while (fresh--)
+        eventfd_signal(interrupt->fd);
+}
+
+static void start_relaying(struct vectors *vectors, struct interrupt *interrupt)
+{
+    static bool can_signal;
+
+    if (!can_signal)
+        eventfd_signal_start();
+    can_signal = true;
+    list_append(&vectors->relayed, &interrupt->link);
 }
 
 static int on_relayed_vector(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events,
@@ -164,7 +172,7 @@ int interrupt_open(struct gdma *gdma, const void *ring, uint32_t ring_size, stru
     if (error) {
         refusal_set(why, "the daemon cannot make an eventfd: %s", strerror(-error));
     } else if (interrupt->vector == VECTOR_RELAYED) {
-        list_append(&vectors->relayed, &interrupt->link);
+        start_relaying(vectors, interrupt);
     } else {
         vectors->taken[interrupt->vector] = true;
         error = bus_set_interrupt(gdma->bus, interrupt->vector, interrupt->fd);

@@ -104,16 +104,9 @@ void faults_collect(struct device *device)
 
 void faults_collect_all(void)
 {
-    struct device *device = device_next(NULL);
-
-    while (device) {
-        uint32_t index = device->index;
-
+    /* A device is held while its records are read, so it is still on the list afterwards. */
+    for (struct device *device = device_next(NULL); device; device = device_next(device))
         faults_collect(device);
-        /* The list may have changed meanwhile. It is in the order of the indexes. */
-        for (device = device_next(NULL); device && device->index <= index;)
-            device = device_next(device);
-    }
 }
 
 static void collect_and_drop(void *device)

@@ -8,8 +8,7 @@ CREATE_PD=29
 
 setup() {
     rnic_setup
-    printf '[link rnic0]\ntype = soft\ncommand_timeout_ms = 2000\n' >rnicd.conf
-    start_daemon --config rnicd.conf
+    start_daemon '[link rnic0]' 'command_timeout_ms = 3000'
     held=$(holdings)
 }
 
@@ -50,7 +49,7 @@ recovers() {
 @test "a command that gets no usable reply fails, and the function is reset" {
     rnicctl fault rnic0 pf short code $CREATE_PD
     run ! works
-    contains "$output" "did not answer in 2000 ms when asked to create a protection domain"
+    contains "$output" "did not answer in 3000 ms when asked to create a protection domain"
     recovers 1
 }
 

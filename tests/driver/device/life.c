@@ -127,11 +127,14 @@ TEST_EACH(after_a_reset_or_a_death_programs_are_told_and_can_open_the_device_aga
     int64_t pd = peer_call(&peer, "pd.create", " ");
 
     ck_assert_int_gt(peer_create_qp(&peer, pd, peer_create_cq(&peer)), 0);
+    uint32_t index = daemon_device()->index;
+
     mishaps[_i]();
     ck_assert_int_eq(peer_next_event(&peer, NULL), -1);
     run_until(daemon_device()->state == DEVICE_RUNNING);
     ck_assert_uint_eq(script.opens, mishaps[_i] == script_lose ? 2 : 1);
     ck_assert_uint_eq(daemon_device()->counters.restarts, 1);
+    ck_assert_uint_ne(daemon_device()->index, index);
     ck_assert_uint_eq(script.objects, objects);
     ck_assert_uint_eq(script.mappings, mappings);
     ck_assert_int_eq(peer_create_cq(&peer), -EIO);

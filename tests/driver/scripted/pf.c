@@ -250,6 +250,17 @@ static void describe(uint32_t code, void *response)
     }
 }
 
+static uint32_t replace_mr(const struct ext_replace_mr_request *request)
+{
+    if (!find(request->mr) || !find(request->replacement) || request->mr == request->replacement)
+        return EXT_STATUS_NOT_FOUND;
+    free_regions_of(request->mr);
+    for (struct entry *entry = ledger; entry < ledger + LEDGER_MAX; entry++)
+        if (entry->owner == request->replacement)
+            entry->owner = request->mr;
+    return destroy(request->replacement);
+}
+
 static uint32_t carry_out(const union message *request, struct reply *reply)
 {
     const struct mana_add_pages_request *more = (const void *)request;
@@ -275,6 +286,8 @@ static uint32_t carry_out(const union message *request, struct reply *reply)
     case MANA_CMD_TEST_EQ:
         script_event(((const struct mana_test_eq_request *)request)->eq_id, MANA_EQE_TEST, 0, 0);
         return 0;
+    case EXT_REPLACE_MR:
+        return replace_mr((const void *)request);
     case EXT_RESIZE_CQ:
         if (!find(resize->cq))
             return EXT_STATUS_NOT_FOUND;

@@ -13,7 +13,7 @@
 /* Polling saves an interrupt and two doorbells, but holds up the event loop and takes a core. */
 #define POLL_NS (200 * NS_PER_US)
 #define POLL_NS_PER_TURN (2 * NS_PER_MS)
-#define LONGEST_POLL_PENALTY 64u
+#define LONGEST_POLL_PENALTY 256u
 
 struct request_wqe {
     struct mana_wqe_header header;
@@ -206,8 +206,12 @@ static void poll_for(struct hwc *hwc, const struct task_event *event)
     do
         gdma_cq_poll(&hwc->rings[MANA_WINDOW_CQ]);
     while (!event->happened && clock_now_ns() < deadline);
-    hwc->poll_penalty = event->happened ? 0 : MIN(2 * hwc->poll_penalty + 1, LONGEST_POLL_PENALTY);
-    hwc->polls_to_skip = hwc->poll_penalty / 2;
+    if (event->happened) {
+        hwc->poll_penalty -= (hwc->poll_penalty + 7) / 8;
+    } else {
+        hwc->polls_to_skip = hwc->poll_penalty;
+        hwc->poll_penalty = MIN(2 * hwc->poll_penalty + 1, LONGEST_POLL_PENALTY);
+    }
 }
 
 /* Waits for something that a reply brings about. */

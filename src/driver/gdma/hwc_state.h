@@ -36,8 +36,8 @@ struct hwc {
     struct task_event slot_freed; /* which it waits for */
     sd_event_source *watchdog;    /* runs while replies are due */
 
-    /* After polling has failed, this many waits sleep at once. */
-    uint32_t polls_to_skip, poll_penalty;
+    uint32_t polls_to_skip; /* waits that sleep at once */
+    uint32_t poll_penalty;  /* what that becomes when polling next fails */
 };
 
 /* Posts a receive for every slot, and starts to take completions. */

@@ -1,10 +1,21 @@
 cli_sources += files('command.c', 'report.c', 'verbs_program.c')
 
+selftest_dependencies = [base, dependency('libibverbs')]
+selftest_steps = declare_dependency(
+  link_with: static_library(
+    'selftest-steps',
+    files('program/loop.c', 'program/transfers.c'),
+    dependencies: selftest_dependencies,
+  ),
+  include_directories: 'program',
+  dependencies: selftest_dependencies,
+)
+
 # An ordinary verbs program, which `rnicctl selftest` runs on the provider.
 executable(
   'rnic-selftest',
-  files('program/loop.c', 'program/main.c', 'program/transfers.c'),
-  dependencies: [base, jansson, dependency('libibverbs')],
+  'program/main.c',
+  dependencies: [selftest_steps, jansson],
   install: true,
   install_dir: provider_dir,
 )

@@ -1,6 +1,6 @@
 # What a check's bats file can use in the guest, besides the usual helpers.
 
-load ../support/helpers
+load "$RNIC_SOURCE/tests/support/helpers"
 
 # on_host COMMAND...: runs a program or shell function in the check's namespace on the host, in the
 # shared folder. Prints its output and returns its status.

@@ -31,12 +31,6 @@ static const struct option long_options[] = {
     {0},
 };
 
-static _Noreturn void exit_with_usage(void)
-{
-    fputs("Try 'rnicd --help'.\n", stderr);
-    exit(EXIT_USAGE);
-}
-
 /* Returns whether the configuration is only to be checked. */
 static bool read_options(int argc, char **argv, struct daemon_options *options)
 {
@@ -54,8 +48,8 @@ static bool read_options(int argc, char **argv, struct daemon_options *options)
             options->source.log_level = log_level_from_name(optarg);
             if (options->source.log_level >= 0)
                 break;
-            log_error("'%s' is not a log level", optarg);
-            exit_with_usage();
+            log_error("'%s' is not a log level; try 'rnicd --help'", optarg);
+            exit(EXIT_USAGE);
         case 'p':
             options->is_private = options->source.without_links = true;
             break;
@@ -64,14 +58,15 @@ static bool read_options(int argc, char **argv, struct daemon_options *options)
             fputs(option == 'h' ? usage : "rnicd " RNIC_VERSION "\n", stdout);
             exit(EXIT_SUCCESS);
         default:
-            exit_with_usage();
+            fputs("Try 'rnicd --help'.\n", stderr);
+            exit(EXIT_USAGE);
         }
     }
     if (check && !options->source.path && optind < argc)
         options->source.path = argv[optind++];
     if (optind < argc) {
-        log_error("'%s' is not an option", argv[optind]);
-        exit_with_usage();
+        log_error("'%s' is not an option; try 'rnicd --help'", argv[optind]);
+        exit(EXIT_USAGE);
     }
     return check;
 }

@@ -1,6 +1,8 @@
 /* Commands about the daemon itself. */
+#include <limits.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "commands/commands.h"
 #include "rpc.h"
 
@@ -16,12 +18,13 @@ static void print_status(const json_t *status)
         },
     };
     const json_t *problems = json_object_get(status, "problems");
+    char socket[PATH_MAX];
     bool healthy = json_is_true(json_object_get(status, "healthy"));
 
     printf("daemon   rnicd %s, %s, pid %s\n", field_text(status, "version"),
            json_is_true(json_object_get(status, "private")) ? "private" : "system",
            field_text(status, "pid"));
-    printf("socket   %s\n", rpc_path());
+    printf("socket   %s\n", text_escape(socket, sizeof(socket), rpc_path()));
     printf("uptime   %s\n", output_format(json_object_get(status, "uptime"), FORMAT_DURATION).text);
     printf("clients  %s\n", field_text(status, "clients"));
     printf("log      %s\n", field_text(status, "log_level"));

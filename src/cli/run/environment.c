@@ -32,24 +32,6 @@ static bool add_entry(const char *name, const char *entry, bool first)
     return added;
 }
 
-static bool find_on_path(const char *program, char found[PATH_MAX])
-{
-    const char *folders = getenv("PATH");
-    char path[PATH_MAX];
-
-    if (strchr(program, '/'))
-        return realpath(program, found) != NULL;
-    while (folders && *folders) {
-        int length = (int)strcspn(folders, ":");
-
-        snprintf(path, sizeof(path), "%.*s/%s", length, folders, program);
-        if (!access(path, X_OK))
-            return realpath(path, found) != NULL;
-        folders += length + (folders[length] == ':');
-    }
-    return false;
-}
-
 static bool has_conda_verbs(const char *prefix, char library[PATH_MAX])
 {
     return prefix && snprintf(library, PATH_MAX, "%s/conda-meta", prefix) < PATH_MAX &&
@@ -63,7 +45,7 @@ static bool find_conda_verbs(const char *program, char library[PATH_MAX])
 {
     char path[PATH_MAX];
 
-    return (find_on_path(program, path) && has_conda_verbs(dirname(dirname(path)), library)) ||
+    return (program_find(program, path) && has_conda_verbs(dirname(dirname(path)), library)) ||
            has_conda_verbs(getenv("CONDA_PREFIX"), library);
 }
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -19,6 +20,24 @@ enum {
     EXIT_SIGNALLED = 128,
 };
 
+bool program_find(const char *program, char found[PATH_MAX])
+{
+    const char *folders = getenv("PATH");
+    char path[PATH_MAX];
+
+    if (strchr(program, '/'))
+        return realpath(program, found) != NULL;
+    while (folders && *folders) {
+        int length = (int)strcspn(folders, ":");
+
+        snprintf(path, sizeof(path), "%.*s/%s", length, folders, program);
+        if (!access(path, X_OK))
+            return realpath(path, found) != NULL;
+        folders += length + (folders[length] == ':');
+    }
+    return false;
+}
+
 static _Noreturn void become_program(char **words, pid_t parent)
 {
     /* SIGKILL is the one signal that cannot be passed on. */
@@ -26,8 +45,12 @@ static _Noreturn void become_program(char **words, pid_t parent)
     if (getppid() != parent)
         _exit(EXIT_FAILED);
     execvp(words[0], words);
+    char path[PATH_MAX];
     int error = errno;
 
+    /* One folder on PATH that cannot be searched turns "not found" into EACCES. */
+    if (error == EACCES && !strchr(words[0], '/') && !program_find(words[0], path))
+        error = ENOENT;
     remark("cannot run %s: %s", words[0], strerror(error));
     _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }

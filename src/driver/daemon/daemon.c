@@ -28,7 +28,7 @@ static struct {
     struct net *net;
     char dir[PATH_MAX], socket[PATH_MAX];
     bool owns_socket; /* the file is ours to remove */
-    bool ever_held, ever_called, stopping, devices_closed;
+    bool stopping, devices_closed;
 } self;
 
 static int stop(UNUSED sd_event_source *source, UNUSED uint64_t now, UNUSED void *arg)
@@ -39,12 +39,8 @@ static int stop(UNUSED sd_event_source *source, UNUSED uint64_t now, UNUSED void
 
 static void watch_idleness(void)
 {
-    self.ever_held |= service_holders() > 0;
-    self.ever_called |= service_clients() > 0;
     if (service_holders()) {
         sd_event_source_set_enabled(self.idle, SD_EVENT_OFF);
-    } else if (!self.ever_held && self.ever_called && !service_clients()) {
-        self.stopping = true; /* it was started only to answer a question */
     } else if (sd_event_source_get_enabled(self.idle, NULL) <= 0) {
         sd_event_source_set_time_relative(self.idle, LINGER_US);
         sd_event_source_set_enabled(self.idle, SD_EVENT_ONESHOT);

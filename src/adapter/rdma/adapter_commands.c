@@ -54,10 +54,10 @@ static uint32_t create_adapter(void *owner, const void *request, void *response)
     const struct mana_create_adapter_request *create = request;
 
     if (rdma->adapter)
-        return EXT_STATUS_WRONG_STATE;
+        return command_refuse(EXT_STATUS_WRONG_STATE, "there is an adapter already");
     rdma->fatal_eq = eq_get(rdma->setup.queues, create->fatal_eq_id);
     if (!rdma->fatal_eq)
-        return EXT_STATUS_NOT_FOUND;
+        return command_refuse(EXT_STATUS_NOT_FOUND, "there is no EQ %u", create->fatal_eq_id);
     rdma->error_cqes = create->features & MANA_ADAPTER_WANT_ERROR_CQES;
     rdma->adapter = ++rdma->last_handle;
     ((struct mana_handle_response *)response)->handle = rdma->adapter;
@@ -91,7 +91,7 @@ static uint32_t destroy_adapter(void *owner, const void *request, UNUSED void *r
     if (!device_is_adapter(rdma, ((const struct mana_handle_request *)request)->handle))
         return EXT_STATUS_NOT_FOUND;
     if (rdma->objects[OBJECT_CQ].count || rdma->objects[OBJECT_SRQ].count)
-        return EXT_STATUS_BUSY;
+        return command_refuse(EXT_STATUS_BUSY, "the adapter still has CQs or SRQs");
     adapter_clear(rdma);
     return MANA_STATUS_OK;
 }
@@ -135,7 +135,7 @@ static uint32_t configure_ip(void *owner, const void *request, UNUSED void *resp
         return EXT_STATUS_NOT_FOUND;
     mana_copy_reversed(gid.s6_addr, configure->gid, sizeof(gid));
     if (configure->family != (IN6_IS_ADDR_V4MAPPED(&gid) ? MANA_FAMILY_IPV4 : MANA_FAMILY_IPV6))
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID, "family %u is not the GID's", configure->family);
     int index = find_address(rdma, gid.s6_addr);
 
     switch (configure->operation) {

@@ -9,10 +9,11 @@ static uint32_t find_ring(struct rdma *rdma, uint64_t handle, uint32_t trailer,
 {
     *region = dma_regions_find_complete(rdma->setup.regions, handle);
     if (!*region)
-        return EXT_STATUS_NOT_FOUND;
+        return command_refuse(EXT_STATUS_NOT_FOUND, "the CQ's region is missing or incomplete");
     if (!queue_region_is_ring(*region, trailer) ||
         (*region)->length - trailer > (uint64_t)LIMIT_CQ_ENTRIES * sizeof(struct mana_cqe))
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID,
+                              "the region is not a ring of a size that a CQ can have");
     return 0;
 }
 
@@ -27,7 +28,7 @@ static uint32_t create(struct rdma *rdma, uint64_t region_handle, struct eq *eq,
     if (status || (status = device_room_for(rdma, OBJECT_CQ)))
         return status;
     if (!doorbells_page_is_allocated(rdma->setup.doorbells, page))
-        return EXT_STATUS_NOT_FOUND;
+        return command_refuse(EXT_STATUS_NOT_FOUND, "doorbell page %u is not allocated", page);
     struct rdma_cq *cq = calloc(1, sizeof(*cq));
 
     if (!cq || !(cq->handle = device_add(rdma, OBJECT_CQ, cq)))
@@ -127,7 +128,7 @@ static uint32_t destroy_cq(void *owner, const void *request, UNUSED void *respon
     if (!cq || !device_is_adapter(owner, destroy->adapter))
         return EXT_STATUS_NOT_FOUND;
     if (cq->users)
-        return EXT_STATUS_BUSY;
+        return command_refuse(EXT_STATUS_BUSY, "a queue pair uses the CQ");
     rdma_cq_destroy(cq);
     return MANA_STATUS_OK;
 }

@@ -36,7 +36,7 @@ static uint32_t destroy_pd(void *owner, const void *request, UNUSED void *respon
     if (!pd)
         return EXT_STATUS_NOT_FOUND;
     if (pd->users)
-        return EXT_STATUS_BUSY;
+        return command_refuse(EXT_STATUS_BUSY, "the PD has keys or queues");
     device_remove(owner, OBJECT_PD, handle);
     free(pd);
     return MANA_STATUS_OK;
@@ -49,10 +49,11 @@ static uint32_t cover_region(struct rdma *rdma, struct key *key, uint64_t handle
     bool changed_remotely = access & (MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC);
 
     if (!region)
-        return EXT_STATUS_NOT_FOUND;
+        return command_refuse(EXT_STATUS_NOT_FOUND, "the MR's region is missing or incomplete");
     if ((access & ~(uint32_t)KNOWN_ACCESS) || address + region->length - 1 < address ||
         (changed_remotely && !(access & MANA_ACCESS_LOCAL_WRITE)))
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID, "the range wraps, or access %#x is not allowed",
+                              access);
     key->address = address;
     key->length = region->length;
     key->access = access | MANA_ACCESS_LOCAL_READ;
@@ -63,7 +64,7 @@ static uint32_t cover_region(struct rdma *rdma, struct key *key, uint64_t handle
 static uint32_t cover_bus(struct rdma *rdma, struct key *key)
 {
     if (!key->pd->allows_raw)
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID, "the PD does not allow an MR of bus addresses");
     if (dma_region_create_whole_bus(rdma->setup.space, &key->region) < 0)
         return EXT_STATUS_EXHAUSTED;
     key->length = key->region->length;
@@ -121,7 +122,7 @@ static uint32_t destroy_mr(void *owner, const void *request, UNUSED void *respon
     if (!key)
         return EXT_STATUS_NOT_FOUND;
     if (key->bound_windows)
-        return EXT_STATUS_BUSY;
+        return command_refuse(EXT_STATUS_BUSY, "a window is bound to the MR");
     key_destroy(owner, key);
     return MANA_STATUS_OK;
 }

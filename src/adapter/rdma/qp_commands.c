@@ -24,9 +24,9 @@ static uint32_t find_users(struct qp *qp, const struct qp_plan *plan)
     if (plan->srq)
         qp->receives = device_find(qp->rdma, OBJECT_SRQ, plan->srq);
     if (!qp->pd || !qp->send_cq || !qp->receive_cq || !qp->receives)
-        return EXT_STATUS_NOT_FOUND;
+        return command_refuse(EXT_STATUS_NOT_FOUND, "the PD, a CQ or the SRQ does not exist");
     if (qp->send_cq->extended != qp->extended || qp->receive_cq->extended != qp->extended)
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID, "a CQ is of the other completion mode");
     return 0;
 }
 
@@ -108,7 +108,7 @@ static uint32_t set_up(struct qp *qp, const struct qp_plan *plan)
         return status;
     qp->qpn = plan->type == QP_GSI ? MANA_GSI_QPN : next_qpn(rdma);
     if (rdma_find_qp(rdma, qp->qpn))
-        return EXT_STATUS_BUSY;
+        return command_refuse(EXT_STATUS_BUSY, "there is a GSI queue pair already");
     status = qp->qpn ? open_queues(qp, plan) : EXT_STATUS_EXHAUSTED;
     if (status)
         return status;
@@ -121,7 +121,7 @@ static uint32_t create(struct rdma *rdma, const struct qp_plan *plan, struct qp 
     uint32_t status = device_room_for(rdma, OBJECT_QP);
 
     if (regions_repeat(plan->regions))
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID, "two queues have the same region");
     if (status)
         return status;
     struct qp *qp = calloc(1, sizeof(*qp));
@@ -171,7 +171,8 @@ static uint32_t create_rc_qp(void *owner, const void *request, void *response)
         return EXT_STATUS_NOT_FOUND;
     if (!limits_are_met(&wanted->limits) ||
         wanted->flags != (wanted->regions[MANA_RC_MEMORY_SQ] ? 0 : MANA_RC_NO_MEMORY_SQ))
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID,
+                              "a limit is too high, or the flags and the memory SQ disagree");
     for (int i = 0; i < MANA_RC_QUEUES; i++)
         plan.regions[i] = wanted->regions[i];
     uint32_t status = create(owner, &plan, &qp);
@@ -206,7 +207,8 @@ static uint32_t create_ud_qp(void *owner, const void *request, void *response)
     if (!device_is_adapter(owner, wanted->adapter))
         return EXT_STATUS_NOT_FOUND;
     if (!limits_are_met(&wanted->limits) || (wanted->type != QP_GSI && wanted->type != QP_UD))
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID,
+                              "a limit is too high, or the type is neither GSI nor UD");
     uint32_t status = create(owner, &plan, &qp);
 
     if (status)

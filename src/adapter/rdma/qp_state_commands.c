@@ -72,10 +72,12 @@ static uint32_t check_transition(const struct qp *qp, enum qp_state next, uint64
     uint32_t required = transition->required[qp->type];
 
     if (!transition->legal && next != QP_RESET && (next != QP_ERR || qp->state == QP_RESET))
-        return EXT_STATUS_WRONG_STATE;
+        return command_refuse(EXT_STATUS_WRONG_STATE, "state %u cannot go to %u", qp->state, next);
     if ((mask & required) != required ||
         (mask & ~(uint64_t)(STATE | required | transition->optional[qp->type])))
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID,
+                              "from state %u to %u the mask needs %#x, and may add %#x", qp->state,
+                              next, required, transition->optional[qp->type]);
     return 0;
 }
 
@@ -162,11 +164,13 @@ static uint32_t enter(struct qp *qp, enum qp_state next,
     struct qp_attributes attributes = qp->attributes, before = qp->attributes;
     enum qp_state previous = qp->state;
 
-    if (!values_are_in_range(modify) ||
-        ((modify->mask & PATH) && !read_path(qp->rdma, &modify->path, &attributes.path)))
-        return EXT_STATUS_INVALID;
+    if (!values_are_in_range(modify))
+        return command_refuse(EXT_STATUS_INVALID, "an attribute is out of range");
+    if ((modify->mask & PATH) && !read_path(qp->rdma, &modify->path, &attributes.path))
+        return command_refuse(EXT_STATUS_INVALID,
+                              "the source GID or MAC is not configured, or the families differ");
     if ((modify->mask & PATH) && qp->draining)
-        return EXT_STATUS_WRONG_STATE;
+        return command_refuse(EXT_STATUS_WRONG_STATE, "the path cannot change during a drain");
     read_attributes(modify, &attributes);
     if (modify->mask & PATH)
         carrier_close(qp);

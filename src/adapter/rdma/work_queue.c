@@ -24,13 +24,15 @@ uint32_t work_queue_open(struct rdma *rdma, struct work_queue *wq,
     uint32_t largest = largest_wqe(plan->type);
 
     if (!region || !doorbells_page_is_allocated(rdma->setup.doorbells, plan->doorbell_page))
-        return EXT_STATUS_NOT_FOUND;
+        return command_refuse(EXT_STATUS_NOT_FOUND,
+                              "a queue's region or doorbell page does not exist");
     if (!queue_region_is_ring(region, plan->trailer) ||
         region->length - plan->trailer > (uint64_t)LIMIT_QUEUE_WQES * largest)
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID,
+                              "the region is not a ring of a size that a work queue can have");
     if (plan->extended &&
         (!is_power_of_two(plan->stride) || plan->stride < MANA_WQE_UNIT || plan->stride > largest))
-        return EXT_STATUS_INVALID;
+        return command_refuse(EXT_STATUS_INVALID, "WQEs cannot be %u bytes apart", plan->stride);
     wq->stride = plan->stride;
     wq->queue = (struct queue){
         .type = plan->type,

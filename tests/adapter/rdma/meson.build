@@ -1,0 +1,1 @@
+unit_tests += {'adapter-rdma': {'sources': files('commands.c'), 'dependencies': [adapter_rig]}}

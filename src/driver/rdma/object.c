@@ -1,8 +1,13 @@
 /* What all objects have in common: a handle, a place in the limits, and one way to be released. */
 #include "rdma/private.h"
 #include "rdma/usage.h"
+#include "service/service.h"
 
 #include <stdlib.h>
+
+/* A shared device keeps the last eighth of each limit for users with under a 64th of it. */
+#define RESERVE_DIVISOR 8
+#define SHARE_DIVISOR 64
 
 #define LIMIT(field) #field, offsetof(struct device_capabilities, field)
 
@@ -27,16 +32,38 @@ const char *object_kind_name(enum object_kind kind)
     return kinds[kind].name;
 }
 
-static int check_device_limit(const struct device *device, enum object_kind kind,
+static uint32_t held_by_user(const struct device *device, uid_t uid, enum object_kind kind)
+{
+    uint32_t held = 0;
+
+    list_for_each (context, &device->contexts, struct context, link)
+        if (context->owner.uid == uid)
+            held += context->counts[kind];
+    return held;
+}
+
+static int check_device_limit(const struct context *context, enum object_kind kind,
                               struct refusal *why)
 {
+    const struct device *device = context->device;
+    uint32_t count = device->rdma->counts[kind];
     uint32_t limit =
         *(const uint32_t *)((const char *)&device->capabilities + kinds[kind].limit_at);
 
-    if (device->rdma->counts[kind] < limit)
+    if (count >= limit)
+        return refuse(why, -ENOMEM, "%s has %u objects of kind %s, and its %s is %u", device->name,
+                      count, kinds[kind].name, kinds[kind].limit, limit);
+    if (service_is_private() || limit - count > limit / RESERVE_DIVISOR)
         return 0;
-    return refuse(why, -ENOMEM, "%s has %u objects of kind %s, and its %s is %u", device->name,
-                  device->rdma->counts[kind], kinds[kind].name, kinds[kind].limit, limit);
+    uint32_t held = held_by_user(device, context->owner.uid, kind);
+
+    if (held <= limit / SHARE_DIVISOR)
+        return 0;
+    return refuse(why, -ENOMEM,
+                  "user %u holds %u objects of kind %s, and %s keeps the last %u of its %s of %u "
+                  "for users who hold few",
+                  context->owner.uid, held, kinds[kind].name, device->name, limit / RESERVE_DIVISOR,
+                  kinds[kind].limit, limit);
 }
 
 /* Handles count up, so that a stale one, or an event on its way, names no new object. */
@@ -49,7 +76,7 @@ static uint32_t next_handle(struct context *context)
 
 void *object_new(struct context *context, enum object_kind kind, size_t size, struct refusal *why)
 {
-    if (check_device_limit(context->device, kind, why) ||
+    if (check_device_limit(context, kind, why) ||
         usage_charge(context->usage, USAGE_OBJECTS, 1, why))
         return NULL;
     struct object *object = calloc(1, size);

@@ -102,6 +102,57 @@ TEST_EACH(any_other_status_fails_the_registration_and_the_half_built_region_is_u
     ck_assert_uint_eq(script.resets, 0);
 }
 
+static struct reply held[16];
+static unsigned int held_count;
+
+static void hold_page_messages(const union message *request, struct reply *reply)
+{
+    reply->withheld = request->request.header.code == MANA_CMD_ADD_PAGES;
+    if (reply->withheld)
+        held[held_count++] = *reply;
+}
+
+static void register_twenty_messages(void)
+{
+    script.after = hold_page_messages;
+    peer_send(&peer, "mr.create", "'pd':%" PRId64 ",'address':4096,'length':%llu,'access':0", pd,
+              PAGE * (504 + 19 * 505));
+    run_until(held_count);
+    script.after = NULL;
+}
+
+static const unsigned int in_flight[] = {1, 8};
+
+TEST_EACH(pages_are_sent_ahead_only_to_an_adapter_that_keeps_their_order, in_flight)
+{
+    script.depth = 16;
+    script.extended = _i;
+    start();
+    register_twenty_messages();
+    ck_assert_uint_eq(held_count, in_flight[_i]);
+    while (held_count)
+        script_send(&held[--held_count]);
+    ck_assert_int_gt(peer_receive(&peer), 0);
+    ck_assert_uint_eq(script_count(MANA_CMD_ADD_PAGES), 19);
+}
+
+TEST(a_wrong_status_among_pages_sent_ahead_stops_the_list_and_undoes_the_region)
+{
+    script.depth = 16;
+    script.extended = true;
+    start();
+    unsigned int objects = script.objects;
+
+    register_twenty_messages();
+    held[0].message.response.status = MANA_STATUS_OK;
+    for (unsigned int i = 0; i < held_count; i++)
+        script_send(&held[i]);
+    ck_assert_int_eq(peer_receive(&peer), -EPROTO);
+    ck_assert_uint_eq(script_count(MANA_CMD_ADD_PAGES), held_count);
+    ck_assert_uint_eq(script.objects, objects);
+    ck_assert_uint_eq(daemon_device()->counters.gdma.bad_replies + script.resets, 0);
+}
+
 static const struct {
     uint64_t page_size, address, length;
     uint32_t page_type, offset, pages;

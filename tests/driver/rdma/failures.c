@@ -11,7 +11,8 @@
 
 static const struct {
     bool extended, client_maps;
-} functions[] = {{false, false}, {true, false}, {false, true}, {true, true}};
+    uint32_t depth;
+} functions[] = {{false, false, 16}, {true, false, 4}, {false, true, 1}, {true, true, 1}};
 
 static unsigned int victim; /* the number of the command that fails */
 static struct peer peer;
@@ -26,6 +27,7 @@ static void choose_function(int row)
 {
     script.extended = functions[row].extended;
     script.client_maps = functions[row].client_maps;
+    script.depth = functions[row].depth;
 }
 
 static struct holdings holdings(void)

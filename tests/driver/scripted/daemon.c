@@ -12,6 +12,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+bool daemon_is_shared;
 char daemon_refusal[512];
 long daemon_allocations_left = -1;
 
@@ -66,7 +67,7 @@ void daemon_turn(uint64_t deadline_ns)
 
 void daemon_open(void)
 {
-    struct service_options options = {.is_private = true, .runtime_dir = runtime_dir};
+    struct service_options options = {.is_private = !daemon_is_shared, .runtime_dir = runtime_dir};
     struct sockaddr_un any = {.sun_family = AF_UNIX};
     int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 

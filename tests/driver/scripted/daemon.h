@@ -15,6 +15,9 @@
 
 void daemon_turn(uint64_t deadline_ns);
 
+/* Set it before daemon_open() for a system daemon. */
+extern bool daemon_is_shared;
+
 /* Sets `script` to its defaults, and starts a daemon with no device. */
 void daemon_open(void);
 

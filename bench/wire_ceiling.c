@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -25,7 +26,7 @@ enum {
     PAYLOAD = 4096,
     PACKET = HEADER + PAYLOAD + sizeof(uint32_t),
     SEGMENTS = 15, /* the most that fit a datagram */
-    DATAGRAMS = 2, /* in one call */
+    DATAGRAMS = 4, /* in one call, as the adapter does */
     BURST = DATAGRAMS * SEGMENTS,
     WINDOW = 256,
     MESSAGE = 1 << 20,
@@ -96,7 +97,7 @@ static uint64_t window_of(int fd)
     int size = 0;
 
     getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, &(socklen_t){sizeof(size)});
-    return size / 2 / PACKET < WINDOW ? size / 2 / PACKET : WINDOW;
+    return MAX(MIN(size / 2 / PACKET, WINDOW), BURST);
 }
 
 static void await_count(int fd, uint64_t *arrived, uint64_t count, uint64_t slack)

@@ -98,7 +98,7 @@ void roce_answer_repeat(struct roce_qp *qp, const struct roce_packet *packet, ui
 static enum roce_verdict add_read_data(struct roce_qp *qp, const struct roce_answer *answer,
                                        unsigned count)
 {
-    struct iovec pieces[ROCE_TURN_PACKETS];
+    struct iovec pieces[ROCE_TURN_PACKETS] = {0};
     struct roce_packet packet = {
         .operation = ROCE_READ_RESPONSE, .syndrome = ROCE_ACK, .msn = answer->msn};
     const struct roce_packet request = {

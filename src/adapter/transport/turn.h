@@ -3,12 +3,9 @@
 
 #include "transport/qp.h"
 
-/*
- * The most packets in one turn. Fifteen of the largest fill a segmented UDP datagram, and a
- * message's first packet, which is longer than the rest, takes one more with it.
- */
+/* The most packets in one turn: four full segmented datagrams at MTU 4096, or one at 1024. */
 enum {
-    ROCE_TURN_PACKETS = 32,
+    ROCE_TURN_PACKETS = 60,
 };
 
 static inline unsigned roce_turn_room(const struct roce_qp *qp)

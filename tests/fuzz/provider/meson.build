@@ -1,0 +1,1 @@
+fuzz_targets += {'completions': {'sources': files('completions.c'), 'dependencies': [provider_rig]}}

@@ -178,6 +178,10 @@ TEST(the_cq_doorbell_rings_every_four_laps_and_never_repeats_an_index)
     for (uint32_t again = 0; again < 2; again++) {
         ck_assert_int_eq(ibv_req_notify_cq(rig.cq, 0), 0);
         ck_assert_uint_eq(rig_take_doorbell(&cq->doorbell) >> 32, 1U << 31 | (2 * entries + again));
+        /* Nor does it name an index past the entries written. */
+        ck_assert_int_eq(ibv_req_notify_cq(rig.cq, 0), 0);
+        ck_assert_uint_eq(rig_take_doorbell(&cq->doorbell), 0);
+        acknowledge(-1);
     }
 }
 

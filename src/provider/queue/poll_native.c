@@ -249,7 +249,10 @@ int native_arm(struct ibv_cq *base, int solicited_only)
         return 0;
     lock_take(&cq->lock);
     atomic_store(&cq->armed, true);
-    bool wake = ring_cq(cq, cq->ring.next, true);
+    /* Ringing again would name an index that the device has not reached, and lose its event. */
+    bool still_armed = (int32_t)(cq->rung - cq->ring.next) >= 0 &&
+                       entry_state(&cq->ring, cq->rung, CQE) == ENTRY_EMPTY;
+    bool wake = !still_armed && ring_cq(cq, cq->ring.next, true);
 
     lock_release(&cq->lock);
     if (wake)

@@ -128,6 +128,27 @@ TEST(data_in_an_entry_goes_to_the_receive_buffer_and_no_further)
     ck_assert_mem_eq(rig.buffer, "hello\0\0", 8);
 }
 
+TEST(a_receive_that_a_peer_could_read_never_asks_for_its_data_in_the_entry)
+{
+    const struct work_queue *queue = &qp_of(rig.qp)->receive;
+    const struct ext_receive_wqe *first = (void *)queue->ring;
+    const struct ext_receive_wqe *second = (void *)(queue->ring + (1U << queue->stride_shift));
+
+    ck_assert_int_eq(rig_receive(rig.qp, 1, 100), 0);
+    stand_in_override(json_pack("{s:i}", "lkey", STAND_IN_LKEY));
+    ck_assert_int_eq(mr_modify(rig.mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
+                               IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ),
+                     0);
+    ck_assert_int_eq(rig_receive(rig.qp, 2, 100), 0);
+    ck_assert_uint_eq(first->flags, EXT_RECEIVE_IN_CQE);
+    ck_assert_uint_eq(second->flags, 0);
+
+    /* The first has not been forgotten. */
+    receive_in_entry(0, "hello");
+    ck_assert_int_eq(mr_destroy(rig.mr), 0);
+    ck_assert_str_eq((char *)rig.buffer, "hello");
+}
+
 TEST(deregistering_delivers_unpolled_data_and_the_poll_then_leaves_the_memory_alone)
 {
     ck_assert_int_eq(rig_receive(rig.qp, 1, 100), 0);

@@ -15,9 +15,9 @@ enum {
 
 /* Only regions whose keys name each byte by its own address. */
 struct cached_key {
-    _Atomic uint32_t key; /* released after the rest is set */
-    atomic_bool writable;
-    atomic_bool receives; /* data for this region may be waiting in a CQE */
+    _Atomic uint32_t key;    /* released after the rest is set */
+    atomic_bool late_stores; /* a receive may be stored when it is polled */
+    atomic_bool receives;    /* data for this region may be waiting in a CQE */
     _Atomic uint64_t start;
     _Atomic uint64_t length; /* 0: free */
 };
@@ -46,13 +46,13 @@ static inline struct cached_key *key_cache_find(struct key_cache *cache, const s
 
 /* Writers take turns. Returns the region's place, or NULL if another has it. */
 static inline struct cached_key *key_cache_add(struct key_cache *cache, const struct ibv_mr *mr,
-                                               bool writable)
+                                               bool late_stores)
 {
     struct cached_key *cached = key_cache_place(cache, mr->lkey);
 
     if (cached->length || !mr->length)
         return NULL;
-    cached->writable = writable;
+    cached->late_stores = late_stores;
     cached->receives = false;
     cached->start = (uintptr_t)mr->addr;
     cached->length = mr->length;

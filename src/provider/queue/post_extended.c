@@ -225,7 +225,7 @@ ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_re
         .tag = tag,
     };
     *request = (struct request){.wr_id = wr->wr_id, .opcode = IBV_WC_RECV, .signaled = true};
-    if (cached && atomic_load_explicit(&cached->writable, memory_order_relaxed)) {
+    if (cached && atomic_load_explicit(&cached->late_stores, memory_order_relaxed)) {
         atomic_store_explicit(&cached->receives, true, memory_order_relaxed);
         request->buffer = (void *)(uintptr_t)sges->addr;
         request->length = sges->length;

@@ -12,6 +12,8 @@ enum {
     /* A window may let a peer write where the region alone would not. */
     WRITES = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC |
              IBV_ACCESS_MW_BIND,
+    REACHED_BY_PEERS = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC |
+                       IBV_ACCESS_MW_BIND,
 };
 
 struct mr {
@@ -19,6 +21,7 @@ struct mr {
     uint64_t iova;
     unsigned access;
     struct cached_key *cached;
+    bool receives; /* data for it may come in CQEs, from before or since a re-registration */
 };
 
 static struct mr *mr_of(struct ibv_mr *base)
@@ -127,25 +130,29 @@ static void start_using(struct context *context, struct mr *mr)
     if (!context->extended || mr->iova != (uintptr_t)mr->base.addr)
         return;
     pthread_mutex_lock(&context->keys_lock);
-    mr->cached = key_cache_add(&context->keys, &mr->base, mr->access & IBV_ACCESS_LOCAL_WRITE);
+    /* A peer's read or write could tell that a message had not yet been stored. */
+    mr->cached =
+        key_cache_add(&context->keys, &mr->base,
+                      (mr->access & IBV_ACCESS_LOCAL_WRITE) && !(mr->access & REACHED_BY_PEERS));
     pthread_mutex_unlock(&context->keys_lock);
 }
 
-/* The keys are dead. The program may free the memory next, so data still in CQEs goes there now. */
-static void stop_using(struct context *context, const struct mr *mr)
+/* The program may free the memory next, so data still in CQEs goes there now. */
+static void stop_using(struct context *context, struct mr *mr)
 {
     pd_of(mr->base.pd)->users--;
-    if (!mr->cached)
-        return;
     pthread_mutex_lock(&context->keys_lock);
-    if (mr->cached->receives) {
+    if (mr->cached) {
+        mr->receives |= mr->cached->receives;
+        key_cache_remove(mr->cached);
+    }
+    if (mr->receives) {
         list_for_each (cq, &context->data_cqs, struct cq, data_link) {
             lock_take(&cq->lock);
             extended_deliver_early(cq);
             lock_release(&cq->lock);
         }
     }
-    key_cache_remove(mr->cached);
     pthread_mutex_unlock(&context->keys_lock);
 }
 
@@ -202,6 +209,7 @@ int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, 
     if (as_errno(register_range(context, &changed, flags)))
         return IBV_REREG_MR_ERR_CMD;
     stop_using(context, mr);
+    changed.receives = mr->receives;
     *mr = changed;
     start_using(context, mr);
     return 0;

@@ -14,7 +14,7 @@ load exports
     contains "$output" PORT_ACTIVE
     contains "$output" "RoCE v2"
     rnic_pair "$prefix/bin/ibv_rc_pingpong" -g 0 -c -n 20 -e
-    rnic_pair "$prefix/bin/ibv_rc_pingpong" -g 0 -c -n 20 -e -N -t
+    rnic_pair "$prefix/bin/ibv_rc_pingpong" -g 0 -c -n 20 -N -t
     # A vendor library needs private symbols that only its own release has.
     # shellcheck disable=SC2016 # the inner shell expands them
     CONDA_PREFIX=$prefix rnicctl run -- sh -c \

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "provider/expect.h"
+#include "verbs/srq.h"
 
 static const bool modes[] = {false, true};
 
@@ -114,6 +115,42 @@ TEST(a_fatal_event_flushes_a_native_queue_pair)
     expect_completion(1, IBV_WC_WR_FLUSH_ERR);
 }
 
+/* The channel gives one event, and then stays readable and gives EIO. */
+static void expect_last_event(void)
+{
+    struct ibv_cq *cq;
+    void *cq_context;
+
+    ck_assert_int_eq(channel_get_event(rig.channel, &cq, &cq_context), 0);
+    channel_acknowledge(cq, 1);
+    ck_assert_int_eq(channel_get_event(rig.channel, &cq, &cq_context), -1);
+    ck_assert_int_eq(errno, EIO);
+    ck_assert(rig_is_readable(rig.channel->fd, 0));
+}
+
+TEST(when_the_daemon_dies_each_shared_receive_is_flushed_once)
+{
+    struct ibv_srq_init_attr init = {.attr = {.max_wr = 8, .max_sge = 1}};
+
+    rig_open(true, false);
+    struct ibv_srq *srq = srq_create(rig.pd, &init);
+    struct ibv_qp *first = rig_add_qp(rig.pd, IBV_QPT_RC, srq);
+    struct ext_cqe second_used = rig_receive_entry(rig_add_qp(rig.pd, IBV_QPT_RC, srq), 1);
+
+    for (int id = 0; id < 3; id++)
+        ck_assert_int_eq(rig_receive(first, id, 8), 0);
+    rig_write_cqe(&second_used);
+    ck_assert_int_eq(ibv_req_notify_cq(rig.cq, 0), 0);
+    stand_in_die();
+    expect_event(IBV_EVENT_DEVICE_FATAL);
+    expect_last_event();
+    expect_completion(1, IBV_WC_SUCCESS);
+    expect_completion(0, IBV_WC_WR_FLUSH_ERR);
+    expect_completion(2, IBV_WC_WR_FLUSH_ERR);
+    ck_assert_int_eq(rig_receive(first, 3, 8), EINVAL);
+    expect_poll(0);
+}
+
 TEST_EACH(when_the_daemon_dies_work_is_flushed_sleepers_wake_and_objects_can_be_destroyed, modes)
 {
     open_without_blocking(modes[_i]);
@@ -121,14 +158,14 @@ TEST_EACH(when_the_daemon_dies_work_is_flushed_sleepers_wake_and_objects_can_be_
     ck_assert_int_eq(ibv_req_notify_cq(rig.cq, 0), 0);
     stand_in_die();
     expect_event(IBV_EVENT_DEVICE_FATAL);
-    ck_assert_uint_eq(take_completion_events(), 1);
+    expect_last_event();
     expect_completion(1, IBV_WC_WR_FLUSH_ERR);
     expect_completion(2, IBV_WC_WR_FLUSH_ERR);
     expect_poll(0);
 
     ck_assert_int_eq(ibv_req_notify_cq(rig.cq, 0), 0);
     ck_assert_int_eq(rig_send(rig.qp, 3, IBV_WR_SEND, 0, 1), 0);
-    ck_assert_uint_eq(take_completion_events(), 1);
+    expect_last_event();
     expect_completion(3, IBV_WC_WR_FLUSH_ERR);
 
     ck_assert_ptr_null(pd_create(rig.context));

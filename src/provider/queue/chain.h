@@ -41,7 +41,7 @@ ALWAYS_INLINE bool announce(struct work_queue *queue, uint32_t count)
 {
     /* Sequentially consistent, as a flush may start at any time: see flush_start(). */
     atomic_store(&queue->posted, count);
-    if (likely(atomic_load(&queue->gate) == GATE_OPEN))
+    if (likely(atomic_load(&queue->gate) != GATE_FLUSHING))
         return true;
     flush_schedule(queue);
     return false;

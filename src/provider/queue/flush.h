@@ -7,6 +7,9 @@
 /* From now on an open queue's requests are flushed, after the entries that its CQ holds. */
 void flush_start(struct work_queue *queue);
 
+/* Closes a queue pair's SRQ, and flushes what it holds to whichever of its users' CQs is polled. */
+void flush_start_shared(struct qp *qp);
+
 /* Tells the CQ of a flushing queue that it has more. */
 void flush_schedule(struct work_queue *queue);
 

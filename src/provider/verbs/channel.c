@@ -79,10 +79,10 @@ static bool collect(struct channel *channel, uint64_t interrupts)
                          mana_doorbell_consumer(ring->id, ring->next, ring->entries, true), true);
 }
 
-/* Unlocks, and leaves the descriptor readable if an event is waiting. */
+/* Unlocks, and leaves the descriptor readable if an event is waiting or none can come. */
 static void leave(struct channel *channel, bool wake)
 {
-    if (!list_is_empty(&channel->pending))
+    if (!list_is_empty(&channel->pending) || channel->hung_up)
         readiness_set(channel->base.fd);
     pthread_mutex_unlock(&channel->lock);
     if (wake)
@@ -113,10 +113,13 @@ int channel_get_event(struct ibv_comp_channel *base, struct ibv_cq **cq, void **
         return as_minus_one(-EPERM);
     while (!found) {
         uint64_t interrupts = readiness_wait(base->fd);
+        bool hung_up = channel_of(base)->hung_up; /* after the events of the last flush */
 
         if (!interrupts)
             return -1;
         found = take(channel_of(base), interrupts);
+        if (!found && hung_up)
+            return as_minus_one(-EIO);
     }
     *cq = &found->base;
     *cq_context = found->base.cq_context;
@@ -141,6 +144,13 @@ void channel_raise(struct cq *cq)
 
     pthread_mutex_lock(&channel->lock);
     add_events(channel, cq, 1);
+    leave(channel, false);
+}
+
+void channel_hang_up(struct channel *channel)
+{
+    pthread_mutex_lock(&channel->lock);
+    channel->hung_up = true;
     leave(channel, false);
 }
 
@@ -207,7 +217,9 @@ static int adopt(struct context *context, struct channel *channel, struct reply 
     struct placed_queue queue;
     int error = context_find_queue(context, reply->result, "queue", 0, 0, &queue);
 
+    pthread_mutex_lock(&channel->lock); /* the device may go at any time */
     channel->base.fd = reply_take_descriptor(reply, "interrupt");
+    leave(channel, false);
     if (error || channel->base.fd < 0)
         return -EPROTO;
     entry_ring_init(&channel->ring, queue.base, queue.id, queue.bytes / EQE);

@@ -13,7 +13,8 @@ struct channel {
     struct entry_ring ring;
     struct doorbell doorbell; /* native */
     struct map cqs;           /* by id */
-    struct list pending;      /* CQs with events to deliver */
+    atomic_bool hung_up;
+    struct list pending; /* CQs with events to deliver */
 };
 
 static inline struct channel *channel_of(struct ibv_comp_channel *base)
@@ -42,3 +43,6 @@ void channel_detach(struct cq *cq);
 
 /* Raises an event that the device did not. */
 void channel_raise(struct cq *cq);
+
+/* The device has gone: as with the kernel's channels, waiting gives EIO when no event is left. */
+void channel_hang_up(struct channel *channel);

@@ -26,6 +26,7 @@ struct watch {
     atomic_bool stopping;
     int events_fd;
     int nudge_fd;
+    _Atomic uint32_t nudges, served; /* the thread has done all that the first `served` asked */
     /* What pollers leave for the thread, under the context's lock. */
     struct list failed_qps;
     uint64_t rejected_entries;

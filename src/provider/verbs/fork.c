@@ -1,7 +1,9 @@
-/* The process's list of contexts, which a child disowns as it starts. */
+/* The process's list of contexts, which a child disowns as it starts, and an exit waits for. */
 #include "verbs/fork.h"
 
 #include <sys/mman.h>
+
+#include "verbs/watch.h"
 
 static pthread_once_t registered = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -50,6 +52,19 @@ void fork_guard(struct context *context)
     pthread_once(&registered, register_handlers);
     hold_list();
     list_append(&contexts, &context->link);
+    release_list();
+}
+
+/* A program may exit as soon as it polls an error, which the daemon has yet to hear of and explain.
+ */
+__attribute__((destructor)) static void finish_reports(void)
+{
+    if (pthread_mutex_trylock(&lock) != 0)
+        return;
+    list_for_each (context, &contexts, struct context, link) {
+        if (!context->inherited)
+            watch_finish(context);
+    }
     release_list();
 }
 

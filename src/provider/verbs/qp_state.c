@@ -80,10 +80,17 @@ static void remember(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mas
         qp->attr.ah_attr = attr->ah_attr;
 }
 
-void qp_start_flushing(struct qp *qp)
+static void start_flushing(struct qp *qp)
 {
     flush_start(&qp->send);
     flush_start(&qp->receive);
+}
+
+void qp_flush_for_good(struct qp *qp)
+{
+    start_flushing(qp);
+    if (qp->base.srq)
+        flush_start_shared(qp);
 }
 
 static void empty_queue(struct work_queue *queue)
@@ -136,7 +143,7 @@ static void enter(struct qp *qp, enum ibv_qp_state state)
         open_gate(&qp->send);
     /* MANA reports one error for each side, and leaves the rest of the flush to software. */
     if (context->dead || (state == IBV_QPS_ERR && !context->extended))
-        qp_start_flushing(qp);
+        start_flushing(qp);
 }
 
 /* Does natively what the device leaves to software for these attributes. */

@@ -10,6 +10,7 @@ struct srq {
     struct work_queue queue;
     uint32_t *free_tags;   /* a ring: taken at the count posted, returned at the count retired */
     struct lock take_lock; /* among the pollers of different CQs */
+    atomic_uint flushed;   /* the tags below this have been */
     struct event_source source;
     atomic_uint users;
 };
@@ -38,6 +39,16 @@ static inline bool srq_take(struct srq *srq, uint32_t tag, struct request *reque
     }
     lock_release(&srq->take_lock);
     return posted;
+}
+
+/* The same for some receive of an SRQ that takes no more. */
+static inline bool srq_take_any(struct srq *srq, struct request *request)
+{
+    while (srq->flushed <= srq->queue.request_mask) {
+        if (srq_take(srq, srq->flushed++, request))
+            return true;
+    }
+    return false;
 }
 
 /* These return as their manual pages say. */

@@ -8,12 +8,24 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include "base/futex.h"
 #include "base/log.h"
 #include "contract/event.h"
 #include "queue/flush.h"
 #include "verbs/async.h"
+#include "verbs/channel.h"
 #include "verbs/qp.h"
 #include "verbs/readiness.h"
+
+enum {
+    FINISH_SECONDS = 2
+};
+
+static void nudge(struct watch *watch)
+{
+    watch->nudges++;
+    readiness_set(watch->nudge_fd);
+}
 
 /* The context is locked. A queue pair that was reset or destroyed has a closed gate. */
 static void queue_failure(struct context *context, struct qp *qp)
@@ -21,7 +33,7 @@ static void queue_failure(struct context *context, struct qp *qp)
     if (!list_is_empty(&qp->failed_link) || work_queue_gate(&qp->receive) == GATE_CLOSED)
         return;
     list_append(&context->watch.failed_qps, &qp->failed_link);
-    readiness_set(context->watch.nudge_fd);
+    nudge(&context->watch);
 }
 
 void watch_fail_qp(struct qp *qp)
@@ -55,7 +67,7 @@ void watch_report_entry(struct context *context, uint32_t cq_id, const uint32_t 
              "CQ %u: dropped the entry %08x %08x %08x %08x %08x ... %08x: %s", cq_id, entry[0],
              entry[1], entry[2], entry[3], entry[4], entry[MANA_CQE_DATA_WORDS], why);
     if (watch->rejected_entries++ == 0)
-        readiness_set(watch->nudge_fd);
+        nudge(watch);
     pthread_mutex_unlock(&context->lock);
 }
 
@@ -137,7 +149,9 @@ static void wind_down(struct context *context)
         dup3(context->watch.nudge_fd, context->space.fd, O_CLOEXEC);
     pthread_mutex_lock(&context->lock);
     while ((source = map_next(&context->sources[SOURCE_QP], &cursor)))
-        qp_start_flushing(qp_of(source->object));
+        qp_flush_for_good(qp_of(source->object));
+    list_for_each (channel, &context->channels, struct channel, link)
+        channel_hang_up(channel);
     pthread_mutex_unlock(&context->lock);
     async_raise(context, IBV_EVENT_DEVICE_FATAL, 0);
 }
@@ -153,13 +167,18 @@ static void *run(void *argument)
         poll(fds, ARRAY_SIZE(fds), -1);
         readiness_clear(watch->nudge_fd);
         stopping = watch->stopping;
+        uint32_t nudges = watch->nudges;
+
         if (!relay_events(context)) {
             wind_down(context);
             break;
         }
         fail_qps(context);
         report_entries(context);
+        watch->served = nudges;
+        futex_wake(&watch->served);
     }
+    futex_wake(&watch->served);
     return NULL;
 }
 
@@ -183,6 +202,19 @@ int watch_start(struct context *context, int events_fd)
     if (!error)
         pthread_setname_np(watch->thread, "rnic-watch");
     return -error;
+}
+
+void watch_finish(struct context *context)
+{
+    struct watch *watch = &context->watch;
+    uint64_t deadline = clock_now_ns() + FINISH_SECONDS * NS_PER_S;
+    uint32_t asked = watch->nudges;
+    uint32_t served;
+    uint64_t now;
+
+    while ((int32_t)(asked - (served = watch->served)) > 0 && !context->dead &&
+           (now = clock_now_ns()) < deadline)
+        futex_wait(&watch->served, served, deadline - now);
 }
 
 void watch_stop(struct context *context)

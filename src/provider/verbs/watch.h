@@ -20,3 +20,6 @@ bool watch_forget_qp(struct qp *qp);
 /* Has the daemon count and log a CQE that cannot be. */
 void watch_report_entry(struct context *context, uint32_t cq_id, const uint32_t *entry,
                         const char *why);
+
+/* Waits, briefly and with no lock, until the daemon has heard all that pollers have left for it. */
+void watch_finish(struct context *context);

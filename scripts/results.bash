@@ -14,7 +14,7 @@ record() {
 
 # require NAME COMMAND...: a step that tests need, which counts only if it fails.
 require() {
-    "${2}" && return
+    "${@:2}" && return
     echo "not ok - $1" >>"$results"
     return 1
 }

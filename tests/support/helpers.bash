@@ -75,7 +75,7 @@ wait_until() {
             "$@" || fail "still false after $DEADLINE s: $*"
             return
         fi
-        sleep 0.02
+        sleep "${RNIC_TEST_POLL:-0.02}"
     done
 }
 

@@ -2,6 +2,7 @@ adapter_sources += files(
   'alias.c',
   'batch.c',
   'copier.c',
+  'patience.c',
   'proxy.c',
   'region.c',
   'relay.c',

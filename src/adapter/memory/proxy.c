@@ -12,15 +12,17 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/futex.h"
 #include "base/log.h"
+#include "memory/patience.h"
 #include "memory/thread_state.h"
 
 enum {
     STACK_BYTES = 64 * 1024,
-    LOOK_MS = 10,
+    LOOK_NS = 2 * NS_PER_MS,
 };
 
 enum state {
@@ -125,16 +127,33 @@ static struct proxy *start(void)
     return proxy;
 }
 
-/* Returns once the job is over, or the proxy has been seen asleep for `patience_ms` in all. */
-static uint32_t await_job(struct proxy *proxy, unsigned patience_ms)
+/* Returns the state once the job is over, or the proxy is seen asleep. */
+static uint32_t await_sleep(struct proxy *proxy)
 {
-    for (unsigned asleep_ms = 0; asleep_ms < patience_ms;) {
-        futex_wait(&proxy->state, BUSY, LOOK_MS * NS_PER_MS);
-        if (atomic_load(&proxy->state) != BUSY)
-            break;
-        asleep_ms += thread_state(proxy->pid, proxy->pid) == 'R' ? 0 : LOOK_MS;
-    }
+    do
+        futex_wait(&proxy->state, BUSY, LOOK_NS);
+    while (atomic_load(&proxy->state) == BUSY && thread_state(proxy->pid, proxy->pid) == 'R');
     return atomic_load(&proxy->state);
+}
+
+/* Time that the proxy spends running, or ready to run, does not count against the user. */
+static uint32_t await_job(struct proxy *proxy)
+{
+    uint32_t state = await_sleep(proxy);
+    struct stat file = {0};
+
+    if (likely(state != BUSY))
+        return state;
+    fstat(proxy->job->fd, &file);
+    uint64_t patience = patience_left(file.st_uid, clock_now_ns()), waited = LOOK_NS;
+
+    for (; waited < patience && (state = await_sleep(proxy)) == BUSY; waited += LOOK_NS)
+        continue;
+    patience_spend(file.st_uid, waited, clock_now_ns());
+    if (state == BUSY)
+        log_warning("gave up memory of user %u, whose pages did not arrive in %u ms", file.st_uid,
+                    (unsigned)(waited / NS_PER_MS));
+    return state;
 }
 
 static void retire(void)
@@ -150,17 +169,14 @@ ssize_t proxy_copy(const struct proxy_job *job)
     if (!current && !(current = start()))
         return -ENOMEM;
     current->job = job;
-    uint32_t state =
-        futex_change(&current->state, IDLE, BUSY) ? await_job(current, PROXY_PATIENCE_MS) : ENDED;
+    uint32_t state = futex_change(&current->state, IDLE, BUSY) ? await_job(current) : ENDED;
 
     if (state == IDLE)
         return current->result;
     if (state == BUSY) {
-        log_warning("gave up a client's memory, whose pages did not arrive in %d ms",
-                    PROXY_PATIENCE_MS);
         kill(current->pid, SIGKILL);
         /* If it stays asleep, the kernel sees the signal before it copies another page. */
-        await_job(current, LOOK_MS);
+        await_sleep(current);
     }
     retire();
     return state == BUSY ? -ETIMEDOUT : -ENOMEM;

@@ -4,11 +4,6 @@
 #include <stdbool.h>
 #include <sys/uio.h>
 
-enum {
-    /* How long one copy may wait for pages. Time spent running, or ready to run, does not count. */
-    PROXY_PATIENCE_MS = 250,
-};
-
 struct proxy_job {
     int fd;
     bool writes;
@@ -17,5 +12,8 @@ struct proxy_job {
     unsigned theirs_count;
 };
 
-/* Returns the bytes moved or a negative errno. After -ETIMEDOUT the job moves nothing more. */
+/*
+ * Returns the bytes moved or a negative errno. After -ETIMEDOUT, when the descriptor's owner has
+ * used up memory/patience.h, the job moves nothing more.
+ */
 ssize_t proxy_copy(const struct proxy_job *job);

@@ -45,12 +45,24 @@ json_t *cm_list_counters(const struct device *device)
     static const struct station stopped;
     const struct station *station = station_of(device) ? station_of(device) : &stopped;
     const struct cm_counters *counters = &station->agent.counters;
+    const struct {
+        const char *name;
+        uint64_t value;
+    } rows[] = {
+        {"cm_opened", counters->opened},       {"cm_closed", counters->closed},
+        {"cm_sent", counters->sent},           {"cm_received", counters->received},
+        {"cm_retries", counters->retries},     {"cm_duplicates", counters->duplicates},
+        {"cm_malformed", counters->malformed}, {"cm_refused", counters->refused},
+        {"cm_stale", counters->stale},         {"cm_dropped", station->outbox.dropped},
+        {"cm_qp_repairs", station->repairs},
+    };
+    json_t *object = json_object();
 
-    return json_pack(
-        "{sI sI sI sI sI sI sI sI sI}", "cm_sent", (json_int_t)counters->sent, "cm_received",
-        (json_int_t)counters->received, "cm_retries", (json_int_t)counters->retries,
-        "cm_duplicates", (json_int_t)counters->duplicates, "cm_malformed",
-        (json_int_t)counters->malformed, "cm_refused", (json_int_t)counters->refused, "cm_stale",
-        (json_int_t)counters->stale, "cm_dropped", (json_int_t)station->outbox.dropped,
-        "cm_qp_repairs", (json_int_t)station->repairs);
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+        if (json_object_set_new(object, rows[i].name, json_integer((json_int_t)rows[i].value))) {
+            json_decref(object);
+            return NULL;
+        }
+    }
+    return object;
 }

@@ -1,6 +1,7 @@
 /* Carries a program's connect, accept, reject and disconnect to the protocol, and its news back. */
 #include "cm/describe.h"
 #include "rdma/objects.h"
+#include "service/monitor.h"
 
 #include <errno.h>
 #include <string.h>
@@ -112,6 +113,18 @@ int id_establish(struct id *id, struct refusal *why)
     return 0;
 }
 
+static void publish(const struct id *id, const char *change)
+{
+    json_t *row = describe_id(id);
+    const char *source = json_string_value(json_object_get(row, "source"));
+    const char *destination = json_string_value(json_object_get(row, "destination"));
+
+    if (source && destination && json_object_set_new(row, "change", json_string(change)) == 0)
+        monitor_publish("cm", id->station->device->name, json_incref(row), "%s to %s: %s", source,
+                        destination, change);
+    json_decref(row);
+}
+
 void id_take_notice(struct cm_connection *connection, enum cm_notice notice,
                     const struct cm_message *message)
 {
@@ -119,19 +132,23 @@ void id_take_notice(struct cm_connection *connection, enum cm_notice notice,
         enum rdma_cm_event_type type;
         int status;
         bool carries_message;
+        const char *change; /* for the monitor */
     } events[CM_NOTICES] = {
-        [CM_NOTICE_REPLY] = {RDMA_CM_EVENT_CONNECT_RESPONSE, 0, true},
-        [CM_NOTICE_ESTABLISHED] = {RDMA_CM_EVENT_ESTABLISHED, 0, false},
-        [CM_NOTICE_REJECTED] = {RDMA_CM_EVENT_REJECTED, 0, true},
-        [CM_NOTICE_UNREACHABLE] = {RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, false},
-        [CM_NOTICE_DISCONNECTED] = {RDMA_CM_EVENT_DISCONNECTED, 0, false},
-        [CM_NOTICE_DISCONNECT_TIMED_OUT] = {RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT, false},
-        [CM_NOTICE_TIME_WAIT_OVER] = {RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, false},
-        [CM_NOTICE_SIDR_ANSWER] = {RDMA_CM_EVENT_ESTABLISHED, 0, true},
+        [CM_NOTICE_REPLY] = {RDMA_CM_EVENT_CONNECT_RESPONSE, 0, true, "accepted"},
+        [CM_NOTICE_ESTABLISHED] = {RDMA_CM_EVENT_ESTABLISHED, 0, false, "established"},
+        [CM_NOTICE_REJECTED] = {RDMA_CM_EVENT_REJECTED, 0, true, "rejected"},
+        [CM_NOTICE_UNREACHABLE] = {RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, false, "unreachable"},
+        [CM_NOTICE_DISCONNECTED] = {RDMA_CM_EVENT_DISCONNECTED, 0, false, "disconnected"},
+        [CM_NOTICE_DISCONNECT_TIMED_OUT] = {RDMA_CM_EVENT_DISCONNECTED, -ETIMEDOUT, false,
+                                            "disconnected"},
+        [CM_NOTICE_TIME_WAIT_OVER] = {RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, false, NULL},
+        [CM_NOTICE_SIDR_ANSWER] = {RDMA_CM_EVENT_ESTABLISHED, 0, true, NULL},
     };
     struct id *id = connection->owner;
     enum rdma_cm_event_type type = events[notice].type;
 
+    if (events[notice].change)
+        publish(id, events[notice].change);
     if (id->unanswered)
         return;
     if (notice == CM_NOTICE_SIDR_ANSWER && message->reason != CM_SIDR_SUCCESS)

@@ -122,7 +122,7 @@ static struct cm_connection *find_connection(struct cm_agent *agent, const struc
         return NULL;
     if (found->peer_key && found->remote_id != message->local_id)
         return NULL;
-    if (message->kind == CM_DREQ && (!found->peer_key || message->terms.qpn != found->local.qpn))
+    if (message->kind == CM_DREQ && message->terms.qpn != found->local.qpn)
         return NULL;
     return found;
 }

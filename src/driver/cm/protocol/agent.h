@@ -82,6 +82,7 @@ struct cm_agent_ops {
 };
 
 struct cm_counters {
+    uint64_t opened, closed; /* connections, attempts included; one closes after its time-wait */
     uint64_t sent, received;
     uint64_t retries;    /* sent again after a timeout */
     uint64_t duplicates; /* received again, or too late to matter */

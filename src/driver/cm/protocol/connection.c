@@ -44,6 +44,7 @@ struct cm_connection *cm_connection_new(struct cm_agent *agent, const struct cm_
         free(connection);
         return NULL;
     }
+    agent->counters.opened++;
     connection->agent = agent;
     connection->path = *path;
     connection->timeout = CM_RESPONSE_TIMEOUT;
@@ -60,6 +61,7 @@ void cm_connection_free(struct cm_connection *connection)
     map_remove(&connection->agent->by_id, connection->local_id);
     list_remove(&connection->timer);
     list_remove(&connection->link);
+    connection->agent->counters.closed++;
     free(connection);
 }
 

@@ -58,6 +58,8 @@ static const struct transition transitions[CM_STATES][CM_INPUTS] = {
     [CM_REQ_SENT][CM_REP] = {GO(REP_RECEIVED), TELL(REPLY)},
     [CM_REQ_SENT][CM_MRA] = {WAIT_LONGER(REQ_SENT)},
     [CM_REQ_SENT][CM_REJ] = {GO(CLOSED), TELL(REJECTED)},
+    /* It has overtaken the REP, which must then establish nothing. */
+    [CM_REQ_SENT][CM_DREQ] = {SEND(DREP, CLOSED), .reason = CM_REJECT_CONSUMER, TELL(REJECTED)},
     [CM_REQ_SENT][CM_INPUT_STALE] = {REFUSE(STALE, ANSWERED), TELL(REJECTED)},
     [CM_REQ_SENT][CM_INPUT_RELEASE] = {REFUSE(TIMEOUT, CLOSED)},
     [CM_REQ_SENT][CM_INPUT_TIMEOUT] = {REFUSE(TIMEOUT, CLOSED), TELL(UNREACHABLE)},
@@ -120,6 +122,7 @@ static const struct transition transitions[CM_STATES][CM_INPUTS] = {
 
     [CM_ANSWERED][CM_REQ] = {REPEAT(ANSWERED)},
     [CM_ANSWERED][CM_REP] = {REPEAT(ANSWERED)},
+    [CM_ANSWERED][CM_RTU] = {REPEAT(ANSWERED)},
     [CM_ANSWERED][CM_DREQ] = {REPEAT(ANSWERED)},
     [CM_ANSWERED][CM_SIDR_REQ] = {REPEAT(ANSWERED)},
     [CM_ANSWERED][CM_INPUT_TIMEOUT] = {GO(CLOSED)},
@@ -211,8 +214,10 @@ bool cm_step(struct cm_connection *connection, unsigned input, const struct cm_m
 
     if (transition->action == ACTION_INVALID)
         return false;
-    if (input == CM_DREQ)
+    if (input == CM_DREQ) {
         connection->transaction = message->transaction;
+        connection->remote_id = message->local_id;
+    }
     if (transition->action == ACTION_SEND)
         send_message(connection, transition, received ? NULL : message);
     if (transition->action == ACTION_REPEAT)

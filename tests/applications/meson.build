@@ -1,0 +1,15 @@
+executable('late-binding', 'late_binding.c', dependencies: system_verbs.partial_dependency(compile_args: true))
+
+# Only `scripts/test --applications` installs these.
+foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c'}
+  mpi = dependency(package, required: false, include_type: 'system')
+  if mpi.found()
+    executable('collectives-' + name, 'collectives.c', dependencies: mpi)
+  endif
+endforeach
+
+foreach name : ['benchmarks', 'frameworks', 'mpi', 'rdmacm']
+  bats_tests += {
+    'applications-' + name: {'file': files(name + '.bats'), 'suite': 'applications', 'timeout': 900},
+  }
+endforeach

@@ -18,6 +18,7 @@ foreach area : [
   'cli',
   'verbs',
   'wire',
+  'connections',
   'programs',
   'pyverbs',
   'differential',

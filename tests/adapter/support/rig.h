@@ -120,9 +120,8 @@ uint32_t rig_call(const void *request, uint32_t size);
 
 /* Sends a `struct type` that has these fields after its header, and gives the status. */
 #define RIG_CALL(code, device, type, ...)                                                          \
-    rig_call(                                                                                      \
-        &(struct type){.request = rig_header(code, device, sizeof(struct type)), __VA_ARGS__},     \
-        sizeof(struct type))
+    rig_call(&(struct type){rig_header(code, device, sizeof(struct type)), __VA_ARGS__},           \
+             sizeof(struct type))
 /* A pointer to a copy of the last response. */
 #define RIG_RESPONSE(type)                                                                         \
     ((const struct type *)memcpy(&(struct type){0}, &rig.response, sizeof(struct type)))

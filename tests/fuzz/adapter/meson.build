@@ -1,4 +1,6 @@
 foreach name, sources : {
+  'pf-requests': files('pf_requests.c', 'scene.c', 'traffic.c'),
+  'work-queues': files('work_queues.c', 'scene.c', 'traffic.c'),
   'vfio-user-server': files('vfio_user.c'),
 }
   fuzz_targets += {

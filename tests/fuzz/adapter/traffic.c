@@ -1,0 +1,181 @@
+/* Writes the scene's WQEs: well formed from a few bytes of input, and then spoilt by a few more. */
+#include "extension/wqe.h"
+#include "fuzz/adapter/scene.h"
+#include "mana/wqe.h"
+
+enum {
+    SGES_MAX = 3
+};
+
+struct draft {
+    uint32_t control; /* the OOB's first word */
+    uint32_t type, length, key, count;
+    uint64_t address; /* remote */
+    struct mana_sge sges[1 + SGES_MAX];
+};
+
+static const struct mana_address_vector to_ourselves = {
+    .destination_ip = {[10] = 0xff, 0xff, 1, 2, 0, 192},
+    .destination_mac = {0xcc, 0xbb, 0xaa, 0, 0, 2},
+    .source_ip = {[12] = 1, 2, 0, 192},
+    .flags = 64,
+};
+
+void scene_spoil(struct input *input, void *bytes, size_t size)
+{
+    uint8_t how = input_u8(input);
+
+    for (int left = how < 128 ? 0 : how % 4; left; left--) {
+        size_t width = 1U << (input_u8(input) % 4);
+        size_t at = input_u8(input) * 4U % size / width * width;
+        uint64_t value = input_number(input, width);
+
+        memcpy((uint8_t *)bytes + at, &value, MIN(width, size - at));
+    }
+}
+
+static uint32_t choose_key(struct input *input)
+{
+    uint8_t choice = input_u8(input);
+
+    return scene.keys[choice < 192 ? KEY_BUFFER : choice % SCENE_KEYS];
+}
+
+static uint64_t choose_address(struct input *input)
+{
+    return SCENE_ADDRESS + input_u16(input) % SCENE_BUFFER_SIZE;
+}
+
+static uint32_t choose_sges(struct input *input, struct mana_sge *sges)
+{
+    uint32_t count = (input_u8(input) + 1U) % (SGES_MAX + 1);
+
+    for (uint32_t i = 0; i < count; i++) {
+        uint8_t length = input_u8(input);
+
+        sges[i].address = choose_address(input);
+        sges[i].key = choose_key(input);
+        sges[i].length = length < 192 ? length : (length - 191U) * 128;
+    }
+    return count;
+}
+
+/* Rings once the WQE that starts at `start` has been spoilt and padded to the stride. */
+static void finish(struct input *input, struct rig_ring *ring, enum mana_doorbell doorbell,
+                   uint32_t start, uint32_t stride)
+{
+    uint32_t offset = start % ring->size;
+
+    if (stride)
+        ring->count = start + stride;
+    scene_spoil(input, rig_at(ring->iova + offset), MIN(ring->count - start, ring->size - offset));
+    doorbells_write(rig.function->doorbells, scene.page, doorbell,
+                    mana_doorbell_wq(ring->id, ring->count));
+}
+
+static void post_native_ud(struct scene_qp *qp, struct draft *draft)
+{
+    const struct mana_ud_send_oob oob = {
+        .control = draft->control, .peer_qpn = qp->peer_qpn, .qkey = SCENE_QKEY};
+
+    memmove(draft->sges + 1, draft->sges, SGES_MAX * sizeof(draft->sges[0]));
+    memcpy(rig_at(scene.buffer), &to_ourselves, sizeof(to_ourselves));
+    draft->sges[0] = (struct mana_sge){SCENE_ADDRESS, scene.keys[KEY_BUFFER], sizeof(to_ourselves)};
+    rig_post(&qp->sq, MANA_WQE_OOB_IN_SGE, &oob, sizeof(oob), draft->sges, draft->count + 1);
+}
+
+static void post_native_rc(struct input *input, struct scene_qp *qp, struct draft *draft)
+{
+    const struct mana_rollback rollback = {MANA_ROLLBACK_SIGNATURE, sizeof(rollback),
+                                           (qp->sq.count - qp->sq.size / 2) / MANA_WQE_UNIT,
+                                           qp->sq.count / MANA_WQE_UNIT};
+    const struct mana_send_oob oob = {
+        .control = draft->control | MANA_PUT(MANA_SEND_PSN, qp->psn),
+        .sequence = ++qp->sequence,
+        .rdma = {0, (uint32_t)draft->address, draft->key, draft->length},
+    };
+
+    if (draft->type == MANA_WQE_READ) {
+        uint32_t start = qp->read_rq.count;
+
+        rig_post(&qp->read_rq, 0, &qp->psn, sizeof(qp->psn), draft->sges, draft->count);
+        finish(input, &qp->read_rq, MANA_DOORBELL_RQ, start, 0);
+        draft->count = 0;
+    }
+    if (!draft->count)
+        draft->sges[draft->count++] = (struct mana_sge){MANA_PLACEHOLDER_ADDRESS, 0, 0};
+    memcpy(rig_at(qp->sq.iova + qp->sq.size), &rollback, sizeof(rollback));
+    rig_post(&qp->sq, MANA_PUT(MANA_WQE_DATA_UNIT, SCENE_MTU), &oob,
+             draft->type == MANA_WQE_WRITE_IMMEDIATE ? 32 : 24, draft->sges, draft->count);
+    qp->psn += MAX(1U, (draft->length + SCENE_MTU - 1) / SCENE_MTU);
+    doorbells_write(rig.function->doorbells, scene.page, MANA_DOORBELL_PSN,
+                    mana_doorbell_psn(qp->read_rq.id, qp->psn - 1));
+}
+
+static void post_extended(struct input *input, struct scene_qp *qp, const struct draft *draft)
+{
+    uint8_t *to = rig_at(qp->sq.iova + qp->sq.count % qp->sq.size);
+    uint8_t form = input_u8(input);
+    struct ext_send_wqe wqe = {
+        .header[1] = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_32) | draft->count |
+                     (form == 1 ? MANA_WQE_INLINE : 0),
+        .control = draft->control,
+        .flags = form == 2 ? EXT_SEND_HAS_COPY : 0,
+        .address_low = (uint32_t)draft->address,
+        .key = draft->key,
+        .length = draft->length,
+    };
+    size_t at = EXT_SEND_SGES_AT;
+
+    if (draft->type == EXT_WQE_BIND) {
+        wqe.key = scene.keys[form & 0x80 ? KEY_WINDOW_2 : KEY_WINDOW_1];
+        wqe.length = draft->key;
+        wqe.bind.length = draft->length;
+        wqe.bind.new_key = wqe.key;
+        wqe.bind.flags = (form & EXT_BIND_ACCESS) | (form & 0x80 ? EXT_BIND_TYPE_2 : 0);
+    }
+    if (qp->type == EXT_QP_UD) {
+        wqe.peer_qpn = form & 0x80 ? qp->qpn : qp->peer_qpn;
+        wqe.qkey = SCENE_QKEY;
+        memcpy(to + at, &to_ourselves, sizeof(to_ourselves));
+        at = EXT_UD_SEND_SGES_AT;
+    }
+    memcpy(to, &wqe, sizeof(wqe));
+    memcpy(to + at, draft->sges, sizeof(draft->sges));
+}
+
+void scene_send(struct input *input)
+{
+    static const uint8_t types[16] = {2, 3, 5, 6, 7, 2, 5, 7, 4, 10, 16, 17, 18, 18, 0, 1};
+    struct scene_qp *qp = &scene.qps[input_u8(input) % SCENE_QPS];
+    uint8_t choice = input_u8(input);
+    struct draft draft = {.type = qp->type == EXT_QP_UD ? choice % 2 : types[choice % 16]};
+    uint32_t start = qp->sq.count;
+
+    draft.control =
+        draft.type | (choice & (MANA_SEND_FENCE | MANA_SEND_SIGNALED | MANA_SEND_SOLICITED));
+    draft.address = choose_address(input);
+    draft.key = choose_key(input);
+    draft.count = choose_sges(input, draft.sges);
+    for (uint32_t i = 0; i < draft.count; i++)
+        draft.length += draft.sges[i].length;
+    if (qp->extended)
+        post_extended(input, qp, &draft);
+    else if (qp->type == EXT_QP_UD)
+        post_native_ud(qp, &draft);
+    else
+        post_native_rc(input, qp, &draft);
+    finish(input, &qp->sq, MANA_DOORBELL_SQ, start, qp->extended ? SCENE_SQ_STRIDE : 0);
+}
+
+void scene_receive(struct input *input)
+{
+    uint8_t choice = input_u8(input);
+    struct scene_qp *qp = &scene.qps[choice % SCENE_QPS];
+    const uint32_t oob[] = {0, qp->extended && (choice & 0x80) ? EXT_RECEIVE_IN_CQE : 0};
+    struct mana_sge sges[SGES_MAX];
+    uint32_t start = qp->rq->count, count = choose_sges(input, sges);
+
+    rig_post(qp->rq, 0, oob, sizeof(oob), sges, count);
+    finish(input, qp->rq, MANA_DOORBELL_RQ, start, qp->extended ? SCENE_RQ_STRIDE : 0);
+}

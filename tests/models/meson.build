@@ -1,0 +1,1 @@
+bats_tests += {'models': {'file': files('models.bats')}}

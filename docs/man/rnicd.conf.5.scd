@@ -94,7 +94,7 @@ and *.*, and begins with neither of the last two.
 	For *soft*: *no* offers only what MANA hardware has. The default is *yes*.
 
 *max_page_size*
-	For *soft*: the largest page of a memory region, a power of two from 4K.
+	The largest page of a memory region, a power of two from 4K.
 
 *vectors*
 	For *soft*: the number of interrupt vectors, from 2 to 2048.

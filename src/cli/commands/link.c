@@ -68,7 +68,7 @@ const struct command link_add_command = {
             {"--no-extensions", "no_extensions", VALUE_FLAG,
              .help = "soft: offer only what MANA hardware has"},
             {"--max-page-size", "max_page_size", VALUE_SIZE, "SIZE",
-             .help = "soft: the largest page size to offer"},
+             .help = "the largest page size to use"},
             {"--vectors", "vectors", VALUE_COUNT, "N",
              .help = "soft: the number of interrupt vectors"},
             {"--command-timeout", "command_timeout_ms", VALUE_COUNT, "MS",

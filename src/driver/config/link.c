@@ -51,7 +51,6 @@ int link_spec_check(const struct device_spec *spec, struct refusal *why)
         {"iommu", BUS_VFIO, spec->iommu != BUS_IOMMU_AUTO, false},
         {"group", BUS_VFIO, spec->has_group, false},
         {"extensions", BUS_SOFT, spec->no_extensions, false},
-        {"max_page_size", BUS_SOFT, spec->max_page_size != 0, false},
         {"vectors", BUS_SOFT, spec->vectors != 0, false},
     };
     const char *type = link_type_names[spec->type];

@@ -22,6 +22,10 @@ it to a QEMU guest, or to a link of type *vfio-user*.
 *--fd* _N_
 	Serve the client on this connected socket, and exit when it leaves.
 
+*--control* _PATH_
+	Also listen there for lines of JSON that set faults and raise events, for
+	when the client is QEMU.
+
 *--tap* _IF_
 	Send and receive Ethernet frames on this TAP interface.
 

@@ -11,6 +11,7 @@
 
 #include "base/eventfd.h"
 #include "base/scheduler.h"
+#include "control.h"
 #include "firmware/trace.h"
 #include "options.h"
 #include "pci/listener.h"
@@ -21,6 +22,7 @@ struct adapter {
     struct function *function;
     struct session *session;
     struct listener listener;
+    struct control control;
     struct loop_watch signals;
     bool stopping;
     bool failed;
@@ -145,6 +147,10 @@ static int start(struct adapter *adapter)
         log_error("cannot start: %s", strerror(-error));
         return error;
     }
+    if (options->control_path)
+        error = control_open(&adapter->control, adapter->function, options->control_path);
+    if (error)
+        return error;
     if (!options->socket_path)
         return serve_client(adapter, options->fd);
     adapter->listener.arrived = client_arrived;
@@ -156,6 +162,7 @@ static void stop(struct adapter *adapter)
     struct function_setup *setup = &adapter->options.function;
 
     listener_close(&adapter->listener);
+    control_close(&adapter->control);
     session_close(adapter->session);
     function_destroy(adapter->function);
     if (adapter->signals.fd >= 0)

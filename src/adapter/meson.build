@@ -16,5 +16,5 @@ adapter = declare_dependency(
 )
 
 if fs.exists('main.c')
-  rnic_adapter = executable('rnic-adapter', 'main.c', dependencies: adapter, install: true)
+  rnic_adapter = executable('rnic-adapter', 'main.c', 'control.c', dependencies: adapter, install: true)
 endif

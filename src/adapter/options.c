@@ -23,6 +23,7 @@ static const char usage[] =
     "\n"
     "  --socket PATH      listen there, and serve one client at a time\n"
     "  --fd N             serve the client on this connected socket, and exit when it leaves\n"
+    "  --control PATH     also listen there for lines of JSON that set faults\n"
     "  --tap IF           send and receive Ethernet frames on this TAP interface\n"
     "  --udp IF           carry RoCEv2 on UDP port 4791 of this interface\n"
     "  --mac ADDRESS      the port's MAC address (default: random)\n"
@@ -35,19 +36,13 @@ static const char usage[] =
     "  -V, --version      show the version\n";
 
 static const struct option long_options[] = {
-    {"socket", required_argument, NULL, 's'},
-    {"fd", required_argument, NULL, 'f'},
-    {"tap", required_argument, NULL, 't'},
-    {"udp", required_argument, NULL, 'u'},
-    {"mac", required_argument, NULL, 'm'},
-    {"no-extensions", no_argument, NULL, 'n'},
-    {"max-page-size", required_argument, NULL, 'p'},
-    {"vectors", required_argument, NULL, 'v'},
-    {"trace", required_argument, NULL, 'r'},
-    {"log-level", required_argument, NULL, 'l'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
+    {"socket", required_argument, NULL, 's'},    {"fd", required_argument, NULL, 'f'},
+    {"control", required_argument, NULL, 'c'},   {"tap", required_argument, NULL, 't'},
+    {"udp", required_argument, NULL, 'u'},       {"mac", required_argument, NULL, 'm'},
+    {"no-extensions", no_argument, NULL, 'n'},   {"max-page-size", required_argument, NULL, 'p'},
+    {"vectors", required_argument, NULL, 'v'},   {"trace", required_argument, NULL, 'r'},
+    {"log-level", required_argument, NULL, 'l'}, {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},         {0},
 };
 
 /* A decimal number, with K, M or G (or KB, KiB and so on) for powers of 1024. */
@@ -96,7 +91,8 @@ static const char *take_option(struct options *options, int letter, const char *
 
     switch (letter) {
     case 's':
-        options->socket_path = text;
+    case 'c':
+        *(letter == 's' ? &options->socket_path : &options->control_path) = text;
         return *text ? NULL : "a path";
     case 'f':
         if (!parse_number(text, 0, INT_MAX, &number))

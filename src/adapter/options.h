@@ -10,10 +10,11 @@ enum {
 };
 
 struct options {
-    const char *socket_path; /* or NULL */
-    int fd;                  /* or negative */
-    const char *tap_name;    /* or NULL */
-    const char *trace_path;  /* or NULL */
+    const char *socket_path;  /* or NULL */
+    int fd;                   /* or negative */
+    const char *control_path; /* or NULL */
+    const char *tap_name;     /* or NULL */
+    const char *trace_path;   /* or NULL */
     enum log_level log_level;
     struct function_setup function; /* all but what has to be opened */
 };

@@ -20,6 +20,8 @@ foreach name, sources : {
   unit_tests += {'adapter-' + name: {'sources': sources, 'dependencies': [adapter_rig]}}
 endforeach
 
+bats_tests += {'adapter-program': {'file': files('program.bats')}}
+
 foreach folder : ['memory', 'rdma', 'transport', 'wire']
   if fs.exists(folder / 'meson.build')
     subdir(folder)

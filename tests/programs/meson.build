@@ -14,6 +14,8 @@ bytecheck = executable(
   dependencies: [system_verbs, test_random],
 )
 
+executable('verbs-script', 'verbs_script.c', dependencies: [base, system_verbs])
+
 foreach name : ['bytes', 'device', 'perftest', 'pingpong', 'release']
   bats_tests += {'programs-' + name: {'file': files(name + '.bats'), 'timeout': 900}}
 endforeach

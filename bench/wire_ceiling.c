@@ -48,10 +48,11 @@ static pid_t start_owner(void)
     if (!pid) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         memset(memory, 1, MESSAGE);
+        close(ready[1]);
+        for (;;)
+            pause();
     }
     close(ready[1]);
-    while (!pid)
-        pause();
     if (read(ready[0], &(char){0}, 1))
         err(1, "read");
     return pid;

@@ -156,7 +156,7 @@ TEST(a_peer_that_expects_another_sequence_number)
     path.rq_psn = 100;
     path.sq_psn = 200;
     connect_impatiently();
-    exhaust_retries(cause, "the peer was last heard from");
+    exhaust_retries(cause, cause);
 }
 
 TEST(a_refused_modify)

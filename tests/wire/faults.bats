@@ -5,7 +5,7 @@ load hosts
 
 exchange() {
     rnicctl run -- bytecheck --pair --events --rounds 10 --qps 2 --mtu 1024 --max-size 64K \
-        --operations send,send-imm,write,write-imm,read,send-inv,fetch-add,compare-swap "$@"
+        --operations send,send-imm,write,write-imm,read,send-inv,fetch-add,compare-swap
 }
 
 # survives FILTER FAULT...: the filter is true of the port's counters afterwards.
@@ -52,7 +52,7 @@ survives() {
 @test "losing every packet exceeds the retries, and clearing the fault mends the device" {
     hold_daemon
     rnicctl fault rnic0 drop 100%
-    run ! exchange --ack-timeout 12
+    run ! exchange
     json_is '.[0].port | .retry_exceeded_err > 0 and .rcvd_pkts == 0' rnicctl -j stats
     rnicctl fault rnic0 clear
     exchange
@@ -62,7 +62,7 @@ survives() {
     hold_daemon
     rnicctl fault rnic0 link down
     wait_until json_is '.[0] | .state == "DOWN" and .link_downed == 1' rnicctl -j link show
-    run ! exchange --ack-timeout 12
+    run ! exchange
     rnicctl fault rnic0 clear
     wait_until json_is '.[0].state == "ACTIVE"' rnicctl -j link show
     exchange

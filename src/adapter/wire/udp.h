@@ -28,7 +28,7 @@ union udp_address {
 };
 
 /* -ENODEV if there is no such interface. */
-int udp_create(struct wire *wire, const char *interface, struct udp **udp);
+int udp_create(struct wire *wire, const char *interface, struct udp **result);
 void udp_destroy(struct udp *udp);
 
 int udp_add_address(struct udp *udp, const uint8_t gid[16]);

@@ -22,7 +22,7 @@ struct wire_setup {
 };
 
 /* Makes the wire and gives it to the RDMA device. Returns 0 or a negative errno. */
-int wire_create(const struct wire_setup *setup, struct wire **wire);
+int wire_create(const struct wire_setup *setup, struct wire **result);
 
 /* Call it after rdma_destroy(). */
 void wire_destroy(struct wire *wire);

@@ -50,7 +50,7 @@ These hold for each user. A lower limit takes nothing from those who have it.
 	is closed. The default is 256M.
 
 *max_contexts*
-	Open devices. The default is 512.
+	Open devices. The default is 1024.
 
 *max_objects*
 	Queue pairs, regions and all other verbs objects. The default is 262144.

@@ -25,6 +25,12 @@ overflow_a_receive() {
         rnicctl -j explain
 }
 
+@test "MANA's vendor codes are explained too" {
+    overflow_a_receive --no-extensions
+    contains "$printed" "a send failed with vendor code 0x161"
+    contains "$(<server.log)" "the message is longer than the receive posted for it"
+}
+
 @test "a GID index that is empty is logged with the valid ones, unless the table is being read" {
     hold_daemon
     rnicctl run -- ibv_devinfo -v

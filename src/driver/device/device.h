@@ -90,6 +90,8 @@ typedef void device_done_fn(void *arg, int error, const char *reason);
 struct device_observer {
     /* The adapter is up and the device about to run. An error fails the start. May wait. */
     int (*started)(void *arg, struct device *device, struct refusal *why);
+    /* It has stopped running, and the adapter may still work. May wait, briefly. */
+    void (*leaving)(void *arg, struct device *device);
     /* Follows each successful `started`: release everything. The function may be dead. May wait. */
     void (*stopping)(void *arg, struct device *device);
     /* An `enum ibv_event_type` of the port. May not wait. */

@@ -125,6 +125,9 @@ static void run(struct device *device)
         if (task_wait_for(&life->wake, PROBE_MS))
             probe(device);
     }
+    list_for_each (observer, device_observers(), struct device_observer, link)
+        if (observer->leaving)
+            observer->leaving(observer->arg, device);
     /* A reset stops all that programs have made at once, and whatever they are waiting for. */
     if (life->resetting)
         gdma_fail(&device->gdma, "an operator reset it");

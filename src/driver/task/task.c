@@ -31,8 +31,9 @@ struct task {
     struct task *next; /* a task is in one queue at most: ready, spare, or waiting for something */
     struct stack stack;
     char *memory;
-    void (*body)(void *argument); /* NULL once it has returned */
+    void (*body)(void *argument);
     void *argument;
+    bool ended;
     sd_event_source *timer;
     struct task_event *timed;
 };
@@ -113,7 +114,7 @@ static void task_main(void)
     arrived(NULL);
     for (;;) {
         task->body(task->argument);
-        task->body = NULL;
+        task->ended = true;
         suspend();
     }
 }
@@ -145,7 +146,7 @@ static int run_ready(UNUSED sd_event_source *source, UNUSED void *unused)
     loop.ready = NULL;
     while ((loop.running = dequeue(&batch))) {
         switch_stack(&loop.stack, &loop.running->stack);
-        if (!loop.running->body)
+        if (loop.running->ended)
             retire(loop.running);
     }
     return 0;
@@ -220,6 +221,7 @@ int task_start(void (*body)(void *argument), void *argument)
         return -ENOMEM;
     task->body = body;
     task->argument = argument;
+    task->ended = false;
     loop.count++;
     make_ready(task);
     return 0;

@@ -10,8 +10,11 @@
 
 /* Turns the event loop until the condition holds. Aborts after 30 seconds. */
 #define run_until(condition)                                                                       \
-    for (uint64_t deadline_ = clock_now_ns() + 30 * NS_PER_S; !(condition);)                       \
-    daemon_turn(deadline_)
+    do {                                                                                           \
+        uint64_t deadline_ = clock_now_ns() + 30 * NS_PER_S;                                       \
+        while (!(condition))                                                                       \
+            daemon_turn(deadline_);                                                                \
+    } while (0)
 
 void daemon_turn(uint64_t deadline_ns);
 

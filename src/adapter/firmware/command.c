@@ -6,16 +6,24 @@
 
 #include "base/log.h"
 
+static char reason[200];
+
 uint32_t command_refuse(uint32_t status, const char *format, ...)
 {
-    char reason[200];
     va_list arguments;
 
     va_start(arguments, format);
     vsnprintf(reason, sizeof(reason), format, arguments);
     va_end(arguments);
-    log_info("refused a PF request: %s", reason);
     return status;
+}
+
+void command_log_outcome(const struct command *command, uint32_t status)
+{
+    if (status != MANA_STATUS_OK && status != MANA_STATUS_MORE_ENTRIES)
+        log_info("refused %s with status %#x%s%s", command ? command->name : "a PF request", status,
+                 reason[0] ? ": " : "", reason);
+    reason[0] = '\0';
 }
 
 const struct command *command_find(const struct command *table, uint32_t code)

@@ -21,8 +21,11 @@ struct command {
     uint32_t (*run)(void *owner, const void *request, void *response);
 };
 
-/* Logs why a request is refused, for whoever is writing the driver, and returns `status`. */
+/* Notes why a request is refused, for whoever is writing the driver, and returns `status`. */
 uint32_t command_refuse(uint32_t status, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Logs the status if it is a refusal, with the reason noted for it. `command` may be NULL. */
+void command_log_outcome(const struct command *command, uint32_t status);
 
 /* The entry with this code in a table that ends with one that has no name, or NULL. */
 const struct command *command_find(const struct command *table, uint32_t code);

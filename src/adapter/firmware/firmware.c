@@ -97,6 +97,7 @@ void firmware_execute(struct firmware *firmware, const union message_buffer *req
     memset(response, 0, sizeof(*response));
     if (status == MANA_STATUS_OK)
         status = command->run(owner, request, response);
+    command_log_outcome(command, status);
 
     /* Linux takes neither more bytes than it asked for nor, from the Ethernet device, fewer. */
     response->response = (struct mana_response){

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "adapter/support/rig.h"
+#include "base/log.h"
 #include "support/test.h"
 
 TEST_FIXTURE(rig_start, rig_stop);
@@ -150,4 +151,22 @@ TEST(destroying_the_channel_frees_all_that_the_driver_made)
     ck_assert_ptr_null(dma_regions_find(&rig.function->regions, region));
     rig_establish();
     ck_assert_uint_eq(rig_bare_call(MANA_CMD_REGISTER_DEVICE, MANA_DEVICE_RDMA), 0);
+}
+
+static char logged[300];
+
+static void keep(enum log_level level UNUSED, const char *message)
+{
+    snprintf(logged, sizeof(logged), "%s", message);
+}
+
+TEST(every_refusal_is_logged_with_its_own_reason_only)
+{
+    log_open("test", LOG_LEVEL_INFO);
+    log_set_sink(keep);
+    RIG_CALL(MANA_CMD_TEST_EQ, MANA_DEVICE_NONE, mana_test_eq_request, .eq_id = 77);
+    ck_assert_str_eq(logged, "refused test_eq with status 0x7e02: there is no EQ 77");
+    json_decref(rig_control("{\"command\":\"fault-pf\",\"reply\":\"fail\",\"status\":9}"));
+    rig_bare_call(MANA_CMD_LIST_DEVICES, MANA_DEVICE_NONE);
+    ck_assert_str_eq(logged, "refused list_devices with status 0x9");
 }

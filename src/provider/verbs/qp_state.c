@@ -196,7 +196,11 @@ static int modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 /* The queue pair's mutex is held. */
 static void settle_failure(struct qp *qp)
 {
-    if (watch_forget_qp(qp) && (qp->attr.qp_state != IBV_QPS_ERR || atomic_load(&qp->failure).code))
+    if (!watch_forget_qp(qp))
+        return;
+    struct failure failure = atomic_load(&qp->failure);
+
+    if (qp->attr.qp_state != IBV_QPS_ERR || failure.code)
         modify(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
 }
 

@@ -95,19 +95,35 @@ static void write_gid(const struct device *device, unsigned index)
     set_file(device, name, gid ? gid->netdev : NULL);
 }
 
-static void write_port(const struct device *device, bool active)
+/* Programs bind to this interface's address, and rdma_cm gives a loopback address no device. */
+static const char *interface_of(const struct device *device)
 {
     const struct net_link *link = &net_port_state(device->port)->link;
+
+    for (unsigned index = 0; index < NET_PORT_GIDS && !link->ifindex; index++) {
+        const struct net_gid *gid = net_port_gid(device->port, index);
+
+        if (gid && strcmp(gid->netdev, "lo") != 0)
+            return gid->netdev;
+    }
+    return link->ifindex ? link->name : NULL;
+}
+
+static void write_port(const struct device *device, bool active)
+{
+    const char *interface = interface_of(device);
     char name[NAME_SIZE];
 
     set_file(device, "ports/1/state", active ? "4: ACTIVE" : "1: DOWN");
     for (unsigned index = 0; index < NET_PORT_GIDS; index++)
         write_gid(device, index);
 
-    snprintf(name, sizeof(name), "device/net/%s", link->ifindex ? link->name : "lo");
-    if (access(path_of(device, name).text, F_OK) == 0)
+    snprintf(name, sizeof(name), "device/net/%s", interface ? interface : "");
+    if (interface && access(path_of(device, name).text, F_OK) == 0)
         return;
     remove_tree(path_of(device, "device/net").text);
+    if (!interface)
+        return;
     make_folder(path_of(device, "device/net").text);
     make_folder(path_of(device, name).text);
 }
@@ -120,6 +136,7 @@ static int on_started(void *arg UNUSED, struct device *device, struct refusal *w
         "ports",
         "ports/1",
         "ports/1/gids",
+        "ports/1/pkeys",
         "ports/1/gid_attrs",
         "ports/1/gid_attrs/types",
         "ports/1/gid_attrs/ndevs",
@@ -130,6 +147,7 @@ static int on_started(void *arg UNUSED, struct device *device, struct refusal *w
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         make_folder(path_of(device, folders[i]).text);
     set_file(device, "node_guid", grouped(&guid, sizeof(guid), text));
+    set_file(device, "ports/1/pkeys/0", "0xffff");
     set_file(device, "ports/1/link_layer", "Ethernet");
     write_port(device, net_port_state(device->port)->active);
     return 0;

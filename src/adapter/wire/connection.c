@@ -40,7 +40,7 @@ static void peer_put(struct wire *wire, struct peer *peer)
 
 static void timer_expired(struct loop_timer *timer)
 {
-    struct connection *connection = container_of(timer, struct connection, timer);
+    struct wire_qp *connection = container_of(timer, struct wire_qp, timer);
     struct wire *wire = connection->wire;
 
     wire->port.now = clock_now_ns();
@@ -50,7 +50,7 @@ static void timer_expired(struct loop_timer *timer)
 
 static void modified(struct qp *qp, enum qp_state previous)
 {
-    struct connection *connection = qp->carrier_state;
+    struct wire_qp *connection = qp->carrier_state;
     const struct qp_attributes *attributes = &qp->attributes;
 
     connection->roce.limits = (struct roce_limits){
@@ -70,7 +70,7 @@ static void modified(struct qp *qp, enum qp_state previous)
 static int open_qp(struct carrier *carrier, struct qp *qp)
 {
     struct wire *wire = container_of(carrier, struct wire, carrier);
-    struct connection *connection = calloc(1, sizeof(*connection));
+    struct wire_qp *connection = calloc(1, sizeof(*connection));
     struct peer *peer = connection ? peer_get(wire, qp->attributes.path.destination_gid) : NULL;
 
     if (!peer) {
@@ -92,7 +92,7 @@ static int open_qp(struct carrier *carrier, struct qp *qp)
 
 static void sync_qp(struct qp *qp)
 {
-    const struct connection *connection = qp->carrier_state;
+    const struct wire_qp *connection = qp->carrier_state;
 
     qp->receive_psn = connection->roce.responder.expected & ROCE_PSN_MASK;
     qp->msn = connection->roce.responder.msn & ROCE_PSN_MASK;
@@ -100,7 +100,7 @@ static void sync_qp(struct qp *qp)
 
 static void close_qp(struct qp *qp)
 {
-    struct connection *connection = qp->carrier_state;
+    struct wire_qp *connection = qp->carrier_state;
     struct wire *wire = connection->wire;
 
     sync_qp(qp);
@@ -113,7 +113,7 @@ static void close_qp(struct qp *qp)
 
 void connection_free_closed(struct wire *wire)
 {
-    list_for_each_safe (connection, &wire->closed, struct connection, link) {
+    list_for_each_safe (connection, &wire->closed, struct wire_qp, link) {
         loop_cancel_timer(wire->setup.loop, &connection->timer);
         peer_put(wire, connection->peer);
         free(connection);
@@ -123,7 +123,7 @@ void connection_free_closed(struct wire *wire)
 
 static void run(struct qp *qp)
 {
-    struct connection *connection = qp->carrier_state;
+    struct wire_qp *connection = qp->carrier_state;
 
     roce_qp_schedule(&connection->roce);
     wire_pump(connection->wire);
@@ -131,7 +131,7 @@ static void run(struct qp *qp)
 
 static bool is_idle(const struct qp *qp)
 {
-    const struct connection *connection = qp->carrier_state;
+    const struct wire_qp *connection = qp->carrier_state;
 
     return roce_qp_is_idle(&connection->roce);
 }

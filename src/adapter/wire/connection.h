@@ -3,7 +3,7 @@
 
 #include "wire/state.h"
 
-struct connection {
+struct wire_qp {
     struct roce_qp roce;
     struct wire *wire;
     struct qp *qp;
@@ -15,9 +15,9 @@ struct connection {
 
 extern const struct roce_operations connection_operations;
 
-static inline struct connection *connection_of(struct roce_qp *roce)
+static inline struct wire_qp *connection_of(struct roce_qp *roce)
 {
-    return container_of(roce, struct connection, roce);
+    return container_of(roce, struct wire_qp, roce);
 }
 
 /* Sets the calls of `carrier` that concern connected queue pairs. */

@@ -10,7 +10,7 @@ static void count(struct wire *wire, enum ext_port_counter counter)
 }
 
 /* The queue pair with this number, if it is connected and on the wire. */
-static struct connection *find_connection(struct wire *wire, uint32_t qpn)
+static struct wire_qp *find_connection(struct wire *wire, uint32_t qpn)
 {
     const struct qp *qp = rdma_find_qp(wire->setup.rdma, qpn);
 
@@ -20,7 +20,7 @@ static struct connection *find_connection(struct wire *wire, uint32_t qpn)
 void input_flush(struct wire *wire)
 {
     unsigned packets = wire->batch.count;
-    struct connection *connection = packets ? find_connection(wire, wire->batch.qpn) : NULL;
+    struct wire_qp *connection = packets ? find_connection(wire, wire->batch.qpn) : NULL;
 
     wire->batch.count = 0;
     if (connection)
@@ -33,7 +33,7 @@ static void take_connected(struct wire *wire, const struct path *path,
     if (packet->qpn != wire->batch.qpn || wire->batch.count == ROCE_BURST_PACKETS)
         input_flush(wire);
 
-    struct connection *connection = find_connection(wire, packet->qpn);
+    struct wire_qp *connection = find_connection(wire, packet->qpn);
     if (!connection) {
         count(wire, EXT_PORT_UNDELIVERABLE);
         return;

@@ -76,7 +76,7 @@ static void complete(struct roce_qp *roce, enum roce_status status)
         [ROCE_RNR_RETRIES_EXCEEDED] = {MANA_ERROR_RNR_RETRIES_EXCEEDED, EXT_FAULT_NO_RECEIVE},
         [ROCE_BAD_RESPONSE] = {MANA_ERROR_READ_RESPONSE_LENGTH, EXT_FAULT_BAD_PACKET},
     };
-    const struct connection *connection = connection_of(roce);
+    const struct wire_qp *connection = connection_of(roce);
     const struct roce_requester *rq = &roce->requester;
     struct ext_fault fault = {.code = causes[status].code, .reason = causes[status].reason};
 
@@ -177,7 +177,7 @@ static void refused(struct roce_qp *roce)
 
 static void transmit(struct roce_qp *roce, struct roce_burst *burst)
 {
-    struct connection *connection = connection_of(roce);
+    struct wire_qp *connection = connection_of(roce);
     struct outgoing packets[ROCE_BURST_PACKETS];
     uint8_t *bytes = burst->bytes;
 
@@ -188,7 +188,7 @@ static void transmit(struct roce_qp *roce, struct roce_burst *burst)
 
 static void set_timer(struct roce_qp *roce, uint64_t deadline)
 {
-    struct connection *connection = connection_of(roce);
+    struct wire_qp *connection = connection_of(roce);
 
     loop_set_timer(connection->wire->setup.loop, &connection->timer, deadline);
 }
@@ -205,7 +205,7 @@ static void count_event(struct roce_qp *roce, enum roce_event event)
         [ROCE_EVENT_OUT_OF_SEQUENCE] = MANA_COUNTER_OUT_OF_SEQUENCE,
         [ROCE_EVENT_DUPLICATE_REQUEST] = MANA_COUNTER_DUPLICATE_REQUEST,
     };
-    struct connection *connection = connection_of(roce);
+    struct wire_qp *connection = connection_of(roce);
     struct port_counters *counters = connection->wire->counters;
 
     if (event == ROCE_EVENT_RETRY)

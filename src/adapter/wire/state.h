@@ -38,7 +38,7 @@ struct wire {
     struct loop_task task;
     struct list arrivals; /* struct parcel: looped back, or from frames */
     struct map peers;     /* struct peer, by gid_key() */
-    struct list closed;   /* struct connection: the transport may be inside one when it closes */
+    struct list closed;   /* struct wire_qp: the transport may be inside one when it closes */
     unsigned sent;        /* packets, free-running */
 
     /* Packets in a row for one connected queue pair. */

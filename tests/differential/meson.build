@@ -1,5 +1,7 @@
 executable(
   'differential',
-  files('compare.c', 'perform.c', 'request.c', 'rulings.c', 'step.c'),
+  files('compare.c', 'perform.c', 'record.c', 'request.c', 'rulings.c', 'step.c', 'trace.c'),
   dependencies: [test_main, verbs_fixture],
 )
+
+bats_tests += {'differential-paths': {'file': files('paths.bats')}}

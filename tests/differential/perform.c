@@ -2,9 +2,14 @@
 #include <poll.h>
 
 #include "request.h"
+#include "trace.h"
 
-/* How long to look for an effect that a device may rightly not have. */
-#define GRACE_MS 300
+/* How long to wait for an effect that is due. rxe has its effects at once or never, and needs less.
+ */
+static int patience_ms(void)
+{
+    return (int)setting("RNIC_TEST_PATIENCE_MS", DEADLINE_SECONDS * 1000L);
+}
 
 static int64_t hash_of(const uint8_t *bytes)
 {
@@ -63,7 +68,8 @@ static bool is_marker(const struct ibv_wc *wc)
 
 static void watch_responder(const struct request *request, const struct step *step, int64_t *seen)
 {
-    int patience = step->mistake == NONE ? DEADLINE_SECONDS * 1000 : GRACE_MS;
+    bool flushed = seen[RESPONDER_STATE] == IBV_QPS_ERR && !there.qp->srq;
+    int patience = seen[NEXT_STATUS] == IBV_WC_SUCCESS || flushed ? patience_ms() : 0;
     struct ibv_wc wc;
 
     if (!take_receive(&wc, patience))
@@ -82,8 +88,28 @@ static void watch_responder(const struct request *request, const struct step *st
         take_receive(&wc, patience);
 }
 
+/* A responder that fails says so with a receive or else with an event, and leaves its SRQ with one.
+ */
+static bool event_is_due(const int64_t *seen)
+{
+    return seen[RESPONDER_STATE] == IBV_QPS_ERR &&
+           (there.qp->srq || seen[RECEIVE_STATUS] == ABSENT ||
+            seen[RECEIVE_STATUS] == IBV_WC_WR_FLUSH_ERR);
+}
+
+/* A message whose last packet is refused may have left its first ones in its destination. */
+static void blank_undefined_bytes(const struct step *step)
+{
+    if (step->mistake == SHORT_RECEIVE)
+        memset(there.memory + step->remote_offset, 0, step->length - 1);
+    else if (step->mistake == NO_RECEIVE && step->action == WRITE_IMM)
+        memset(there.memory + step->remote_offset, 0, step->length);
+}
+
 static void transfer(const struct step *step, int64_t *seen)
 {
+    blank_undefined_bytes(step);
+
     int64_t before[] = {hash_of(here.memory), hash_of(there.memory)};
     struct request request;
 
@@ -92,15 +118,17 @@ static void transfer(const struct step *step, int64_t *seen)
     if (!seen[RESULT]) {
         post(request.marker);
         watch_requester(seen);
-        watch_responder(&request, step, seen);
     }
-
-    /* An event may trail the completions. */
-    seen[RESPONDER_EVENT] = take_event(there.context, step->mistake == NONE ? 0 : GRACE_MS / 3);
+    if (step->mistake != NONE)
+        let_device_run();
+    seen[RESPONDER_STATE] = state_of(there.qp);
+    if (!seen[RESULT])
+        watch_responder(&request, step, seen);
+    seen[RESPONDER_EVENT] = take_event(there.context, event_is_due(seen) ? patience_ms() : 0);
     seen[REQUESTER_EVENT] = take_event(here.context, 0);
     seen[REQUESTER_STATE] = state_of(here.qp);
-    seen[RESPONDER_STATE] = state_of(there.qp);
     seen[REQUESTER_MEMORY] = change_of(here.memory, before[0]);
+    blank_undefined_bytes(step);
     seen[RESPONDER_MEMORY] = change_of(there.memory, before[1]);
     if (request.window)
         assert_done(destroy(request.window));

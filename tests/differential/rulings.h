@@ -6,6 +6,7 @@
 
 /* Returns why our value of the field is right although rxe's differs, or NULL if no rule says so.
  */
-const char *find_ruling(const struct step *step, enum field field, int64_t ours);
+const char *find_ruling(const struct step *step, enum field field, const struct observation *ours,
+                        const struct observation *theirs);
 
 #endif

@@ -16,6 +16,7 @@ foreach area : [
   'driver',
   'provider',
   'cli',
+  'service',
   'verbs',
   'wire',
   'connections',

@@ -51,28 +51,34 @@ static int add_link(const struct device_spec *link, struct refusal *why)
     return error;
 }
 
-/* Deletes the links that are in `from` and not the same in `to`. Those added by hand stay. */
-static void delete_links(const struct config *from, const struct config *to)
+static bool is_running(const struct device_spec *link)
+{
+    const struct device *device = device_find(link->name);
+
+    return device && link_spec_equal(&device->spec, link);
+}
+
+/*
+ * Deletes the links that are in `from` and not the same in `to`, or only those of them that are in
+ * the way of `to`'s. Those added by hand stay.
+ */
+static void delete_links(const struct config *from, const struct config *to, bool only_in_the_way)
 {
     for (size_t i = 0; from && i < from->link_count; i++) {
         const struct device_spec *link = &from->links[i];
         const struct device_spec *kept = config_find_link(to, link->name);
         struct device *device = device_find(link->name);
         struct outcome outcome = {0};
+        bool doomed = !only_in_the_way;
 
-        if (!device || !link_spec_equal(&device->spec, link) ||
+        for (size_t j = 0; j < to->link_count; j++)
+            doomed |= !is_running(&to->links[j]) && link_spec_clashes(link, &to->links[j]);
+        if (!doomed || !device || !link_spec_equal(&device->spec, link) ||
             (kept && link_spec_equal(link, kept)))
             continue;
         device_delete(device, on_outcome, &outcome);
         task_wait(&outcome.event);
     }
-}
-
-static bool is_running(const struct device_spec *link)
-{
-    const struct device *device = device_find(link->name);
-
-    return device && link_spec_equal(&device->spec, link);
 }
 
 /* A link that could not start before does not hold back other changes. */
@@ -111,16 +117,19 @@ static int check_interfaces(const struct config *config, struct refusal *why)
     return 0;
 }
 
+/* Old links go as late as they can, so that a new one that fails costs the fewest programs. */
 static int replace_links(const struct config *next, struct refusal *why)
 {
     struct refusal ignored;
 
-    delete_links(applied.config, next);
+    delete_links(applied.config, next, true);
     int error = add_links(next, why);
 
     if (error) {
-        delete_links(next, applied.config);
+        delete_links(next, applied.config, false);
         add_links(applied.config, &ignored);
+    } else {
+        delete_links(applied.config, next, false);
     }
     return error;
 }

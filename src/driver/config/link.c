@@ -103,3 +103,11 @@ bool link_spec_equal(const struct device_spec *a, const struct device_spec *b)
            a->no_extensions == b->no_extensions && a->max_page_size == b->max_page_size &&
            a->vectors == b->vectors && a->command_timeout_ms == b->command_timeout_ms;
 }
+
+/* A function has many spellings, and finds its own interface, so it may clash with any. */
+bool link_spec_clashes(const struct device_spec *a, const struct device_spec *b)
+{
+    return same_text(a->name, b->name) || (a->netdev && same_text(a->netdev, b->netdev)) ||
+           (a->socket_path && same_text(a->socket_path, b->socket_path)) ||
+           (a->pci_address && (b->pci_address || b->netdev)) || (b->pci_address && a->netdev);
+}

@@ -23,3 +23,6 @@ int link_set_group(struct device_spec *spec, const char *name, struct refusal *w
 
 /* Returns whether two descriptions would make the same link. */
 bool link_spec_equal(const struct device_spec *a, const struct device_spec *b);
+
+/* Returns whether two links may want the same name, interface, function or socket. */
+bool link_spec_clashes(const struct device_spec *a, const struct device_spec *b);

@@ -209,20 +209,34 @@ static int on_pair(void *arg, const char *section, const char *key, const char *
     return 1;
 }
 
+/* Drops a byte-order mark, and makes plain the no-break spaces that come with pasted text. */
+static char *copy_plainly(char *to, const char *text, size_t length)
+{
+    for (size_t i = length >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0; i < length; i++) {
+        bool no_break = length - i >= 2 && !memcmp(text + i, "\xc2\xa0", 2);
+
+        *to++ = (char)(no_break ? ' ' : text[i]);
+        i += no_break;
+    }
+    return to;
+}
+
 struct config *config_parse(const char *name, const char *text, size_t length, FILE *mistakes)
 {
+    char *plain = malloc(length + 1);
     struct parser parser = {
         .name = name,
-        .next = text + (length >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0),
-        .end = text + length,
+        .next = plain,
+        .end = plain ? copy_plainly(plain, text, length) : NULL,
         .out = mistakes,
-        .config = calloc(1, sizeof(struct config)),
+        .config = plain ? calloc(1, sizeof(struct config)) : NULL,
         .section = NO_SECTION,
     };
     struct config *config = parser.config;
 
     if (!config) {
         mistake(&parser, 1, "there is no memory for the configuration");
+        free(plain);
         return NULL;
     }
     config->log_level = LOG_LEVEL_INFO;
@@ -234,6 +248,7 @@ struct config *config_parse(const char *name, const char *text, size_t length, F
         mistake(&parser, 1, "the file has NUL bytes, as UTF-16 does: save it as UTF-8");
     else
         ini_parse_stream(give_line, &parser, on_pair, &parser);
+    free(plain);
     finish_link(&parser);
     if (!config->link_count)
         start_link(&parser, LINK_DEFAULT_NAME);

@@ -1,0 +1,1 @@
+bats_tests += {'completions': {'file': files('shells.bats')}}

@@ -1,0 +1,1 @@
+bats_tests += {'docs': {'file': files('manuals.bats')}}

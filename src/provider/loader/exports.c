@@ -16,7 +16,7 @@
 /* A forked child's exit handlers must neither free its parent's objects nor wait for its locks. */
 #define DESTROY(name, node, type, destroy)                                                         \
     FRONT(int, name, node, (struct type * object), (object), OF(object),                           \
-          context_of(object->context)->inherited ? 0 : destroy(object))
+          context_of(object->context)->disowned ? 0 : destroy(object))
 
 // clang-format off
 FRONT(const char *, ibv_get_device_name, 1.1, (struct ibv_device *device), (device),

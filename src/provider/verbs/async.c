@@ -82,7 +82,7 @@ void async_detach(struct context *context, struct event_source *source)
 
 void async_raise(struct context *context, uint32_t type, uint32_t element)
 {
-    struct queued_event *queued = context->inherited ? NULL : calloc(1, sizeof(*queued));
+    struct queued_event *queued = context->disowned ? NULL : calloc(1, sizeof(*queued));
     enum source_kind kind = kind_of(type);
 
     if (!queued) {
@@ -128,7 +128,7 @@ static bool take(struct context *context, struct ibv_async_event *event)
 
 int async_get(struct ibv_context *base, struct ibv_async_event *event)
 {
-    if (context_of(base)->inherited)
+    if (context_of(base)->disowned)
         return as_minus_one(-EPERM);
     do {
         if (!readiness_wait(base->async_fd))

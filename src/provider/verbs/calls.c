@@ -14,14 +14,14 @@ struct block {
 
 int context_call(struct context *context, const char *method, json_t *params, struct reply *reply)
 {
-    if (context->inherited || context->dead) {
+    if (context->disowned || context->dead) {
         log_warning("%s: %s", method,
-                    context->inherited ? "the context belongs to the parent process"
-                                       : "the device has gone");
+                    context->disowned ? "the context is closed, or is the parent process's"
+                                      : "the device has gone");
         json_decref(params);
         if (reply)
             *reply = (struct reply){0};
-        return context->inherited ? -EPERM : -EIO;
+        return context->disowned ? -EPERM : -EIO;
     }
     pthread_mutex_lock(&context->call_lock);
     int error = connection_call(&context->connection, method, params, NULL, reply);

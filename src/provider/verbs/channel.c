@@ -109,7 +109,7 @@ int channel_get_event(struct ibv_comp_channel *base, struct ibv_cq **cq, void **
 {
     struct cq *found = NULL;
 
-    if (context_of(base->context)->inherited)
+    if (context_of(base->context)->disowned)
         return as_minus_one(-EPERM);
     while (!found) {
         uint64_t interrupts = readiness_wait(base->fd);
@@ -128,7 +128,7 @@ int channel_get_event(struct ibv_comp_channel *base, struct ibv_cq **cq, void **
 
 void channel_acknowledge(struct ibv_cq *base, unsigned count)
 {
-    if (!base->channel || context_of(base->context)->inherited)
+    if (!base->channel || context_of(base->context)->disowned)
         return;
     struct channel *channel = channel_of(base->channel);
 

@@ -21,6 +21,10 @@
 #include "verbs/query.h"
 #include "verbs/watch.h"
 
+enum {
+    CLOSED_CONTEXTS_KEPT = 64
+};
+
 /* The verbs that <infiniband/verbs.h> calls through the context. One left NULL is refused there. */
 static void set_operations(struct context *context)
 {
@@ -197,6 +201,26 @@ void context_close_descriptors(struct context *context)
     close_if_open(&context->space.fd);
 }
 
+static void free_context(struct context *context)
+{
+    if (context)
+        context_free_all(context);
+    free(context);
+}
+
+/*
+ * A garbage collector may close a context first and destroy its objects afterwards, which the
+ * system library survives by leaking them. We keep the memory of the last few such contexts.
+ */
+static void free_later(struct context *context)
+{
+    static struct context *_Atomic kept[CLOSED_CONTEXTS_KEPT];
+    static atomic_uint count;
+
+    context->disowned = true;
+    free_context(atomic_exchange(&kept[count++ % CLOSED_CONTEXTS_KEPT], context));
+}
+
 static void release(struct context *context)
 {
     fork_forget(context);
@@ -212,8 +236,10 @@ static void release(struct context *context)
         channel_clear(channel);
     async_clear(context);
     qp_table_clear(&context->qp_table);
-    context_free_all(context);
-    free(context);
+    if (list_is_empty(&context->blocks))
+        free_context(context);
+    else
+        free_later(context);
 }
 
 struct ibv_context *context_open(struct ibv_device *device)
@@ -244,7 +270,7 @@ int context_close(struct ibv_context *base)
 {
     struct context *context = context_of(base);
 
-    if (context->inherited)
+    if (context->disowned)
         return 0;
     watch_stop(context);
     /* Closing the socket would do, but the program may free its buffers as soon as we return. */

@@ -40,7 +40,7 @@ struct watch {
 struct context {
     struct verbs_context verbs;
     bool extended;
-    bool inherited;   /* this process is a forked child of the one that opened it */
+    bool disowned;    /* it was closed, or this is a forked child of the process that opened it */
     atomic_bool dead; /* the device or the daemon has gone */
     struct ibv_device_attr limits;
     uint32_t max_inline;
@@ -82,7 +82,7 @@ static inline struct context *context_of(struct ibv_context *base)
     return container_of(base, struct context, verbs.context);
 }
 
-/* ibv_open_device() and ibv_close_device(). Closing frees the objects that are left. */
+/* ibv_open_device() and ibv_close_device(). Closing releases the objects that are left. */
 struct ibv_context *context_open(struct ibv_device *device);
 int context_close(struct ibv_context *base);
 

@@ -21,7 +21,7 @@ static void release_list(void)
 
 static void disown(struct context *context)
 {
-    context->inherited = true;
+    context->disowned = true;
     doorbells_disconnect(&context->doorbells);
     (void)mmap(context->arena, context->arena_bytes, PROT_READ | PROT_WRITE,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
@@ -36,7 +36,7 @@ static void start_child(void)
 {
     /* They stay listed, and so reachable: a leak checker in the child has nothing to report. */
     list_for_each (context, &contexts, struct context, link) {
-        if (!context->inherited)
+        if (!context->disowned)
             disown(context);
     }
     release_list();
@@ -62,7 +62,7 @@ __attribute__((destructor)) static void finish_reports(void)
     if (pthread_mutex_trylock(&lock) != 0)
         return;
     list_for_each (context, &contexts, struct context, link) {
-        if (!context->inherited)
+        if (!context->disowned)
             watch_finish(context);
     }
     release_list();

@@ -51,7 +51,7 @@ int mw_destroy(struct ibv_mw *mw)
 {
     struct context *context = context_of(mw->context);
 
-    if (context->inherited)
+    if (context->disowned)
         return 0;
     int error = context_destroy_handle(context, "mw", mw->handle);
 

@@ -215,7 +215,7 @@ int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
 {
     struct ibv_qp_attr given = *attr;
 
-    if (context_of(base->context)->inherited)
+    if (context_of(base->context)->disowned)
         return as_errno(-EPERM);
     /* The kernel drops the high bits too, and programs pass random numbers. */
     given.sq_psn &= MANA_PSN_MASK;
@@ -236,7 +236,7 @@ int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_a
     struct qp *qp = qp_of(base);
     struct reply reply;
 
-    if (context->inherited)
+    if (context->disowned)
         return as_errno(-EPERM);
     pthread_mutex_lock(&base->mutex);
     settle_failure(qp);

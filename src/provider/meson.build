@@ -8,6 +8,7 @@ provider_sources = files(
   'queue/doorbell.c',
   'queue/flush.c',
   'queue/iterator.c',
+  'queue/lock.c',
   'queue/operations.c',
   'queue/poll.c',
   'queue/poll_extended.c',

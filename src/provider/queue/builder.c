@@ -205,10 +205,11 @@ static int wr_complete(struct ibv_qp_ex *base)
 
     finish_request(qp);
     int error = builder->error;
+    bool posts = !error && builder->cursor.count != qp->send.cursor.count;
 
-    finish_posting(&qp->send, qp->base.context,
-                   !error && builder->cursor.count != qp->send.cursor.count &&
-                       builder->format->publish(qp, &builder->cursor));
+    if (posts)
+        qp->send.cursor = builder->cursor;
+    finish_posting(&qp->send, qp->base.context, posts && builder->format->publish(qp));
     return error;
 }
 

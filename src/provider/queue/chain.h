@@ -8,13 +8,15 @@
 #include "verbs/qp.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE static __attribute__((noinline))
 
-/* Returns a positive errno if the request cannot go at `count`. */
-ALWAYS_INLINE int check_send(const struct qp *qp, uint32_t count, const struct ibv_send_wr *wr)
+/* Returns a positive errno if the request cannot go at `count`. Every queue takes one SGE. */
+ALWAYS_INLINE int check_send(const struct qp *qp, uint32_t count, const struct ibv_send_wr *wr,
+                             uint32_t sges)
 {
     if (unlikely(wr->opcode >= (unsigned)OPERATIONS || !(qp->opcodes & (1U << wr->opcode))))
         return operation_refusal(qp->base.qp_type, wr->opcode);
-    if (unlikely((uint32_t)wr->num_sge > qp->send.max_sge) &&
+    if (unlikely(sges > 1 && sges > qp->send.max_sge) &&
         !(operations[wr->opcode].traits & OPERATION_LOCAL))
         return EINVAL;
     return unlikely(work_queue_is_full(&qp->send, count)) ? ENOMEM : 0;
@@ -61,22 +63,52 @@ ALWAYS_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_s
     const struct ibv_send_wr *first = wr;
 
     lock_take(&queue->lock);
-    struct cursor cursor = queue->cursor;
     int error = unlikely(work_queue_gate(queue) == GATE_CLOSED) ? EINVAL : 0;
 
     while (wr && !error) {
-        error = format.encode(qp, &cursor, wr);
+        error = format.encode(qp, &queue->cursor, wr);
         if (likely(!error))
             wr = wr->next;
     }
-    finish_posting(queue, qp->base.context, likely(wr != first) && format.publish(qp, &cursor));
+    finish_posting(queue, qp->base.context, likely(wr != first) && format.publish(qp));
     if (unlikely(error) && bad)
         *bad = wr;
     return error;
 }
 
+/*
+ * Posts the usual chain, of one request with one SGE, in a straight line. The format `one`
+ * may rely on that. Any other chain, any wait and any refusal is left to `post_any`.
+ */
+ALWAYS_INLINE int post_one_send(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad,
+                                struct send_format one,
+                                int post_any(struct qp *, struct ibv_send_wr *,
+                                             struct ibv_send_wr **))
+{
+    struct work_queue *queue = &qp->send;
+
+    if (unlikely(!wr || wr->next || wr->num_sge != 1 || !lock_try(&queue->lock)))
+        return post_any(qp, wr, bad);
+    if (unlikely(work_queue_gate(queue) == GATE_CLOSED || one.encode(qp, &queue->cursor, wr))) {
+        lock_release(&queue->lock);
+        return post_any(qp, wr, bad);
+    }
+    finish_posting(queue, qp->base.context, one.publish(qp));
+    return 0;
+}
+
 /* Writes a checked receive at the queue's cursor, and returns the producer position after it. */
-typedef uint32_t receive_encoder(struct work_queue *queue, const struct ibv_recv_wr *wr);
+typedef uint32_t receive_encoder(struct work_queue *queue, const struct ibv_recv_wr *wr,
+                                 uint32_t sges);
+
+ALWAYS_INLINE bool publish_receives(struct work_queue *queue, uint32_t position, uint32_t added)
+{
+    return announce(queue, queue->cursor.count) &&
+           doorbell_ring(&queue->doorbell,
+                         mana_doorbell_wq(queue->id, position) |
+                             MANA_PUT(MANA_DOORBELL_WQE_COUNT, added),
+                         false);
+}
 
 ALWAYS_INLINE int post_receives(struct work_queue *queue, struct ibv_context *context,
                                 struct ibv_recv_wr *wr, struct ibv_recv_wr **bad,
@@ -97,15 +129,32 @@ ALWAYS_INLINE int post_receives(struct work_queue *queue, struct ibv_context *co
             error = ENOMEM;
             break;
         }
-        position = encode(queue, wr);
+        position = encode(queue, wr, (uint32_t)wr->num_sge);
     }
-    uint64_t value =
-        mana_doorbell_wq(queue->id, position) | MANA_PUT(MANA_DOORBELL_WQE_COUNT, added);
-
-    finish_posting(queue, context,
-                   likely(added) && announce(queue, queue->cursor.count) &&
-                       doorbell_ring(&queue->doorbell, value, false));
+    finish_posting(queue, context, likely(added) && publish_receives(queue, position, added));
     if (unlikely(error) && bad)
         *bad = wr;
     return error;
+}
+
+/* As post_one_send(). */
+ALWAYS_INLINE int post_one_receive(struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad,
+                                   receive_encoder *encode,
+                                   int post_any(struct qp *, struct ibv_recv_wr *,
+                                                struct ibv_recv_wr **))
+{
+    struct work_queue *queue = &qp->receive;
+
+    if (unlikely(!wr || wr->next || wr->num_sge != 1 || !lock_try(&queue->lock)))
+        return post_any(qp, wr, bad);
+    if (unlikely(work_queue_gate(queue) == GATE_CLOSED ||
+                 work_queue_is_full(queue, queue->cursor.count))) {
+        lock_release(&queue->lock);
+        return post_any(qp, wr, bad);
+    }
+    uint32_t position = encode(queue, wr, 1);
+
+    queue->cursor.count++;
+    finish_posting(queue, qp->base.context, publish_receives(queue, position, 1));
+    return 0;
 }

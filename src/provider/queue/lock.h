@@ -1,30 +1,27 @@
 /* The fast path's lock, which objects in a thread domain do without. */
 #pragma once
 
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "base/macros.h"
-
-enum {
-    LOCK_SPINS = 4096 /* a few microseconds: longer than a running holder needs */
-};
 
 struct lock {
     bool elided;
     atomic_bool held;
 };
 
+static inline bool lock_try(struct lock *lock)
+{
+    return lock->elided || !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
+}
+
+/* Takes a lock that lock_try() has just found held. */
+void lock_contend(struct lock *lock);
+
 static inline void lock_take(struct lock *lock)
 {
-    if (lock->elided)
-        return;
-    while (unlikely(atomic_exchange_explicit(&lock->held, true, memory_order_acquire))) {
-        for (unsigned spins = 1; atomic_load_explicit(&lock->held, memory_order_relaxed); spins++) {
-            if (spins % LOCK_SPINS == 0)
-                sched_yield(); /* the holder has been preempted */
-        }
-    }
+    if (unlikely(!lock_try(lock)))
+        lock_contend(lock);
 }
 
 static inline void lock_release(struct lock *lock)

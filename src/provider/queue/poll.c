@@ -1,4 +1,4 @@
-/* What a poller does with entries that yield no completion. */
+/* What a poller does off its usual path: waiting, and entries that yield no completion. */
 #include "queue/poll.h"
 
 #include <errno.h>
@@ -11,6 +11,18 @@
 enum {
     CQE = sizeof(struct mana_cqe)
 };
+
+int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)
+{
+    lock_contend(&cq->lock);
+    return take(cq, room, wc);
+}
+
+int poll_make_way(struct cq *cq)
+{
+    doorbells_make_way(&context_of(cq->base.context)->doorbells);
+    return 0;
+}
 
 int poll_reject(struct cq *cq, const void *entry, const char *why)
 {

@@ -1,6 +1,7 @@
 /* The calls that turn CQEs into work completions, and what their two decoders share. */
 #pragma once
 
+#include "queue/flush.h"
 #include "queue/status.h"
 #include "verbs/cq.h"
 #include "verbs/qp.h"
@@ -30,15 +31,25 @@ int poll_reject(struct cq *cq, const void *entry, const char *why);
 /* Raises the CQ's error event, once, and returns -EOVERFLOW. */
 int poll_overflowed(struct cq *cq);
 
-/* Ends a poll of an empty CQ: unlocks it, and returns 0. */
-static inline int poll_found_nothing(struct cq *cq)
+/* Polls a locked CQ, and unlocks it. */
+typedef int entry_taker(struct cq *cq, int room, struct ibv_wc *wc);
+
+/* The rarer ends of poll_with(). The second returns 0. */
+int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take);
+int poll_make_way(struct cq *cq);
+
+/* Every call here is a tail call, so that a poll that finds nothing saves no registers. */
+static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)
 {
+    if (unlikely(!lock_try(&cq->lock)))
+        return poll_contended(cq, room, wc, take);
+    if (entry_state(&cq->ring, cq->ring.next, sizeof(struct mana_cqe)) != ENTRY_EMPTY ||
+        unlikely(flush_is_due(cq)))
+        return take(cq, room, wc);
     bool spinning = ++cq->empty_polls % 32 == 0;
 
     lock_release(&cq->lock);
-    if (unlikely(spinning))
-        doorbells_make_way(&context_of(cq->base.context)->doorbells);
-    return 0;
+    return unlikely(spinning) ? poll_make_way(cq) : 0;
 }
 
 static inline void complete_request(struct ibv_wc *wc, const struct qp *qp,

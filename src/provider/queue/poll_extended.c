@@ -102,7 +102,6 @@ static inline const char *decode(struct cq *cq, const struct ext_cqe *cqe, struc
     return likely(cqe->type == EXT_CQE_RECEIVE) ? decode_receive(cq, qp, cqe, wc) : "unknown type";
 }
 
-/* Out of line, so that a poll that finds nothing saves no registers. */
 __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struct ibv_wc *wc)
 {
     struct entry_ring *ring = &cq->ring;
@@ -125,24 +124,15 @@ __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struc
         count++;
     }
     atomic_store_explicit(&cq->trailer->polled, ring->next - ring->entries, memory_order_release);
-    if (likely(count) || state == ENTRY_READY)
-        return count;
-    if (state == ENTRY_EMPTY)
-        return flush_poll(cq, room, wc);
-    return poll_overflowed(cq);
+    if (unlikely(!count) && state != ENTRY_READY)
+        count = state == ENTRY_EMPTY ? flush_poll(cq, room, wc) : poll_overflowed(cq);
+    lock_release(&cq->lock);
+    return count;
 }
 
 int extended_poll(struct ibv_cq *base, int room, struct ibv_wc *wc)
 {
-    struct cq *cq = cq_of(base);
-
-    lock_take(&cq->lock);
-    if (entry_state(&cq->ring, cq->ring.next, CQE) == ENTRY_EMPTY && likely(!flush_is_due(cq)))
-        return poll_found_nothing(cq);
-    int count = take_entries(cq, room, wc);
-
-    lock_release(&cq->lock);
-    return count;
+    return poll_with(cq_of(base), room, wc, take_entries);
 }
 
 void extended_deliver_early(struct cq *cq)

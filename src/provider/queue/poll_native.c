@@ -202,7 +202,6 @@ static bool ring_cq(struct cq *cq, uint32_t index, bool arm)
                          mana_doorbell_consumer(cq->ring.id, cq->rung, cq->ring.entries, arm), arm);
 }
 
-/* Takes the lock over from native_poll(), and releases it. */
 __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struct ibv_wc *wc)
 {
     struct batch batch = {.cq = cq, .next = wc, .end = wc + MAX(room, 0)};
@@ -231,12 +230,7 @@ __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struc
 
 int native_poll(struct ibv_cq *base, int room, struct ibv_wc *wc)
 {
-    struct cq *cq = cq_of(base);
-
-    lock_take(&cq->lock);
-    if (entry_state(&cq->ring, cq->ring.next, CQE) != ENTRY_EMPTY || unlikely(flush_is_due(cq)))
-        return take_entries(cq, room, wc);
-    return poll_found_nothing(cq);
+    return poll_with(cq_of(base), room, wc, take_entries);
 }
 
 int native_arm(struct ibv_cq *base, int solicited_only)

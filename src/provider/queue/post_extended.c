@@ -82,12 +82,12 @@ static void put_atomic(struct ext_send_wqe *wqe, const struct ibv_send_wr *wr)
 }
 
 ALWAYS_INLINE int put_inline(const struct qp *qp, struct ext_send_wqe *wqe,
-                             const struct ibv_send_wr *wr)
+                             const struct ibv_send_wr *wr, uint32_t count)
 {
     uint8_t *data = (uint8_t *)wqe + qp->data_offset;
     uint32_t length = 0;
 
-    for (int i = 0; i < wr->num_sge; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         const struct ibv_sge *sge = &wr->sg_list[i];
 
         if (unlikely(sge->length > qp->max_inline - length))
@@ -102,11 +102,10 @@ ALWAYS_INLINE int put_inline(const struct qp *qp, struct ext_send_wqe *wqe,
 }
 
 ALWAYS_INLINE int put_gather_list(const struct qp *qp, struct ext_send_wqe *wqe,
-                                  const struct ibv_send_wr *wr, uint8_t traits)
+                                  const struct ibv_send_wr *wr, uint32_t count, uint8_t traits)
 {
     uint8_t *data = (uint8_t *)wqe + qp->data_offset;
     const struct ibv_sge *sges = wr->sg_list;
-    uint32_t count = (uint32_t)wr->num_sge;
     uint64_t length = 0;
 
     for (uint32_t i = 0; i < count; i++, data += SGE) {
@@ -151,9 +150,10 @@ ALWAYS_INLINE int put_details(const struct qp *qp, struct ext_send_wqe *wqe,
     return 0;
 }
 
-ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr,
+                              uint32_t count)
 {
-    int error = check_send(qp, cursor->count, wr);
+    int error = check_send(qp, cursor->count, wr, count);
 
     if (unlikely(error))
         return error;
@@ -169,9 +169,9 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
     if (unlikely(error))
         return error;
     if ((wr->send_flags & IBV_SEND_INLINE) && (operation.traits & OPERATION_SENDS_DATA))
-        error = put_inline(qp, wqe, wr);
+        error = put_inline(qp, wqe, wr, count);
     else if (likely(!(operation.traits & OPERATION_LOCAL)))
-        error = put_gather_list(qp, wqe, wr, operation.traits);
+        error = put_gather_list(qp, wqe, wr, count, operation.traits);
     if (unlikely(error))
         return error;
     request->wr_id = wr->wr_id;
@@ -180,21 +180,38 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
     return 0;
 }
 
-ALWAYS_INLINE bool publish_sends(struct qp *qp, const struct cursor *cursor)
+ALWAYS_INLINE int encode_one(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+{
+    return encode_send(qp, cursor, wr, 1);
+}
+
+ALWAYS_INLINE int encode_any(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+{
+    return likely(wr->num_sge == 1) ? encode_one(qp, cursor, wr)
+                                    : encode_send(qp, cursor, wr, (uint32_t)wr->num_sge);
+}
+
+ALWAYS_INLINE bool publish_sends(struct qp *qp)
 {
     struct work_queue *queue = &qp->send;
+    const struct cursor *cursor = &queue->cursor;
 
-    queue->cursor.count = cursor->count;
     return announce(queue, cursor->count) &&
            doorbell_ring(&queue->doorbell,
                          mana_doorbell_wq(queue->id, cursor->count << queue->stride_shift), true);
 }
 
-const struct send_format extended_sends = {encode_send, publish_sends};
+const struct send_format extended_sends = {encode_any, publish_sends};
+
+NEVER_INLINE int post_any_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+    return post_sends(qp, wr, bad, (struct send_format){encode_any, publish_sends});
+}
 
 int extended_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
-    return post_sends(qp_of(base), wr, bad, (struct send_format){encode_send, publish_sends});
+    return post_one_send(qp_of(base), wr, bad, (struct send_format){encode_one, publish_sends},
+                         post_any_sends);
 }
 
 uint32_t extended_signalled_sends(const struct work_queue *queue)
@@ -211,13 +228,12 @@ uint32_t extended_signalled_sends(const struct work_queue *queue)
 
 /* `keys` is NULL where data may not come in the CQE. */
 ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_recv_wr *wr,
-                                   uint32_t tag, struct key_cache *keys)
+                                   uint32_t sge_count, uint32_t tag, struct key_cache *keys)
 {
     uint32_t count = queue->cursor.count;
     struct ext_receive_wqe *wqe = wqe_at(queue, count);
     struct request *request = &queue->requests[tag];
     const struct ibv_sge *sges = wr->sg_list;
-    uint32_t sge_count = (uint32_t)wr->num_sge;
     struct cached_key *cached = keys && sge_count ? key_cache_find(keys, sges) : NULL;
 
     *wqe = (struct ext_receive_wqe){
@@ -236,22 +252,30 @@ ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_re
     return (count + 1) << queue->stride_shift;
 }
 
-ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv_recv_wr *wr)
+ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv_recv_wr *wr,
+                                      uint32_t sges)
 {
-    return put_receive(queue, wr, queue->cursor.count & queue->request_mask,
+    return put_receive(queue, wr, sges, queue->cursor.count & queue->request_mask,
                        container_of(queue, struct qp, receive)->receive_keys);
+}
+
+NEVER_INLINE int post_any_receives(struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+    return post_receives(&qp->receive, qp->base.context, wr, bad, encode_receive);
 }
 
 int extended_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-    return post_receives(&qp_of(base)->receive, base->context, wr, bad, encode_receive);
+    return post_one_receive(qp_of(base), wr, bad, encode_receive, post_any_receives);
 }
 
-ALWAYS_INLINE uint32_t encode_shared(struct work_queue *queue, const struct ibv_recv_wr *wr)
+ALWAYS_INLINE uint32_t encode_shared(struct work_queue *queue, const struct ibv_recv_wr *wr,
+                                     uint32_t sges)
 {
     struct srq *srq = container_of(queue, struct srq, queue);
 
-    return put_receive(queue, wr, srq->free_tags[queue->cursor.count & queue->request_mask], NULL);
+    return put_receive(queue, wr, sges, srq->free_tags[queue->cursor.count & queue->request_mask],
+                       NULL);
 }
 
 int extended_post_shared(struct ibv_srq *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)

@@ -90,12 +90,12 @@ ALWAYS_INLINE uint32_t put_send(struct qp *qp, const struct cursor *cursor,
     return at;
 }
 
-ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr,
+                              uint32_t count)
 {
     const struct ibv_sge *sges = wr->sg_list;
-    uint32_t count = (uint32_t)wr->num_sge;
     uint64_t length = 0;
-    int error = check_send(qp, cursor->count, wr);
+    int error = check_send(qp, cursor->count, wr, count);
 
     if (unlikely(error))
         return error;
@@ -138,43 +138,67 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
     return 0;
 }
 
-ALWAYS_INLINE bool publish_sends(struct qp *qp, const struct cursor *cursor)
+ALWAYS_INLINE int encode_one(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+{
+    return encode_send(qp, cursor, wr, 1);
+}
+
+ALWAYS_INLINE int encode_any(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+{
+    return likely(wr->num_sge == 1) ? encode_one(qp, cursor, wr)
+                                    : encode_send(qp, cursor, wr, (uint32_t)wr->num_sge);
+}
+
+ALWAYS_INLINE bool publish_sends(struct qp *qp)
 {
     struct work_queue *queue = &qp->send;
-    bool has_reads = cursor->read_position != queue->cursor.read_position;
+    const struct cursor *cursor = &queue->cursor;
     bool wake = false;
 
-    queue->cursor = *cursor;
     if (!announce(queue, cursor->count))
         return false;
     qp->rollback->right = cursor->newest_position / MANA_WQE_UNIT;
-    if (has_reads)
+    if (cursor->read_position != cursor->rung_read_position) {
+        queue->cursor.rung_read_position = cursor->read_position;
         wake = doorbell_ring(&qp->read.doorbell,
                              mana_doorbell_wq(qp->read.id, cursor->read_position), false);
+    }
     return doorbell_ring(&queue->doorbell, mana_doorbell_wq(queue->id, cursor->position), true) ||
            wake;
 }
 
-const struct send_format native_sends = {encode_send, publish_sends};
+const struct send_format native_sends = {encode_any, publish_sends};
+
+NEVER_INLINE int post_any_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+    return post_sends(qp, wr, bad, (struct send_format){encode_any, publish_sends});
+}
 
 int native_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
-    return post_sends(qp_of(base), wr, bad, (struct send_format){encode_send, publish_sends});
+    return post_one_send(qp_of(base), wr, bad, (struct send_format){encode_one, publish_sends},
+                         post_any_sends);
 }
 
-ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv_recv_wr *wr)
+ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv_recv_wr *wr,
+                                      uint32_t sges)
 {
     struct request *request = request_at(queue, queue->cursor.count);
 
     request->wr_id = wr->wr_id;
     request->position = queue->cursor.position;
     request->opcode = IBV_WC_RECV;
-    queue->cursor.position = put_receive(queue->ring, queue->ring_mask, queue->cursor.position,
-                                         wr->sg_list, (uint32_t)wr->num_sge, 0, 0);
+    queue->cursor.position =
+        put_receive(queue->ring, queue->ring_mask, queue->cursor.position, wr->sg_list, sges, 0, 0);
     return queue->cursor.position;
+}
+
+NEVER_INLINE int post_any_receives(struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+    return post_receives(&qp->receive, qp->base.context, wr, bad, encode_receive);
 }
 
 int native_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-    return post_receives(&qp_of(base)->receive, base->context, wr, bad, encode_receive);
+    return post_one_receive(qp_of(base), wr, bad, encode_receive, post_any_receives);
 }

@@ -27,14 +27,14 @@ enum gate {
     GATE_FLUSHING, /* the device will complete no more, so the CQ flushes them */
 };
 
-/* Where the next request goes. A chain moves a copy, which is stored when the chain is published.
- */
+/* Where the next request goes. The ibv_wr_* calls move a copy, since a batch may be dropped. */
 struct cursor {
     uint32_t count; /* requests ever posted */
     /* The rest is for native queues, whose WQEs vary in size and number their own packets. */
     uint32_t position;
     uint32_t newest_position;
     uint32_t read_position;
+    uint32_t rung_read_position;
     uint32_t psn;
     uint32_t sequence;
 };

@@ -41,3 +41,13 @@ bats_tests += {
   'provider-loader': {'file': files('loader.bats')},
   'provider-releases': {'file': files('releases.bats'), 'suite': 'applications'},
 }
+
+# The budgets mean nothing in a build that is instrumented, or not optimised.
+if (
+  host_machine.cpu_family() == 'x86_64'
+  and get_option('optimization') in ['2', '3']
+  and get_option('b_sanitize') == 'none'
+  and not get_option('b_coverage')
+)
+  bats_tests += {'provider-fast-path': {'file': files('fast_path.bats')}}
+endif

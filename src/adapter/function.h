@@ -34,7 +34,7 @@ struct function {
 };
 
 /* Returns 0 or a negative errno. */
-int function_create(const struct function_setup *setup, struct function **function);
+int function_create(const struct function_setup *setup, struct function **created);
 void function_destroy(struct function *function);
 
 /* A function-level reset. DMA mappings, contexts and eventfds belong to the bus, and stay. */

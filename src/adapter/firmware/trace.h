@@ -7,7 +7,7 @@
 struct trace;
 
 /* Creates or empties the file. Returns 0 or a negative errno. */
-int trace_open(const char *path, struct trace **trace);
+int trace_open(const char *path, struct trace **opened);
 
 /* This and the calls below do nothing without a trace. */
 void trace_close(struct trace *trace);
@@ -17,5 +17,5 @@ void trace_command(struct trace *trace, const struct command *command,
                    const union message_buffer *request, uint32_t request_size,
                    const union message_buffer *response);
 
-/* Its form is that of struct rdma_setup's hook. */
-void trace_wqe(void *trace, const struct queue *queue, const void *wqe, uint32_t size);
+/* Its form is that of struct rdma_setup's hook, and `owner` is the trace. */
+void trace_wqe(void *owner, const struct queue *queue, const void *wqe, uint32_t size);

@@ -36,7 +36,7 @@ struct loop_poller {
     bool (*prepare_to_sleep)(struct loop_poller *poller);
 };
 
-int loop_create(struct loop **loop);
+int loop_create(struct loop **created);
 void loop_destroy(struct loop *loop);
 
 /* One turn: the poller, descriptors, due timers, then each task that was ready. Sleeps if idle. */

@@ -16,7 +16,7 @@ enum {
 };
 
 /* Becomes the loop's poller. Returns 0 or -ENOMEM. */
-int doorbells_create(struct loop *loop, struct queues *queues, struct doorbells **doorbells);
+int doorbells_create(struct loop *loop, struct queues *queues, struct doorbells **created);
 
 /* Every page's slots have been detached. */
 void doorbells_destroy(struct doorbells *doorbells);
@@ -35,9 +35,9 @@ void doorbells_write(struct doorbells *doorbells, uint32_t page, uint32_t offset
  * Lets `slots` stand in for a page, with `wake_fd` to end the loop's sleep. Both stay the caller's.
  * Returns 0, -EINVAL for no such page, -EEXIST if it has slots, or another errno.
  */
-int doorbells_attach(struct doorbells *doorbells, uint32_t page, struct ext_doorbell_slots *slots,
+int doorbells_attach(struct doorbells *doorbells, uint32_t number, struct ext_doorbell_slots *slots,
                      int wake_fd);
-void doorbells_detach(struct doorbells *doorbells, uint32_t page);
+void doorbells_detach(struct doorbells *doorbells, uint32_t number);
 
 /* Whether the PF has given this page out. */
 bool doorbells_page_is_allocated(const struct doorbells *doorbells, uint32_t page);
@@ -53,4 +53,4 @@ void doorbells_collect(struct doorbells *doorbells, uint32_t page);
  * Counts up or down those who must hear at once of receives posted through this page. After
  * counting up, collect once more: a receive may have been posted just before.
  */
-void doorbells_want_receives(struct doorbells *doorbells, uint32_t page, bool wanted);
+void doorbells_want_receives(struct doorbells *doorbells, uint32_t number, bool wanted);

@@ -63,6 +63,7 @@ static int map_file(struct map *files, int fd, const struct stat *status, bool w
     return 0;
 }
 
+/* Sets `*file` only on success. */
 static int get_file(struct map *files, int fd, const struct vfio_user_dma_map *range,
                     struct shared_file **file)
 {
@@ -74,11 +75,14 @@ static int get_file(struct map *files, int fd, const struct vfio_user_dma_map *r
     if (!S_ISREG(status.st_mode) ||
         !range_contains(0, (uint64_t)status.st_size, range->offset, range->size))
         return -EINVAL;
-    *file = map_get(files, status.st_ino);
-    if (!*file || (*file)->device != status.st_dev || (*file)->size < (size_t)status.st_size ||
-        (writable && !(*file)->writable))
+
+    struct shared_file *known = map_get(files, status.st_ino);
+
+    if (!known || known->device != status.st_dev || known->size < (size_t)status.st_size ||
+        (writable && !known->writable))
         return map_file(files, fd, &status, writable, file);
-    (*file)->ranges++;
+    known->ranges++;
+    *file = known;
     return 0;
 }
 
@@ -98,7 +102,7 @@ int session_map(struct session *session, struct exchange *exchange)
 
     int error = get_file(&session->files, exchange->fds.fd[0], range, &file);
 
-    if (error)
+    if (!file)
         return error;
 
     const struct dma_mapping mapping = {

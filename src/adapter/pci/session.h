@@ -19,7 +19,7 @@ struct session {
 
 /* Serves the client on `fd`, which it takes on success. Returns 0 or a negative errno. */
 int session_open(struct function *function, int fd, void (*ended)(void *owner, int error),
-                 void *owner, struct session **session);
+                 void *owner, struct session **opened);
 
 /* Resets the function, and gives up the client's memory and descriptors. */
 void session_close(struct session *session);

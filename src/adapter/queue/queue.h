@@ -28,7 +28,7 @@ enum {
 };
 
 /* EQs raise vectors of `interrupts`. Returns 0 or a negative errno. */
-int queues_create(struct interrupts *interrupts, struct queues **queues);
+int queues_create(struct interrupts *interrupts, struct queues **created);
 
 /* Every queue has been removed. */
 void queues_destroy(struct queues *queues);

@@ -25,7 +25,7 @@ bootstrap_root() {
     as_root rm -rf "$ROOT.new"
     # With no mirror, as on Ubuntu, mmdebstrap uses Debian's own. Backports come from the same one.
     as_root mmdebstrap --variant=apt --include="$(paste -sd, "$LAB/packages.txt")" \
-        --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
+        --keyring=/usr/share/keyrings/debian-archive-keyring.gpg --dpkgopt="$LAB/dpkg.cfg" \
         --setup-hook="sed -i -n '/ $SUITE main/{p;s/ $SUITE / $SUITE-backports /p}' \"\$1/etc/apt/sources.list\"" \
         --setup-hook="upload '$LAB/backports.pref' /etc/apt/preferences.d/backports" \
         --customize-hook='chroot "$1" sh -c '\''v=$(ls /usr/lib/modules); apt-get install -y linux-binary-$v && depmod $v'\' \

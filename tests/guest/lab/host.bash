@@ -121,7 +121,7 @@ boot() {
     share source "$RNIC_SOURCE" readonly=on
     share build "$RNIC_BUILD" readonly=on
     share share "$LAB_SHARE"
-    declare -p CI LAB_FOLDER LAB_FILTER LAB_COMMAND boots more_tests >"$LAB_SHARE/settings"
+    declare -p CI LAB_FOLDER LAB_FILTER LAB_COMMAND boots more_tests "${!RNIC_TEST_@}" >"$LAB_SHARE/settings"
 
     # The adapter can reach the guest's memory only if it is shared.
     local FROM_ROOT_PREFIX=(timeout --foreground "$seconds")

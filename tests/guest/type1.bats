@@ -4,7 +4,7 @@ load vfio/link
 
 teardown() {
     rnic_teardown
-    wait_until json_is 'all(.in_use | not)' rnicctl -j pci list
+    wait_until function_is_closed
 }
 
 @test "a function that shares its group with another driver's device is refused" {

@@ -10,7 +10,7 @@ setup() {
 
 teardown() {
     rnic_teardown
-    wait_until json_is 'all(.in_use | not)' rnicctl -j pci list
+    wait_until function_is_closed
     kernel_log_is_clean
 }
 

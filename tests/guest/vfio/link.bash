@@ -53,6 +53,10 @@ stop_shared_link() {
     kernel_log_is_clean
 }
 
+function_is_closed() {
+    [[ $(<"/sys/bus/pci/devices/$FUNCTION/enable") == 0 ]]
+}
+
 # Prints how many pages are pinned for DMA, by anyone.
 pinned_pages() {
     sysctl -q vm.stat_refresh=1

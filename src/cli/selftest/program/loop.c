@@ -35,13 +35,21 @@ bool open_device(struct loop *loop)
 
     if (!list)
         return refused(loop, "ibv_get_device_list", errno);
-    errno = ENODEV;
-    for (struct ibv_device **device = list; *device && !loop->context; device++)
-        if (!strcmp(ibv_get_device_name(*device), loop->device))
-            loop->context = ibv_open_device(*device);
+    struct ibv_device **device = list;
+
+    while (*device && strcmp(ibv_get_device_name(*device), loop->device) != 0)
+        device++;
+    bool is_listed = *device != NULL;
+
+    loop->context = is_listed ? ibv_open_device(*device) : NULL;
     int error = errno;
 
     ibv_free_device_list(list);
+    if (!is_listed)
+        return conclude(
+            loop, false,
+            "the device is not offered to this process; a vfio link is for root and the members of "
+            "its group, and any link may be kept to one network namespace");
     if (!loop->context)
         return refused(loop, "ibv_open_device", error);
     if (ibv_query_port(loop->context, 1, &loop->port) ||

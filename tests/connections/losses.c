@@ -64,4 +64,9 @@ TEST(a_reset_removes_the_device_and_a_wildcard_listener_stays)
     ck_assert_ptr_eq(expect(client_channel, RDMA_CM_EVENT_DEVICE_REMOVAL).id, client);
     ck_assert_ptr_eq(expect(server_channel, RDMA_CM_EVENT_DEVICE_REMOVAL).id, server);
     assert_fails(rdma_listen(client, 1), ENODEV);
+    destroy(&client);
+    destroy(&server);
+    request(NULL);
+    establish(NULL);
+    assert_carries(client, server);
 }

@@ -83,6 +83,13 @@ endless_pings() {
     wait_until grep -q "server DISCONNECT EVENT" server.log
 }
 
+@test "deleting a device tells its program, and disconnects the peer" {
+    endless_pings
+    at b rnicctl link delete rnic0
+    wait_until grep -q "server DISCONNECT EVENT" server.log
+    wait_until json_is '. == []' at b rnicctl -j resource show
+}
+
 @test "a program hears of its daemon's death as the removal of its device" {
     serve a rping -s -a 192.0.2.1
     kill -KILL "$(at a rnicctl -j status | jq -e .pid)"

@@ -62,7 +62,7 @@ int id_take_request(struct cm_connection *connection, const struct cm_message *m
     struct id *id;
 
     /* A device that is stopping has already let go of its identifiers. */
-    if (list_is_empty(&station->link) || station->device->state != DEVICE_RUNNING)
+    if (station->device->state != DEVICE_RUNNING)
         return CM_REQUEST_BUSY;
     if (!cm_ip_header_read(message, &header) || !is_truthful(station, &connection->path, &header))
         return CM_REJECT_INVALID_SERVICE;

@@ -179,11 +179,10 @@ static int on_started(void *arg UNUSED, struct device *device, struct refusal *w
     return error;
 }
 
-static void on_stopping(void *arg UNUSED, struct device *device)
+static void on_leaving(void *arg UNUSED, struct device *device)
 {
     struct station *station = station_of(device);
 
-    list_remove(&station->link);
     list_for_each_safe (id, &station->ids, struct id, on_station)
         id_lose_device(id);
     /* Each connection has just sent a disconnect, which its peer would otherwise never get. */
@@ -192,6 +191,14 @@ static void on_stopping(void *arg UNUSED, struct device *device)
             break;
         task_sleep(1);
     }
+}
+
+static void on_stopping(void *arg, struct device *device)
+{
+    struct station *station = station_of(device);
+
+    on_leaving(arg, device);
+    list_remove(&station->link);
     release(station);
 }
 
@@ -199,6 +206,7 @@ void stations_observe(void)
 {
     static struct device_observer observer = {
         .started = on_started,
+        .leaving = on_leaving,
         .stopping = on_stopping,
         .adapter_event = on_adapter_event,
     };

@@ -8,7 +8,7 @@ foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c'}
   endif
 endforeach
 
-foreach name : ['benchmarks', 'frameworks', 'mpi', 'rdmacm']
+foreach name : ['benchmarks', 'containers', 'frameworks', 'mpi', 'rdmacm']
   bats_tests += {
     'applications-' + name: {'file': files(name + '.bats'), 'suite': 'applications', 'timeout': 900},
   }

@@ -10,6 +10,7 @@ verbs_tests += {
       'ending.c',
       'fixture.c',
       'losses.c',
+      'random_calls.c',
       'refusals.c',
     ),
     'dependencies': [rdmacm, system_verbs, threads],
@@ -19,8 +20,8 @@ verbs_tests += {
 
 executable('cmcycles', 'cmcycles.c', dependencies: [rdmacm, system_verbs])
 
-foreach name : ['cycles', 'network', 'wire']
-  bats_tests += {'connections-' + name: {'file': files(name + '.bats'), 'timeout': 900}}
+foreach name, suite : {'cycles': 'applications', 'network': 'system', 'wire': 'system'}
+  bats_tests += {'connections-' + name: {'file': files(name + '.bats'), 'suite': suite, 'timeout': 900}}
 endforeach
 
 unit_tests += {
@@ -30,6 +31,7 @@ unit_tests += {
       'protocol/messages.c',
       'protocol/network.c',
       'protocol/schedules.c',
+      'protocol/waiting_room.c',
     ),
     'dependencies': [driver],
   },

@@ -5,7 +5,7 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <sanitizer/common_interface_defs.h>
+#include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <systemd/sd-event.h>
@@ -14,6 +14,7 @@
 /* AddressSanitizer has to be told of each change of stack. Without it these are NULL. */
 #pragma weak __sanitizer_start_switch_fiber
 #pragma weak __sanitizer_finish_switch_fiber
+#pragma weak __asan_unpoison_memory_region
 
 enum {
     STACK_BYTES = 256 << 10, /* address space: only the pages in use cost memory */
@@ -122,6 +123,9 @@ static void task_main(void)
 static void task_free(struct task *task)
 {
     sd_event_source_disable_unref(task->timer);
+    /* Its last frames never return, and their red zones would pass to the next mapping here. */
+    if (task->stack.size && __asan_unpoison_memory_region)
+        __asan_unpoison_memory_region(task->stack.bottom, task->stack.size);
     if (task->memory != MAP_FAILED)
         munmap(task->memory, GUARD_BYTES + STACK_BYTES);
     free(task);

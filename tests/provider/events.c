@@ -1,5 +1,6 @@
 /* Completion channels, asynchronous events and the daemon's death, in both modes. */
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -126,6 +127,38 @@ static void expect_last_event(void)
     ck_assert_int_eq(channel_get_event(rig.channel, &cq, &cq_context), -1);
     ck_assert_int_eq(errno, EIO);
     ck_assert(rig_is_readable(rig.channel->fd, 0));
+}
+
+enum {
+    RACING_SENDS = 2000
+};
+
+static void *send_through_the_death(void *unused)
+{
+    for (int id = 0; id < RACING_SENDS; id++) {
+        if (id == RIG_DEPTH / 2)
+            stand_in_die();
+        while (rig_send(rig.qp, id, IBV_WR_SEND, 0, 1) == ENOMEM)
+            sched_yield();
+    }
+    return unused;
+}
+
+TEST_EACH(sends_that_race_with_the_daemons_death_are_each_flushed_once_in_order, modes)
+{
+    pthread_t sender;
+
+    rig_open(modes[_i], false);
+    ck_assert_int_eq(pthread_create(&sender, NULL, send_through_the_death, NULL), 0);
+    for (uint64_t id = 0; id < RACING_SENDS; id++) {
+        struct ibv_wc wc;
+
+        while (ibv_poll_cq(rig.cq, 1, &wc) == 0)
+            sched_yield();
+        ck_assert(wc.wr_id == id && wc.status == IBV_WC_WR_FLUSH_ERR);
+    }
+    ck_assert_int_eq(pthread_join(sender, NULL), 0);
+    expect_poll(0);
 }
 
 TEST(when_the_daemon_dies_each_shared_receive_is_flushed_once)

@@ -42,9 +42,10 @@ bats_tests += {
   'provider-releases': {'file': files('releases.bats'), 'suite': 'applications'},
 }
 
-# The budgets mean nothing in a build that is instrumented, or not optimised.
+# The budgets mean nothing in a build that is instrumented, not optimised, or not gcc's.
 if (
   host_machine.cpu_family() == 'x86_64'
+  and cc.get_id() == 'gcc'
   and get_option('optimization') in ['2', '3']
   and get_option('b_sanitize') == 'none'
   and not get_option('b_coverage')

@@ -13,6 +13,7 @@ verbs_tests += {
     'sources': files(
       'basic/capabilities.c',
       'basic/channels.c',
+      'basic/closed_contexts.c',
       'basic/device.c',
       'basic/events.c',
       'basic/failures.c',
@@ -39,6 +40,7 @@ verbs_tests += {
       'extended/datagrams.c',
       'extended/drain.c',
       'extended/inline.c',
+      'extended/races.c',
       'extended/reregistration.c',
       'extended/shared_receives.c',
       'extended/unreliable.c',

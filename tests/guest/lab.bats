@@ -10,6 +10,7 @@ load lab/guest
 }
 
 @test "a command on the host keeps its arguments, output and status" {
+    # shellcheck disable=SC2016
     run -7 on_host sh -c 'ip -br address show "$1"; exit 7' 'a b' tap0
     contains "$output" 192.0.2.254/24
 }

@@ -1,4 +1,5 @@
 # No-IOMMU mode has to be asked for by name, when binding and for the link.
+# shellcheck disable=SC2034 # link.bash reads LINK_OPTIONS
 
 load vfio/link
 

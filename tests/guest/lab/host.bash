@@ -114,7 +114,9 @@ share() {
 boot() {
     local image=("$ROOT"/usr/lib/modules/*/vmlinuz) accel=${RNIC_LAB_ACCEL:-$(best_accelerator)} irqchip=
     [[ $kernel == debian ]] || image=("$(iommufd_kernel)")
-    [[ $accel != kvm ]] || irqchip=,kernel-irqchip=split
+    # An emulator runs the copies of ERMS a byte at a time, and pays for each level of page table.
+    local cpu=max,erms=off,fsrm=off,la57=off
+    [[ $accel != kvm ]] || irqchip=,kernel-irqchip=split cpu=max
     ((boots > 1)) || qemu_args+=(-no-reboot)
     make_initrd >"$RNIC_RUNTIME_DIR/initrd.cpio"
     share root "$ROOT" readonly=on
@@ -124,9 +126,10 @@ boot() {
     declare -p CI LAB_FOLDER LAB_FILTER LAB_COMMAND boots more_tests "${!RNIC_TEST_@}" >"$LAB_SHARE/settings"
 
     # The adapter can reach the guest's memory only if it is shared.
+    # shellcheck disable=SC2034 # from_root reads it
     local FROM_ROOT_PREFIX=(timeout --foreground "$seconds")
     from_root /usr/bin/qemu-system-x86_64 -L "$ROOT/usr/share/qemu" -L "$ROOT/usr/share/seabios" \
-        -M "q35,memory-backend=memory$irqchip" -accel "$accel" -cpu max -smp "$cpus" \
+        -M "q35,memory-backend=memory$irqchip" -accel "$accel" -cpu "$cpu" -smp "$cpus" \
         -object "memory-backend-memfd,id=memory,size=$memory,share=on" \
         -nodefaults -display none -serial "file:$LAB_SHARE/console.log" -serial stdio \
         -kernel "${image[0]}" -initrd "$RNIC_RUNTIME_DIR/initrd.cpio" \

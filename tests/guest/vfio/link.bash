@@ -1,4 +1,5 @@
 # Gives a guest check a system daemon that drives the model through kernel VFIO, as mana0.
+# shellcheck disable=SC2034,SC2119,SC2120 # the tests use these variables, and give the arguments
 
 load "$RNIC_SOURCE/tests/guest/lab/guest"
 

@@ -1,5 +1,4 @@
-/* The command table, in the order that help lists it. A group's rows stand together, "show" first.
- */
+/* The command table, in help's order. A group's rows stand together, "show" first. */
 #include "commands/commands.h"
 
 // clang-format off

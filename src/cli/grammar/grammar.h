@@ -64,5 +64,5 @@ void manual_print(FILE *out);
 void complete_print(char **words);
 
 #define for_each_argument(argument, command)                                                       \
-    for (const struct argument *argument = (command)->arguments; argument && argument->param;      \
-         argument++)
+    for (const struct argument *(argument) = (command)->arguments;                                 \
+         (argument) && (argument)->param; (argument)++)

@@ -42,7 +42,7 @@ static void print_command(FILE *out, const struct command *command)
         fputs("\n\n", out);
     }
     if (command->example)
-        fprintf(out, "```\nrnicctl %s\n```\n\n", command->example);
+        fprintf(out, "For example:\n\n```\nrnicctl %s\n```\n\n", command->example);
 }
 
 void manual_print(FILE *out)

@@ -43,12 +43,15 @@ static void gather(struct call *call, gather_fn *from_device)
 static int from_port(UNUSED struct call *call, struct device *device, json_t *list,
                      struct refusal *why)
 {
-    json_t *row = json_pack("{ss so}", "device", device->name, "cm", cm_list_counters(device));
+    /* The device may go during the wait. */
+    json_t *row = json_pack("{ss}", "device", device->name), *cm = cm_list_counters(device);
     json_t *counters;
-    int error = device_statistics(device, &counters, why); /* the device may go meanwhile */
+    int error = device_statistics(device, &counters, why);
 
-    if (!error && (json_object_update_new(row, counters) || json_array_append(list, row)))
+    if (!error && (json_object_update_new(row, counters) || json_object_set(row, "cm", cm) ||
+                   json_array_append(list, row)))
         error = -ENOMEM;
+    json_decref(cm);
     json_decref(row);
     return error;
 }

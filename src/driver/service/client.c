@@ -114,7 +114,9 @@ void client_detach(struct client *client, const struct client_attachment *kind)
 
 void client_release_attachments(struct client *client)
 {
+    /* A `gone` may detach others, so each turn takes what is first then. */
     while (!list_is_empty(&client->attachments)) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see list_remove() change the head
         struct attached latest = *container_of(client->attachments.next, struct attached, link);
 
         client_detach(client, latest.kind);

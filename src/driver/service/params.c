@@ -60,7 +60,8 @@ static bool read_number(const json_t *value, uint64_t *number)
         *number = json_integer_value(value);
         return json_integer_value(value) >= 0;
     }
-    if (!text || strncasecmp(text, "0x", 2) || !text[2] || text[2 + strspn(text + 2, HEX_DIGITS)])
+    if (!text || strncasecmp(text, "0x", 2) != 0 || !text[2] ||
+        text[2 + strspn(text + 2, HEX_DIGITS)])
         return false;
     errno = 0;
     *number = strtoull(text, NULL, 16);

@@ -3,8 +3,8 @@ wrapped = ['bus_control', 'client_is_admin', 'device_add', 'device_delete', 'dev
 fuzz_targets += {
   'config': {'sources': files('config.c'), 'dependencies': [driver]},
   # It starts the adapter of the ordinary build: $RNIC_BUILD, or else build/.
-  'socket': {
-    'sources': files('socket.c'),
+  'methods': {
+    'sources': files('methods.c'),
     'dependencies': [driver],
     'link_args': ['-Wl,--wrap=' + ',--wrap='.join(wrapped)],
   },

@@ -18,7 +18,7 @@ rnic_setup() {
     # Not under BATS_TEST_TMPDIR, since a socket's path may have only 107 bytes.
     RNIC_RUNTIME_DIR=$(mktemp -d /tmp/rnic.XXXXXX)
     export RNIC_RUNTIME_DIR
-    cd "$BATS_TEST_TMPDIR" || return
+    cd "$BATS_TEST_TMPDIR" || return 1
 }
 
 # Ends what `spawn` started. bats shows the logs only if the test failed.
@@ -51,7 +51,7 @@ fail() {
 
 # cannot_run REASON: skips the test, or fails it when CI=true.
 cannot_run() {
-    [[ ${CI:-} != true ]] || fail "cannot run, which CI does not allow: $*" || return
+    [[ ${CI:-} != true ]] || fail "cannot run, which CI does not allow: $*" || return 1
     skip "$*"
 }
 
@@ -59,7 +59,7 @@ cannot_run() {
 need() {
     local program
     for program in "$@"; do
-        command -v "$program" >/dev/null || cannot_run "$program is not installed" || return
+        command -v "$program" >/dev/null || cannot_run "$program is not installed" || return 1
     done
 }
 
@@ -73,7 +73,7 @@ wait_until() {
     until "$@" >/dev/null 2>&1; do
         if ((SECONDS >= end)); then
             "$@" || fail "still false after $DEADLINE s: $*"
-            return
+            return $?
         fi
         sleep "${RNIC_TEST_POLL:-0.02}"
     done
@@ -82,8 +82,8 @@ wait_until() {
 # json_is FILTER COMMAND...: the command prints JSON for which the jq filter is true.
 json_is() {
     local json
-    json=$("${@:2}") || return
-    [[ -n $json ]] && jq -e "$1" <<<"$json" >/dev/null && return
+    json=$("${@:2}") || return 1
+    [[ -n $json ]] && jq -e "$1" <<<"$json" >/dev/null && return 0
     fail "not true: $1"$'\n'"of: $json"
 }
 
@@ -113,7 +113,7 @@ is_gone() {
 finish() {
     local pid
     pid=$(pid_of "$1")
-    wait_until is_gone "$pid" || return
+    wait_until is_gone "$pid" || return 1
     kill -KILL -- "-$pid" 2>/dev/null || true
     rm "$BATS_TEST_TMPDIR/$1.spawned"
     wait "$pid"
@@ -134,9 +134,9 @@ pair() {
         shift
     done
     spawn "${prefix}server" "${server[@]}"
-    wait_until listens_or_is_gone "$port" "$(pid_of "${prefix}server")" || return
+    wait_until listens_or_is_gone "$port" "$(pid_of "${prefix}server")" || return 1
     spawn "${prefix}client" "${@:2}"
-    finish "${prefix}client" || fail "the client failed with status $?" || return
+    finish "${prefix}client" || fail "the client failed with status $?" || return 1
     finish "${prefix}server" || fail "the server failed with status $?"
 }
 

@@ -3,7 +3,7 @@
 load ../connections/programs
 
 PATH=$RNIC_BUILD/tests/applications:$PATH
-ADDRESS=192.0.2.1
+export ADDRESS=192.0.2.1
 
 setup() {
     rnic_setup

@@ -27,3 +27,21 @@ contain() {
     finish server
     json_is '.[0].port | .rx_write_requests == 10 and .rcvd_pkts >= 30' cat client.log
 }
+
+# run_from_page START: runs the block of docs/containers.md whose first line starts so.
+run_from_page() {
+    awk -v start="$1" 'index($0, start) == 1 { on = 1 } /^```/ { on = 0 } on' \
+        "$RNIC_SOURCE/docs/containers.md" >script
+    spawn page bash -e script
+    finish page
+}
+
+@test "the manual's CI job passes" {
+    run_from_page "rnicctl run -- bash"
+    [[ $(tail -n 1 page.log) == true ]]
+}
+
+@test "the manual's two networks carry pings" {
+    run_from_page unshare
+    contains "$(<page.log)" "ping data: rdma-ping-9"
+}

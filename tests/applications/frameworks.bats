@@ -3,11 +3,11 @@
 
 load application
 
-# fabric_pingpong ENDPOINT BYTES
+# fabric_pingpong ENDPOINT BYTES [RUN OPTION...]
 fabric_pingpong() {
     local command=(fi_pingpong -p verbs -e "$1" -S "$2" -I 5 -c)
     need fi_pingpong
-    start_default_device
+    start_default_device "${@:3}"
     tcp_pair 47592 "${command[@]}" --- "${command[@]}" "$ADDRESS"
     carried $((2 * 5 * $2))
 }
@@ -18,6 +18,10 @@ fabric_pingpong() {
 
 @test "libfabric checks data on reliable-datagram endpoints" {
     fabric_pingpong rdm 1048576
+}
+
+@test "libfabric does so without extensions" {
+    fabric_pingpong rdm 1048576 --no-extensions
 }
 
 @test "libfabric checks data on datagram endpoints" {

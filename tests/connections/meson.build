@@ -14,7 +14,11 @@ verbs_tests += {
       'refusals.c',
     ),
     'dependencies': [rdmacm, system_verbs, threads],
-    'modes': ['extended', 'native'],
+  },
+  'verbs-cm-strays': {
+    'sources': files('fixture.c', 'strays.c'),
+    'dependencies': [rdmacm, system_verbs],
+    'modes': ['extended'],
   },
 }
 

@@ -180,10 +180,12 @@ add_eth1() {
     counters_are a '.rx_write_requests == 5 and .sent_pkts == 0'
 }
 
-@test "a port or GID index that the device lacks is refused" {
+@test "counters are exact past 32 bits with eight queue pairs at work" {
     start_device a
-    run ! at a rnicctl run -- bytecheck --pair -g 9 -n 1
-    run ! at a rnicctl run -- ibv_rc_pingpong -i 2 -g 0
+    local DEADLINE=$((5 * DEADLINE)) writes=(ib_write_bw -R -F -q 8 -n 70 -s 8388608)
+    serve a "${writes[@]}"
+    visit a "${writes[@]}" 192.0.2.1
+    counters_are a ".rx_write_requests == 560 and (.rx_bytes / 8388608 | floor) == 560"
 }
 
 @test "a device restricted to one namespace is neither seen nor used from another" {

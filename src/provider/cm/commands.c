@@ -227,6 +227,7 @@ static int on_set_option(struct job *job)
         return -EINVAL;
     if (!in->optval)
         return -EFAULT;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel's commands hold pointers so
     memcpy(&value, (const void *)(uintptr_t)in->optval, in->optlen);
     return call(job, "cm.set",
                 json_pack("{ss si}", "option", options[in->optname].name, "value",

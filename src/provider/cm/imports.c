@@ -44,6 +44,8 @@ static uintptr_t dynamic_value(const struct library *library, Elf64_Sxword tag)
     return 0;
 }
 
+// NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers
+
 /* On most architectures the loader has added the library's base already. */
 static const void *dynamic_table(const struct library *library, Elf64_Sxword tag)
 {
@@ -71,6 +73,8 @@ static int store(const struct library *library, uintptr_t slot, void (*function)
     pthread_mutex_unlock(&lock);
     return error;
 }
+
+// NOLINTEND(performance-no-int-to-ptr)
 
 /* Every relocation that names an imported function holds its address, whatever its type. */
 static int replace_in(const struct library *library, Elf64_Sxword table, Elf64_Sxword table_size,

@@ -181,7 +181,8 @@ TEST(a_disconnect_needs_the_peers_address_both_ids_and_the_queue_pair)
 
 TEST(a_request_for_another_transport_or_from_another_gid_is_rejected)
 {
-    struct cm_message request = {.kind = CM_REQ, .local_id = 1, .path = {a->address, b->address}};
+    struct cm_message request = {
+        .kind = CM_REQ, .local_id = 1, .path = {.local = a->address, .remote = b->address}};
 
     inject(b, &in6addr_loopback, &request);
     ck_assert_uint_eq(b->last_sent.reason, CM_REJECT_INVALID_GID);

@@ -32,7 +32,7 @@ static bool admit(uint32_t number, uint64_t service_id)
         .local_id = number,
         .service_id = service_id,
         .terms.qpn = number,
-        .path = {a->address, b->address},
+        .path = {.local = a->address, .remote = b->address},
     };
 
     return waiting_room_admit(&room, &(struct cm_path){.local = b->address, .remote = a->address},

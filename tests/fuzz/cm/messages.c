@@ -59,7 +59,7 @@ static void on_notice(struct cm_connection *connection, enum cm_notice notice UN
 
 static struct cm_message read_message(struct input *input)
 {
-    struct cm_message message = {.path = {addresses[1], addresses[0]}};
+    struct cm_message message = {.path = {.local = addresses[1], .remote = addresses[0]}};
 
     message.kind = input_u8(input) % CM_KINDS;
     message.transaction = input_u8(input);
@@ -89,7 +89,7 @@ static void receive(struct input *input, uint8_t how)
 static void act(struct input *input, uint8_t how)
 {
     struct cm_connection **slot = &owned[how / 64];
-    struct cm_message message = {.path = {addresses[0], addresses[1]}};
+    struct cm_message message = {.path = {.local = addresses[0], .remote = addresses[1]}};
     unsigned choice = input_u8(input);
 
     message.kind = choice & 0x80 ? CM_SIDR_REQ : CM_REQ;

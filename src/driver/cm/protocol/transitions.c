@@ -223,9 +223,9 @@ bool cm_step(struct cm_connection *connection, unsigned input, const struct cm_m
     if (transition->action == ACTION_REPEAT)
         cm_agent_send(connection->agent, &connection->path, connection->sent);
     /* Once for each send, so that a peer cannot keep us waiting for ever. */
-    if (transition->action == ACTION_WAIT_LONGER && !connection->extended) {
+    if (transition->action == ACTION_WAIT_LONGER && received && !connection->extended) {
         connection->extended = true;
-        cm_connection_set_timer(connection, MAX(message->local_timeout, connection->timeout));
+        cm_connection_set_timer(connection, MAX(received->local_timeout, connection->timeout));
     }
     if (transition->next != connection->state)
         cm_enter(connection, transition->next);

@@ -33,6 +33,22 @@ void roce_requester_retire(struct roce_qp *qp, const struct roce_request *reques
     qp->port->ops->complete(qp, ROCE_SUCCESS);
 }
 
+void roce_requester_skip(struct roce_qp *qp, uint64_t psn)
+{
+    struct roce_requester *rq = &qp->requester;
+    struct roce_request request;
+
+    if (psn <= rq->next)
+        return;
+    while (rq->index_psn < psn && qp->port->ops->request(qp, rq->index, &request) &&
+           rq->index_psn + psn_count(qp, &request) <= psn) {
+        rq->index_psn += psn_count(qp, &request);
+        rq->index++;
+    }
+    roce_path_leave(qp, rq->share + (psn - rq->next));
+    rq->next = psn;
+}
+
 static unsigned read_depth(const struct roce_qp *qp)
 {
     return MIN(MAX(qp->limits.reads_out, 1), ROCE_MAX_READS);

@@ -31,9 +31,10 @@ struct roce_requester {
     uint64_t unsent; /* the first that has never been sent */
     uint32_t index;  /* of the request that holds `next` */
     uint64_t index_psn;
-    uint64_t retry_psn;  /* where the oldest read was last asked for from */
-    uint64_t last_stray; /* the latest response that came ahead of a missing one */
-    uint64_t probe_end;  /* the PSN after the latest probe */
+    uint64_t retry_psn;   /* where the oldest read was last asked for from */
+    uint64_t last_stray;  /* the latest response that came ahead of a missing one */
+    uint64_t probe_end;   /* the PSN after the latest probe, or 0 */
+    uint64_t probed_from; /* where `next` was before the probes */
 
     struct roce_fetch fetches[ROCE_MAX_READS]; /* a ring of those that lack responses */
     uint8_t oldest_fetch;
@@ -71,6 +72,8 @@ void roce_requester_turn(struct roce_qp *qp);
 void roce_requester_stop(struct roce_qp *qp);
 /* Completes the oldest request, whose packets are all acknowledged. */
 void roce_requester_retire(struct roce_qp *qp, const struct roce_request *request);
+/* Moves the cursor on to `psn`, over packets that were sent before. */
+void roce_requester_skip(struct roce_qp *qp, uint64_t psn);
 void roce_requester_fail(struct roce_qp *qp, enum roce_status status);
 
 /* responses.c: takes the first packet and any that it can handle with it; returns how many. */

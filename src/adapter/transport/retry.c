@@ -45,8 +45,10 @@ void roce_retry_progress(struct roce_qp *qp)
         roce_path_measure(qp->path, qp->port->now - rq->timed_at);
         rq->timed_at = 0;
     }
-    /* Had the silence been a delay or a lost ACK, the answer would cover more than the probe. */
-    if (rq->unacked <= rq->probe_end && rq->unacked < rq->unsent)
+    /* An answer that covers more than the probe shows a delay or a lost ACK: the rest may stand. */
+    if (rq->probe_end && rq->unacked > rq->probe_end)
+        roce_requester_skip(qp, rq->probed_from);
+    else if (rq->probe_end && rq->unacked < rq->unsent)
         roce_path_lost(qp->path, qp->port->now);
     rq->probe_end = 0;
 
@@ -93,6 +95,7 @@ void roce_retry_lost(struct roce_qp *qp)
     if (!rq->recovering && !spend_retry(qp))
         return;
     rq->recovering = true;
+    rq->probe_end = 0;
     rq->repeats++;
     rq->timeout_at = 0; /* the wait for a place in the window is not the peer's fault */
     roce_path_lost(qp->path, qp->port->now);
@@ -110,7 +113,7 @@ void roce_retry_not_ready(struct roce_qp *qp, unsigned timer_code)
         return;
     }
     rq->retries = rq->repeats = rq->probes = 0;
-    rq->timeout_at = 0;
+    rq->timeout_at = rq->probe_end = 0;
     rq->resume_at = qp->port->now + roce_rnr_wait_ns(timer_code);
     go_back(qp, ROCE_HELD);
     roce_wake_by(qp, rq->resume_at);
@@ -121,6 +124,8 @@ static void probe(struct roce_qp *qp)
     struct roce_requester *rq = &qp->requester;
     const struct roce_fetch *fetch = roce_nth_fetch(rq, 0);
 
+    if (!rq->probe_end)
+        rq->probed_from = rq->next;
     rq->probe_end = rq->fetch_count && fetch->psn <= rq->unacked ? fetch->end : rq->unacked + 1;
     go_back(qp, ROCE_PROBING);
 }

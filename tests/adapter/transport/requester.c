@@ -134,6 +134,29 @@ TEST_WITH(silence_fails_after_one_timeout_more_than_the_retry_count, 8, TEST_DEF
     ck_assert(_i || world.sent == 1);
 }
 
+TEST_EACH(a_peer_that_was_only_slow_is_sent_nothing_again_but_the_probe, first_psns)
+{
+    struct end *end = start(first_psns[_i], ROCE_WRITE, 4 * MTU);
+
+    world_plan(end, (struct roce_request){.operation = ROCE_WRITE, .length = 4 * MTU});
+    world_run(15 * NS_PER_MS);
+    sent(8, ROCE_WRITE, 0);
+    acknowledge(end, 3, ROCE_ACK);
+    ck_assert_uint_eq(world.sent, 0);
+    acknowledge(end, 7, ROCE_ACK);
+    ck_assert_uint_eq(end->completed, 2);
+}
+
+TEST_EACH(an_answer_to_just_the_probe_has_the_rest_sent_again, first_psns)
+{
+    struct end *end = start(first_psns[_i], ROCE_WRITE, 4 * MTU);
+
+    world_run(15 * NS_PER_MS);
+    acknowledge(end, 0, ROCE_ACK);
+    ck_assert_uint_eq(world.sent, 3);
+    sent(0, ROCE_WRITE, 1);
+}
+
 TEST(probes_go_on_through_every_timeout)
 {
     start(0, ROCE_SEND, 8);

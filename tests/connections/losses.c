@@ -16,9 +16,11 @@ static void assert_succeeds(pid_t child)
     ck_assert_int_eq(status, 0);
 }
 
+/* The child has to open the device anew, since librdmacm had it open in the parent. */
 TEST(the_peer_of_a_killed_program_gets_a_disconnect)
 {
     start_listener(RDMA_PS_TCP, 1);
+    client = routed_id(RDMA_PS_TCP, port_of(listener));
     pid_t child = fork();
 
     if (!child) {

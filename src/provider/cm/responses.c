@@ -6,6 +6,7 @@
 
 #include "base/macros.h"
 #include "control/fields.h"
+#include "verbs/device.h"
 
 enum {
     PORT_NUMBER = 1,
@@ -38,7 +39,7 @@ void cm_read_route(const json_t *result, struct rdma_ucm_query_route_resp *route
     if (!path)
         return;
     route->node_guid = htobe64(field_number(result, "node_guid"));
-    route->ibdev_index = field_number(result, "ibdev_index");
+    route->ibdev_index = device_shown_index(field_number(result, "ibdev_index"));
     route->port_num = field_number(result, "port_num");
     *record = (struct ib_user_path_rec){
         .flow_label = htobe32(field_number(path, "flow_label")),

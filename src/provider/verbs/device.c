@@ -12,6 +12,18 @@
 /* Only grows, and needs no lock, so a fork at any moment leaves it usable. */
 static struct device *_Atomic known;
 
+static uint32_t renewals;
+
+void devices_renew(void)
+{
+    renewals++;
+}
+
+int device_shown_index(uint32_t index)
+{
+    return (int)((index + (renewals << 24)) & INT32_MAX);
+}
+
 void device_mark(struct ibv_context *context UNUSED)
 {
 }
@@ -34,7 +46,7 @@ static void describe(struct device *device, const json_t *entry)
         snprintf(base->ibdev_path, sizeof(base->ibdev_path), "/sys/class/infiniband%s", folder);
     memcpy(base->dev_path, base->ibdev_path, sizeof(base->dev_path));
     device->guid = htobe64(field_number(entry, "node_guid"));
-    device->index = (int)field_number(entry, "index");
+    device->index = device_shown_index(field_number(entry, "index"));
     device->wants_memory_descriptor = strcmp(field_text(entry, "memory"), "descriptor") == 0;
 }
 

@@ -26,6 +26,15 @@ struct device {
 /* Asks the daemon, and returns the count. With no daemon there are none. */
 size_t device_list(struct ibv_device *devices[DEVICES_MAX]);
 
+/*
+ * Has every device appear as a new one, in a child that has lost its parent's contexts. librdmacm
+ * keeps one context for each device index, and so opens another.
+ */
+void devices_renew(void);
+
+/* Returns what programs are told for the daemon's `index`. */
+int device_shown_index(uint32_t index);
+
 /* Never called: its address marks a device as ours. */
 void device_mark(struct ibv_context *context);
 

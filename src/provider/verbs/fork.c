@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 
+#include "verbs/device.h"
 #include "verbs/watch.h"
 
 static pthread_once_t registered = PTHREAD_ONCE_INIT;
@@ -39,6 +40,8 @@ static void start_child(void)
         if (!context->disowned)
             disown(context);
     }
+    if (!list_is_empty(&contexts))
+        devices_renew();
     release_list();
 }
 

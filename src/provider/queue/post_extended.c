@@ -32,6 +32,11 @@ ALWAYS_INLINE void *wqe_at(const struct work_queue *queue, uint32_t count)
     return queue->ring + ((count << queue->stride_shift) & queue->ring_mask);
 }
 
+ALWAYS_INLINE void *bytes_of(const struct ibv_sge *sge)
+{
+    return (void *)(uintptr_t)sge->addr; // NOLINT(performance-no-int-to-ptr)
+}
+
 static void put_destination(struct ext_send_wqe *wqe, const struct ibv_send_wr *wr)
 {
     wqe->peer_qpn = wr->wr.ud.remote_qpn & MANA_CQE_QUEUE;
@@ -93,7 +98,7 @@ ALWAYS_INLINE int put_inline(const struct qp *qp, struct ext_send_wqe *wqe,
         if (unlikely(sge->length > qp->max_inline - length))
             return EINVAL;
         if (sge->length)
-            memcpy(data + length, (const void *)(uintptr_t)sge->addr, sge->length);
+            memcpy(data + length, bytes_of(sge), sge->length);
         length += sge->length;
     }
     wqe->header[1] |= MANA_WQE_INLINE;
@@ -119,7 +124,7 @@ ALWAYS_INLINE int put_gather_list(const struct qp *qp, struct ext_send_wqe *wqe,
     if (count == 1 && length <= qp->max_copy && (traits & OPERATION_SENDS_DATA) &&
         !(wr->send_flags & IBV_SEND_FENCE) &&
         key_cache_find(&context_of(qp->base.context)->keys, sges)) {
-        memcpy(data, (const void *)(uintptr_t)sges->addr, length);
+        memcpy(data, bytes_of(sges), length);
         wqe->flags = EXT_SEND_HAS_COPY;
     }
     return 0;
@@ -243,7 +248,7 @@ ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_re
     *request = (struct request){.wr_id = wr->wr_id, .opcode = IBV_WC_RECV, .signaled = true};
     if (cached && atomic_load_explicit(&cached->late_stores, memory_order_relaxed)) {
         atomic_store_explicit(&cached->receives, true, memory_order_relaxed);
-        request->buffer = (void *)(uintptr_t)sges->addr;
+        request->buffer = bytes_of(sges);
         request->length = sges->length;
         wqe->flags = EXT_RECEIVE_IN_CQE;
     }

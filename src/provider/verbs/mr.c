@@ -36,6 +36,7 @@ static int check_pages(struct context *context, const struct mr *mr)
     uintptr_t start = align_down(address, (uint64_t)getpagesize());
     bool writes = mr->access & WRITES;
 
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be any number, null included
     if (!mr->base.length || madvise((void *)start, address - start + mr->base.length,
                                     writes ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0)
         return 0;

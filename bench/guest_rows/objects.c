@@ -102,7 +102,7 @@ static uint64_t time_queue_pair(const struct side *side, size_t depth)
     struct ibv_qp_init_attr wanted = {
         .send_cq = side->cq,
         .recv_cq = side->cq,
-        .cap = {(uint32_t)depth, (uint32_t)depth, 1, 1},
+        .cap = {(uint32_t)depth, (uint32_t)depth, 1, 1, 0},
         .qp_type = IBV_QPT_RC,
     };
     uint64_t start = clock_now_ns();

@@ -142,7 +142,7 @@ int bus_check_running(const struct bus *bus)
 }
 
 int bus_open(sd_event *loop, const struct bus_config *config, const struct bus_events *events,
-             void *arg, struct bus **result)
+             void *arg, struct bus **opened)
 {
     const struct bus_backend *backend =
         config->type == BUS_VFIO ? &bus_vfio_backend : &bus_vfio_user_backend;
@@ -170,7 +170,7 @@ int bus_open(sd_event *loop, const struct bus_config *config, const struct bus_e
         destroy(bus);
         return error;
     }
-    *result = bus;
+    *opened = bus;
     return 0;
 }
 

@@ -61,7 +61,7 @@ struct bus_events {
 
 /* Opens the function: freshly reset, bus mastering on, MSI-X on with no vector connected. */
 int bus_open(sd_event *loop, const struct bus_config *config, const struct bus_events *events,
-             void *arg, struct bus **bus);
+             void *arg, struct bus **opened);
 
 /*
  * Stops all DMA and frees the bus, with every context and mapping left in it. Calls in flight

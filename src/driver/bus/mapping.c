@@ -111,35 +111,35 @@ int mapping_scatter(struct mapping *mapping, const struct page_run *runs, size_t
     return 0;
 }
 
-uint64_t bus_mapping_page(const struct bus_mapping *seen, uint64_t index)
+uint64_t bus_mapping_page(const struct bus_mapping *mapping, uint64_t index)
 {
-    const struct mapping *mapping = mapping_of(seen);
+    const struct mapping *record = mapping_of(mapping);
 
-    if (mapping->pages)
-        return mapping->pages[index];
-    return mapping->iova - seen->page_offset + index * seen->page_size;
+    if (record->pages)
+        return record->pages[index];
+    return record->iova - mapping->page_offset + index * mapping->page_size;
 }
 
-uint64_t bus_mapping_address(const struct bus_mapping *seen, uint64_t offset)
+uint64_t bus_mapping_address(const struct bus_mapping *mapping, uint64_t offset)
 {
-    offset += seen->page_offset;
-    return bus_mapping_page(seen, offset / seen->page_size) + offset % seen->page_size;
+    offset += mapping->page_offset;
+    return bus_mapping_page(mapping, offset / mapping->page_size) + offset % mapping->page_size;
 }
 
 int bus_reserve(struct bus_context *context, const struct bus_range *range,
-                struct bus_mapping **result)
+                struct bus_mapping **mapping)
 {
-    struct mapping *mapping = NULL;
-    int error = new_mapping(context, range, &mapping);
+    struct mapping *record = NULL;
+    int error = new_mapping(context, range, &record);
 
-    if (!mapping)
+    if (!record)
         return error;
-    error = reserve_iova(mapping);
+    error = reserve_iova(record);
     if (error) {
-        mapping_free(mapping);
+        mapping_free(record);
         return error;
     }
-    *result = &mapping->seen;
+    *mapping = &record->seen;
     return 0;
 }
 
@@ -150,19 +150,19 @@ static void deliver_mapping(struct bus_call *call)
         call->done(call->arg, call->error);
 }
 
-int bus_map(struct bus_mapping *seen, bus_done_fn *done, void *arg)
+int bus_map(struct bus_mapping *mapping, bus_done_fn *done, void *arg)
 {
-    struct mapping *mapping = mapping_of(seen);
-    struct bus *bus = mapping->context->bus;
+    struct mapping *record = mapping_of(mapping);
+    struct bus *bus = record->context->bus;
     int error = bus_check_running(bus);
 
     if (error)
         return error;
-    mapping->call =
+    record->call =
         (struct bus_call){.bus = bus, .deliver = deliver_mapping, .done = done, .arg = arg};
-    if (mapping->reserved_length)
-        return bus->backend->map(mapping);
-    bus_call_end(&mapping->call, 0); /* its whole arena is mapped */
+    if (record->reserved_length)
+        return bus->backend->map(record);
+    bus_call_end(&record->call, 0); /* its whole arena is mapped */
     return 0;
 }
 
@@ -204,23 +204,23 @@ static void give_back(struct mapping *mapping)
 }
 
 int bus_allocate(struct bus_context *context, uint64_t length, bus_done_fn *done, void *arg,
-                 struct bus_mapping **result)
+                 struct bus_mapping **mapping)
 {
     struct bus_range range = {.length = length, .page_sizes = QUEUE_PAGE_SIZE, .writable = true};
-    struct mapping *mapping = NULL;
-    int error = new_mapping(context, &range, &mapping);
+    struct mapping *record = NULL;
+    int error = new_mapping(context, &range, &record);
 
-    if (!mapping)
+    if (!record)
         return error;
-    error = place_in_arena(mapping);
+    error = place_in_arena(record);
     if (!error)
-        error = bus_map(&mapping->seen, done, arg);
+        error = bus_map(&record->seen, done, arg);
     if (error) {
-        give_back(mapping);
-        mapping_free(mapping);
+        give_back(record);
+        mapping_free(record);
         return error;
     }
-    *result = &mapping->seen;
+    *mapping = &record->seen;
     return 0;
 }
 
@@ -246,19 +246,19 @@ static void deliver_release(struct bus_call *ended)
         context_finish_closing(context);
 }
 
-void bus_release(struct bus_mapping *seen, bus_done_fn *done, void *arg)
+void bus_release(struct bus_mapping *mapping, bus_done_fn *done, void *arg)
 {
-    struct mapping *mapping = mapping_of(seen);
-    struct bus *bus = mapping->context->bus;
+    struct mapping *record = mapping_of(mapping);
+    struct bus *bus = record->context->bus;
     int error = bus_check_running(bus);
 
-    mapping->releasing = true;
-    mapping->call =
+    record->releasing = true;
+    record->call =
         (struct bus_call){.bus = bus, .deliver = deliver_release, .done = done, .arg = arg};
-    if (!error && mapping->reserved_length) {
-        error = bus->backend->unmap(mapping);
+    if (!error && record->reserved_length) {
+        error = bus->backend->unmap(record);
         if (!error)
             return;
     }
-    bus_call_end(&mapping->call, error);
+    bus_call_end(&record->call, error);
 }

@@ -45,6 +45,7 @@ static void arm_timer(struct connection *connection)
     /* Deadlines only rise, so a timer that is running is early enough. */
     if (!oldest || sd_event_source_get_enabled(connection->timer, NULL))
         return;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a message leaves its list before it is freed
     sd_event_source_set_time(connection->timer, oldest->deadline_ns / NS_PER_US + 1);
     sd_event_source_set_enabled(connection->timer, SD_EVENT_ONESHOT);
 }

@@ -290,6 +290,13 @@ static const struct kind {
                                      RESPONDS(migrate_id, events_reported)},
 };
 
+/* Any pointer in a command comes before its identifier, or is where the response goes. */
+static size_t least_size(const struct kind *kind)
+{
+    return MAX(kind->has_id ? kind->id_at + sizeof(uint32_t) : 0,
+               kind->response_size ? kind->response_at + sizeof(uint64_t) : 0);
+}
+
 static int run(const struct kind *kind, struct job *job)
 {
     uint32_t handle;
@@ -320,6 +327,8 @@ int cm_command_run(int fd, const void *bytes, size_t length)
     }
     const struct kind *kind = &kinds[header.cmd];
 
+    if (header.in < least_size(kind))
+        return -EINVAL;
     /* Releases of librdmacm differ in the fields that end a command or a response. */
     memset(&job, 0, sizeof(job));
     memcpy(&job.in, (const char *)bytes + sizeof(header), MIN(header.in, sizeof(job.in)));

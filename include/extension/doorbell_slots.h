@@ -11,6 +11,10 @@
  *
  * Every access is sequentially consistent. The client writes a slot, marks it from leaf to root and
  * then reads `asleep`; the adapter sets `asleep` and then reads the root. One sees the other.
+ *
+ * Each cache line that passes between two cores costs a tenth of a message's latency. So the first
+ * send queues' slots lie beside the root and need no marks, and rings that are not urgent have a
+ * root of their own, which the adapter reads only when it needs them.
  */
 #pragma once
 
@@ -32,18 +36,25 @@ enum ext_doorbell_kind {
 enum {
     EXT_SLOTS_PER_KIND = 32768,
     EXT_SLOTS = EXT_DOORBELL_KINDS * EXT_SLOTS_PER_KIND,
+    EXT_EXPRESS_SLOTS = 4,
 };
 
 /* Page-aligned, in the context's arena. Starts zeroed; pages never touched cost nothing. */
 struct ext_doorbell_slots {
     /* The adapter is not looking at this context. Whoever clears it writes the wake eventfd. */
     _Atomic uint32_t asleep;
-    /* Where it last woke. A program that runs there while it is not asleep is in its way. */
-    _Atomic uint32_t cpu;
+    /* Hints for yielding a core. Each is a CPU's number plus 1, or 0. */
+    _Atomic uint32_t adapter_cpu; /* where the adapter last woke */
+    _Atomic uint32_t program_cpu; /* where the program last polled */
+    _Atomic uint32_t crowded_cpu; /* where it has lately taken turns with another program */
+    _Atomic uint64_t root;        /* bit n: branch[n] may be non-zero */
+    _Atomic uint64_t express[EXT_EXPRESS_SLOTS]; /* stand in for the first of `value` */
+
+    _Alignas(64) _Atomic uint64_t quiet_root;
     /* The adapter is waiting for a receive, or has some to flush. */
     _Atomic uint32_t wants_receives;
-    _Atomic uint64_t root;                     /* bit n: branch[n] may be non-zero */
-    _Atomic uint64_t branch[EXT_SLOTS / 4096]; /* bit m: leaf[64 n + m] may be non-zero */
+
+    _Alignas(64) _Atomic uint64_t branch[EXT_SLOTS / 4096]; /* bit m: leaf[64 n + m] may be set */
     _Atomic uint64_t leaf[EXT_SLOTS / 64];
     _Atomic uint64_t value[EXT_SLOTS]; /* 0: taken. No queue has id 0. */
     struct ext_copier copier;
@@ -53,6 +64,11 @@ struct ext_doorbell_slots {
 static inline uint32_t ext_doorbell_slot(enum ext_doorbell_kind kind, uint32_t n)
 {
     return (uint32_t)kind * EXT_SLOTS_PER_KIND + n;
+}
+
+static inline _Atomic uint64_t *ext_doorbell_value(struct ext_doorbell_slots *slots, uint32_t slot)
+{
+    return slot < EXT_EXPRESS_SLOTS ? &slots->express[slot] : &slots->value[slot];
 }
 
 static inline void ext_doorbell_mark(_Atomic uint64_t *word, uint32_t index)
@@ -71,12 +87,19 @@ static inline void ext_doorbell_mark(_Atomic uint64_t *word, uint32_t index)
 static inline bool ext_doorbell_ring(struct ext_doorbell_slots *slots, uint32_t slot,
                                      uint64_t value, bool urgent)
 {
-    atomic_store(&slots->value[slot], value);
-    ext_doorbell_mark(&slots->leaf[slot / 64], slot);
-    ext_doorbell_mark(&slots->branch[slot / 4096], slot / 64);
-    ext_doorbell_mark(&slots->root, slot / 4096);
-    if (!urgent && !atomic_load(&slots->wants_receives))
-        return false;
+    if (slot < EXT_EXPRESS_SLOTS) {
+        atomic_store(&slots->express[slot], value);
+    } else {
+        atomic_store(&slots->value[slot], value);
+        ext_doorbell_mark(&slots->leaf[slot / 64], slot);
+        ext_doorbell_mark(&slots->branch[slot / 4096], slot / 64);
+        if (!urgent) {
+            ext_doorbell_mark(&slots->quiet_root, slot / 4096);
+            if (!atomic_load(&slots->wants_receives))
+                return false;
+        }
+        ext_doorbell_mark(&slots->root, slot / 4096);
+    }
     return atomic_load(&slots->asleep) && atomic_exchange(&slots->asleep, 0);
 }
 
@@ -88,14 +111,26 @@ static inline uint64_t ext_doorbell_take(_Atomic uint64_t *word)
     return atomic_load(word) ? atomic_exchange(word, 0) : 0;
 }
 
-/* The adapter's side: takes each changed slot once, in one bounded pass. True if there was one. */
-static inline bool ext_doorbell_collect(struct ext_doorbell_slots *slots,
+/*
+ * The adapter's side: takes each changed slot once, in one bounded pass, with or without the quiet
+ * ones. True if there was one.
+ */
+static inline bool ext_doorbell_collect(struct ext_doorbell_slots *slots, bool quiet_too,
                                         ext_doorbell_handler *handler, void *owner)
 {
-    uint64_t branches = ext_doorbell_take(&slots->root) & ((1ULL << (EXT_SLOTS / 4096)) - 1);
+    uint64_t branches = ext_doorbell_take(&slots->root);
     bool found = false;
 
-    for (; branches; branches &= branches - 1) {
+    for (uint32_t slot = 0; slot < EXT_EXPRESS_SLOTS; slot++) {
+        uint64_t value = ext_doorbell_take(&slots->express[slot]);
+
+        if (value)
+            handler(owner, EXT_DOORBELL_SQ, value);
+        found |= value != 0;
+    }
+    if (quiet_too)
+        branches |= ext_doorbell_take(&slots->quiet_root);
+    for (branches &= (1ULL << (EXT_SLOTS / 4096)) - 1; branches; branches &= branches - 1) {
         uint32_t branch = (uint32_t)__builtin_ctzll(branches);
 
         for (uint64_t leaves = ext_doorbell_take(&slots->branch[branch]); leaves;

@@ -156,7 +156,7 @@ void rig_interrupt(void)
 
 uint64_t rig_take_doorbell(const struct doorbell *doorbell)
 {
-    return atomic_exchange(&doorbell->slots->value[doorbell->index], 0);
+    return atomic_exchange(ext_doorbell_value(doorbell->slots, doorbell->index), 0);
 }
 
 bool rig_is_readable(int fd, int milliseconds)

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
+#include "pci/crowding.h"
+
 enum {
     /* A busy loop stops polling slots that have been quiet for this many turns. */
     QUIET_TURNS = 1024,
@@ -21,6 +23,7 @@ struct page {
     struct loop_watch wake;
     struct list awake; /* on the list while the slots are polled */
     uint32_t quiet_turns;
+    uint32_t turns_alone;
     struct linger_score score;
 };
 
@@ -31,6 +34,7 @@ struct doorbells {
     struct list awake;
     bool slept; /* the pages in `awake` have been told so */
     uint32_t last_allocated;
+    struct crowding crowding;
     struct page pages[DOORBELL_PAGES];
 };
 
@@ -63,15 +67,11 @@ void doorbells_write(struct doorbells *doorbells, uint32_t page, uint32_t offset
             ring(&doorbells->pages[page], kind, value);
 }
 
-static bool collect(struct page *page)
-{
-    return ext_doorbell_collect(page->slots, ring, page);
-}
-
 static bool poll_page(struct page *page)
 {
-    if (!collect(page))
+    if (!ext_doorbell_collect(page->slots, false, ring, page))
         return false;
+    crowding_note(&page->doorbells->crowding, page->slots, &page->turns_alone);
     page->quiet_turns = 0;
     loop_credit(page->doorbells->loop, &page->score);
     return true;
@@ -100,7 +100,8 @@ static bool hand_over(struct page *page)
 /* Takes the watching back, which saves the program a system call, and says where we run. */
 static void take_back(struct page *page)
 {
-    atomic_store_explicit(&page->slots->cpu, (uint32_t)sched_getcpu(), memory_order_relaxed);
+    atomic_store_explicit(&page->slots->adapter_cpu, (uint32_t)sched_getcpu() + 1,
+                          memory_order_relaxed);
     atomic_store_explicit(&page->slots->asleep, 0, memory_order_relaxed);
 }
 
@@ -118,7 +119,6 @@ static void woken(struct loop_watch *watch, uint32_t events UNUSED)
 {
     struct page *page = container_of(watch, struct page, wake);
 
-    end_sleep(page->doorbells);
     start_polling(page);
     take_back(page);
     poll_page(page);
@@ -240,13 +240,14 @@ void doorbells_detach(struct doorbells *doorbells, uint32_t number)
 
     loop_unwatch(doorbells->loop, &page->wake);
     list_remove(&page->awake);
+    crowding_forget(&doorbells->crowding, page->slots);
     page->slots = NULL;
 }
 
 void doorbells_collect(struct doorbells *doorbells, uint32_t page)
 {
     if (doorbells->pages[page].slots)
-        collect(&doorbells->pages[page]);
+        ext_doorbell_collect(doorbells->pages[page].slots, true, ring, &doorbells->pages[page]);
 }
 
 void doorbells_want_receives(struct doorbells *doorbells, uint32_t number, bool wanted)

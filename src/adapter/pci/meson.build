@@ -4,6 +4,7 @@ adapter_sources += files(
   'config.c',
   'connection.c',
   'contexts.c',
+  'crowding.c',
   'doorbell.c',
   'interrupts.c',
   'listener.c',

@@ -41,7 +41,7 @@ int doorbell_claim(struct doorbells *all, enum ext_doorbell_kind kind, struct do
 void doorbell_cancel(const struct doorbell *doorbell)
 {
     if (doorbell->slots)
-        atomic_store(&doorbell->slots->value[doorbell->index], 0);
+        atomic_store(ext_doorbell_value(doorbell->slots, doorbell->index), 0);
 }
 
 void doorbell_release(struct doorbells *all, struct doorbell *doorbell)
@@ -65,12 +65,23 @@ void doorbells_wake(const struct doorbells *all)
     syscall(SYS_write, all->wake_fd, &one, sizeof(one));
 }
 
-void doorbells_make_way(const struct doorbells *all)
+static bool hint_is(_Atomic uint32_t *hint, uint32_t value)
+{
+    return atomic_load_explicit(hint, memory_order_relaxed) == value;
+}
+
+void doorbells_make_way(const struct doorbells *all, bool say_where)
 {
     struct ext_doorbell_slots *slots = all->mapping;
 
-    if (all->wake_fd >= 0 && !atomic_load_explicit(&slots->asleep, memory_order_relaxed) &&
-        atomic_load_explicit(&slots->cpu, memory_order_relaxed) == (uint32_t)sched_getcpu())
+    if (all->wake_fd < 0)
+        return;
+    uint32_t cpu = (uint32_t)sched_getcpu() + 1;
+
+    if (say_where && !hint_is(&slots->program_cpu, cpu))
+        atomic_store_explicit(&slots->program_cpu, cpu, memory_order_relaxed);
+    if (hint_is(&slots->crowded_cpu, cpu) ||
+        (hint_is(&slots->adapter_cpu, cpu) && hint_is(&slots->asleep, 0)))
         sched_yield();
 }
 

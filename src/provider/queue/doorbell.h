@@ -45,8 +45,11 @@ static inline bool doorbell_ring(const struct doorbell *doorbell, uint64_t value
     return false;
 }
 
-/* For a poll that found nothing: lets the adapter have this core, if it is waiting for it. */
-void doorbells_make_way(const struct doorbells *all);
+/*
+ * For polls that find nothing: yields the core if the adapter, or another of its programs, needs
+ * it. `say_where` is seldom true, as threads on several cores would fight over the cache line.
+ */
+void doorbells_make_way(const struct doorbells *all, bool say_where);
 
 void doorbells_wake(const struct doorbells *all);
 

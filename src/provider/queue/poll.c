@@ -18,9 +18,9 @@ int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take
     return take(cq, room, wc);
 }
 
-int poll_make_way(struct cq *cq)
+int poll_make_way(struct cq *cq, uint8_t polls)
 {
-    doorbells_make_way(&context_of(cq->base.context)->doorbells);
+    doorbells_make_way(&context_of(cq->base.context)->doorbells, polls == 0);
     return 0;
 }
 

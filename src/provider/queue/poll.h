@@ -36,7 +36,7 @@ typedef int entry_taker(struct cq *cq, int room, struct ibv_wc *wc);
 
 /* The rarer ends of poll_with(). The second returns 0. */
 int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take);
-int poll_make_way(struct cq *cq);
+int poll_make_way(struct cq *cq, uint8_t polls);
 
 /* Every call here is a tail call, so that a poll that finds nothing saves no registers. */
 static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)
@@ -46,10 +46,10 @@ static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_ta
     if (entry_state(&cq->ring, cq->ring.next, sizeof(struct mana_cqe)) != ENTRY_EMPTY ||
         unlikely(flush_is_due(cq)))
         return take(cq, room, wc);
-    bool spinning = ++cq->empty_polls % 32 == 0;
+    uint8_t polls = ++cq->empty_polls;
 
     lock_release(&cq->lock);
-    return unlikely(spinning) ? poll_make_way(cq) : 0;
+    return unlikely(polls % 32 == 0) ? poll_make_way(cq, polls) : 0;
 }
 
 static inline void complete_request(struct ibv_wc *wc, const struct qp *qp,

@@ -8,6 +8,9 @@
  * takes it back and copies by itself. A program need not have a copier, and only one whose memory
  * the adapter reaches by pid is given orders.
  *
+ * The kernel pins each remote piece of a call, and no local one. So many small writes are staged
+ * here, and the target's copier is ordered to read them from its own process into their places.
+ *
  * `state` is a shared futex, and every change of it is a compare-and-swap that publishes the other
  * fields. The program may store EXT_COPIER_ABSENT at any time, to end its thread.
  */
@@ -26,6 +29,7 @@ enum ext_copier_state {
 
 enum {
     EXT_COPIER_PIECES = 264,
+    EXT_COPIER_STAGE_BYTES = 32768,
 };
 
 struct ext_copier {
@@ -55,4 +59,5 @@ struct ext_copier {
      * taken, the adapter clears own[0].iov_base: a call not yet begun then fails at its first byte.
      */
     struct iovec own[EXT_COPIER_PIECES], other[EXT_COPIER_PIECES];
+    uint8_t stage[EXT_COPIER_STAGE_BYTES];
 };

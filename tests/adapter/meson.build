@@ -14,7 +14,7 @@ foreach name, sources : {
     'firmware/region_commands.c',
   ),
   'loop': files('loop/linger.c', 'loop/loop.c'),
-  'pci': files('pci/contexts.c', 'pci/mappings.c', 'pci/registers.c', 'pci/session.c'),
+  'pci': files('pci/contexts.c', 'pci/crowding.c', 'pci/mappings.c', 'pci/registers.c', 'pci/session.c'),
   'queue': files('queue/rings.c'),
 }
   unit_tests += {'adapter-' + name: {'sources': sources, 'dependencies': [adapter_rig]}}

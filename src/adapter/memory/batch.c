@@ -12,6 +12,8 @@
 #include "memory/proxy.h"
 #include "memory/relay.h"
 
+_Static_assert(DMA_BATCH_PIECES + 2 <= EXT_COPIER_PIECES, "a copier can scatter a whole batch");
+
 static size_t total_length(const struct iovec *pieces, unsigned count)
 {
     size_t total = 0;
@@ -22,13 +24,20 @@ static size_t total_length(const struct iovec *pieces, unsigned count)
 }
 
 /* Returns the bytes moved or a negative errno. */
-static ssize_t copy_by_pid(struct dma_batch *batch)
+static ssize_t copy_by_pid(struct dma_batch *batch, size_t bytes)
 {
+    ssize_t moved = batch->direction == DMA_READ
+                        ? 0
+                        : copier_scatter(batch->process, batch->ours + 1, batch->theirs + 1,
+                                         batch->theirs_count, bytes);
+
+    if (moved)
+        return moved;
     uint8_t anchor = 1;
     unsigned anchored = copier_anchor(batch->process, &batch->theirs[0]);
 
     batch->ours[0] = (struct iovec){&anchor, sizeof(anchor)};
-    ssize_t moved = (batch->direction == DMA_READ ? process_vm_readv : process_vm_writev)(
+    moved = (batch->direction == DMA_READ ? process_vm_readv : process_vm_writev)(
         batch->process->pid, batch->ours + !anchored, batch->ours_count + anchored,
         batch->theirs + !anchored, batch->theirs_count + anchored, 0);
 
@@ -54,11 +63,12 @@ int dma_batch_finish(struct dma_batch *batch)
 {
     if (!batch->theirs_count)
         return batch->error;
+    size_t bytes = total_length(batch->theirs + 1, batch->theirs_count);
     ssize_t moved = batch->process->gone;
 
     if (!moved)
-        moved = batch->process->fd < 0 ? copy_by_pid(batch) : copy_by_descriptor(batch);
-    if (moved < (ssize_t)total_length(batch->theirs + 1, batch->theirs_count))
+        moved = batch->process->fd < 0 ? copy_by_pid(batch, bytes) : copy_by_descriptor(batch);
+    if (moved < (ssize_t)bytes)
         batch->error = moved < 0 ? (int)moved : -EFAULT;
     batch->done += (size_t)MAX(moved, 0);
     batch->ours_count = batch->theirs_count = 0;

@@ -2,6 +2,7 @@
 #include "memory/copier.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -13,6 +14,7 @@ enum {
     LOOK_NS = 2 * NS_PER_MS, /* an order not taken by then is taken back */
     LOOKS_BEFORE_WITHDRAWING = 10,
     LOOKS_MAX = 5000,
+    SCATTER_PIECES_MIN = 20,
     REST_NS = 20 * NS_PER_MS,
     REST_AFTER_REFUSAL_NS = NS_PER_S, /* as where Yama forbids programs each other's memory */
 };
@@ -66,7 +68,6 @@ static size_t write_order(struct ext_copier *own, const struct ext_copier *other
     own->own_count = (uint32_t)(ours - own->own);
     own->other_count = (uint32_t)(theirs - own->other);
     own->writes = writes;
-    own->result = 0;
     return bytes;
 }
 
@@ -103,28 +104,86 @@ static int64_t await_order(const struct dma_process *process, _Atomic uint8_t *r
     return -ETIMEDOUT;
 }
 
+static bool takes_orders(const struct dma_process *process)
+{
+    struct iovec anchor;
+
+    return !process->gone && copier_anchor(process, &anchor) &&
+           atomic_load(&process->copier->state) == EXT_COPIER_IDLE &&
+           shares_our_pids(process->copier) && clock_now_ns() >= process->copier_resting_ns;
+}
+
+/* We sleep while it works, so our core is free, and handing that over needs no interrupt. */
+static void bring_here(struct dma_process *process)
+{
+    pid_t thread = (pid_t)process->copier->thread;
+    int cpu = sched_getcpu();
+    cpu_set_t only;
+
+    if (process->copier_cpu == cpu + 1 || cpu < 0 || tgkill(process->pid, thread, 0) < 0)
+        return;
+    process->copier_cpu = cpu + 1;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    sched_setaffinity(thread, sizeof(only), &only);
+}
+
+/* Gives the order that has been written, whose first and last bytes are not among its `bytes`. */
+static ssize_t give_order(struct dma_process *own, const struct dma_process *other,
+                          _Atomic uint8_t *receipt, size_t bytes)
+{
+    own->copier->pid = (uint32_t)other->pid;
+    own->copier->result = 0;
+    atomic_store(receipt, 0);
+    bring_here(own);
+    if (!futex_change(&own->copier->state, EXT_COPIER_IDLE, EXT_COPIER_ORDERED))
+        return 0;
+    int64_t result = await_order(own, receipt);
+
+    if (atomic_load(receipt))
+        return (ssize_t)bytes;
+    own->copier_resting_ns = clock_now_ns() + (result == -EPERM ? REST_AFTER_REFUSAL_NS : REST_NS);
+    if (result == -ETIMEDOUT)
+        return own->gone = -ETIMEDOUT;
+    return result > 0 ? (ssize_t)MIN((uint64_t)result - 1, bytes) : 0;
+}
+
 ssize_t copier_move(struct dma_process *source, struct dma_process *sink, bool by_source,
                     const struct dma_move *moves, unsigned count)
 {
     struct dma_process *own = by_source ? source : sink, *other = by_source ? sink : source;
     struct iovec anchor;
 
-    if (own->gone || other->gone || !copier_anchor(own, &anchor) ||
-        !copier_anchor(other, &anchor) || atomic_load(&own->copier->state) != EXT_COPIER_IDLE ||
-        !shares_our_pids(own->copier) || clock_now_ns() < own->copier_resting_ns)
+    if (!takes_orders(own) || other->gone || !copier_anchor(other, &anchor))
         return 0;
-    size_t bytes = write_order(own->copier, other->copier, by_source, moves, count);
+    return give_order(own, other, &sink->copier->receipt,
+                      write_order(own->copier, other->copier, by_source, moves, count));
+}
 
-    own->copier->pid = (uint32_t)other->pid;
-    atomic_store(&sink->copier->receipt, 0);
-    if (!futex_change(&own->copier->state, EXT_COPIER_IDLE, EXT_COPIER_ORDERED))
+ssize_t copier_scatter(struct dma_process *process, const struct iovec *ours,
+                       const struct iovec *theirs, unsigned theirs_count, size_t bytes)
+{
+    struct ext_copier *copier = process->copier;
+
+    if (theirs_count < SCATTER_PIECES_MIN || bytes + 2 > EXT_COPIER_STAGE_BYTES ||
+        !takes_orders(process))
         return 0;
-    int64_t result = await_order(own, &sink->copier->receipt);
+    struct iovec *own = copier->own;
+    uint8_t *staged = copier->stage;
 
-    if (atomic_load(&sink->copier->receipt))
-        return (ssize_t)bytes;
-    own->copier_resting_ns = clock_now_ns() + (result == -EPERM ? REST_AFTER_REFUSAL_NS : REST_NS);
-    if (result == -ETIMEDOUT)
-        return own->gone = -ETIMEDOUT;
-    return result > 0 ? (ssize_t)MIN((uint64_t)result - 1, bytes) : 0;
+    *own++ = BYTE_OF(copier, anchor);
+    *staged++ = 1;
+    for (const struct iovec *place = theirs; place < theirs + theirs_count; place++) {
+        for (size_t at = 0; at < place->iov_len; at += ours++->iov_len) {
+            *own++ = (struct iovec){dma_pointer((uintptr_t)place->iov_base + at), ours->iov_len};
+            staged = mempcpy(staged, ours->iov_base, ours->iov_len);
+        }
+    }
+    *own++ = BYTE_OF(copier, receipt);
+    *staged = 1;
+    copier->other[0] = (struct iovec){BYTE_OF(copier, stage).iov_base, bytes + 2};
+    copier->own_count = (uint32_t)(own - copier->own);
+    copier->other_count = 1;
+    copier->writes = false;
+    return give_order(process, process, &copier->receipt, bytes);
 }

@@ -25,3 +25,10 @@ bool copier_anchor(const struct dma_process *process, struct iovec *piece);
  */
 ssize_t copier_move(struct dma_process *source, struct dma_process *sink, bool by_source,
                     const struct dma_move *moves, unsigned count);
+
+/*
+ * The same for writing `ours` to the process's `theirs`, each of which is a whole number of ours.
+ * Returns 0 at once unless they are small and many enough for that to pay.
+ */
+ssize_t copier_scatter(struct dma_process *process, const struct iovec *ours,
+                       const struct iovec *theirs, unsigned theirs_count, size_t bytes);

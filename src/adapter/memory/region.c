@@ -108,7 +108,7 @@ static size_t find_extent(const struct dma_region *region, uint64_t at)
 }
 
 /* Caches the whole span around `offset`, so that a ring is translated once and not once a lap. */
-static bool fill_cache(struct dma_region *region, uint64_t offset)
+bool dma_region_fill_cache(struct dma_region *region, uint64_t offset)
 {
     uint64_t at = region->first_offset + offset;
 
@@ -136,19 +136,6 @@ static bool fill_cache(struct dma_region *region, uint64_t offset)
         .readable = mapping->readable,
         .writable = mapping->writable,
     };
-    return true;
-}
-
-bool dma_region_translate(struct dma_region *region, uint64_t offset, struct dma_span *span)
-{
-    bool cached = region->cache.generation == region->space->generation &&
-                  offset - region->cache.offset < region->cache.span.length;
-
-    if (!cached && !fill_cache(region, offset))
-        return false;
-    *span = region->cache.span;
-    span->address += offset - region->cache.offset;
-    span->length -= offset - region->cache.offset;
     return true;
 }
 

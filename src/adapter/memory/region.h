@@ -50,8 +50,22 @@ int dma_region_create_whole_bus(struct dma_space *space, struct dma_region **reg
 
 void dma_region_destroy(struct dma_region *region);
 
+bool dma_region_fill_cache(struct dma_region *region, uint64_t offset);
+
 /* The longest span that starts at `offset`, which is inside the region. False if it is unmapped. */
-bool dma_region_translate(struct dma_region *region, uint64_t offset, struct dma_span *span);
+static inline bool dma_region_translate(struct dma_region *region, uint64_t offset,
+                                        struct dma_span *span)
+{
+    bool cached = region->cache.generation == region->space->generation &&
+                  offset - region->cache.offset < region->cache.span.length;
+
+    if (!cached && !dma_region_fill_cache(region, offset))
+        return false;
+    *span = region->cache.span;
+    span->address += offset - region->cache.offset;
+    span->length -= offset - region->cache.offset;
+    return true;
+}
 
 void *dma_region_pointer_slow(struct dma_region *region, uint64_t offset, size_t length);
 

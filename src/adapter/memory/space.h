@@ -16,6 +16,7 @@ struct dma_process {
     int gone;  /* 0, or the negative errno that every access now fails with */
     struct ext_copier *copier;  /* or NULL; only with a pid */
     uint64_t copier_resting_ns; /* it is given no order until then */
+    int copier_cpu;             /* that it is bound to, plus 1; or 0 */
 };
 
 struct dma_mapping {

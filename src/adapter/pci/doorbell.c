@@ -72,6 +72,7 @@ static bool poll_page(struct page *page)
     if (!ext_doorbell_collect(page->slots, false, ring, page))
         return false;
     crowding_note(&page->doorbells->crowding, page->slots, &page->turns_alone);
+    crowding_avoid(&page->doorbells->crowding, page->slots, &page->score);
     page->quiet_turns = 0;
     loop_credit(page->doorbells->loop, &page->score);
     return true;

@@ -103,6 +103,25 @@ void work_queue_advance(struct work_queue *wq, uint32_t producer)
     wq->producer = producer;
 }
 
+/* Copies whole units. Nearly always they lie together, and a few inline moves beat a call. */
+static int read_units(struct work_queue *wq, uint32_t position, uint8_t *to, uint32_t length)
+{
+    uint32_t offset = position & (wq->queue.size - 1);
+
+    length = (uint32_t)align_up(length, MANA_WQE_UNIT);
+    const uint8_t *from = offset + length <= wq->queue.size
+                              ? dma_region_pointer(wq->queue.region, offset, length)
+                              : NULL;
+
+    if (unlikely(!from))
+        return queue_read(&wq->queue, position, to, length);
+    for (uint32_t at = 0; at < length; at += MANA_WQE_UNIT) {
+        memcpy(to + at, from + at, MANA_WQE_UNIT);
+        atomic_signal_fence(memory_order_seq_cst); /* so that no later read goes to the ring */
+    }
+    return 0;
+}
+
 uint16_t work_queue_fetch(struct rdma *rdma, struct work_queue *wq, void *wqe, uint32_t *used)
 {
     uint32_t position = wq->consumer, posted = wq->producer - position;
@@ -110,7 +129,7 @@ uint16_t work_queue_fetch(struct rdma *rdma, struct work_queue *wq, void *wqe, u
 
     if (unlikely(posted > wq->queue.size || (posted & (unit - 1)) || (position & (unit - 1))))
         return drop_rest(wq, MANA_ERROR_MISBEHAVING_CLIENT);
-    if (unlikely(queue_read(&wq->queue, position, wqe, MANA_WQE_UNIT) < 0))
+    if (unlikely(read_units(wq, position, wqe, MANA_WQE_UNIT) < 0))
         return drop_rest(wq, MANA_ERROR_WQE_FETCH_BUS);
     uint64_t size = stated_size(wq, wqe);
     uint32_t room = wq->stride ? wq->stride : MIN(posted, largest_wqe(wq->queue.type));
@@ -119,7 +138,7 @@ uint16_t work_queue_fetch(struct rdma *rdma, struct work_queue *wq, void *wqe, u
     if (unlikely(!size || size > room))
         return wq->stride ? MANA_ERROR_WQE_SIZE : drop_rest(wq, MANA_ERROR_WQE_SIZE);
     *used = (uint32_t)size;
-    if (*used > MANA_WQE_UNIT && queue_read(&wq->queue, position + MANA_WQE_UNIT,
+    if (*used > MANA_WQE_UNIT && read_units(wq, position + MANA_WQE_UNIT,
                                             (uint8_t *)wqe + MANA_WQE_UNIT, *used - MANA_WQE_UNIT))
         return drop_rest(wq, MANA_ERROR_WQE_FETCH_BUS);
     if (unlikely(rdma->setup.trace_wqe))

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/futex.h"
+#include "base/scheduler.h"
 
 void *copier_unlikely_address(void)
 {
@@ -32,6 +33,7 @@ static void *run(void *argument)
     struct ext_copier *shared = argument;
 
     shared->thread = (uint32_t)gettid();
+    scheduler_ask_for_short_slices();
     for (uint32_t state; (state = atomic_load(&shared->state)) != EXT_COPIER_ABSENT;) {
         if (state != EXT_COPIER_ORDERED) {
             futex_wait(&shared->state, state, 0);

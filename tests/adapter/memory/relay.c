@@ -198,6 +198,39 @@ TEST(a_copier_stopped_at_any_moment_loses_no_byte)
     waitpid(teaser, NULL, 0);
 }
 
+/* Writes of 1 to 24 bytes, up to the middle of the sink and `beyond` it, until a copier made them.
+ */
+static int scatter(unsigned beyond, uint64_t *done_by_middle, struct dma_batch *batch)
+{
+    struct dma_process *process = &parties[DMA_WRITE].process;
+
+    do {
+        process->copier_resting_ns = 0;
+        dma_batch_start(batch, DMA_WRITE);
+        for (uint64_t at = HALF - 100 * 64; at < HALF + beyond * 64; at += 64) {
+            uint64_t offset = at + rng_below(&rng, 32), length = rng_between(&rng, 1, 24);
+
+            dma_batch_add(batch, parties[DMA_WRITE].region, offset, sent + at, length, true);
+            memcpy(expected + offset, sent + at, length);
+            *done_by_middle = at < HALF ? batch->added : *done_by_middle;
+        }
+        dma_batch_finish(batch);
+    } while (!process->copier->result);
+    return batch->error;
+}
+
+TEST_WITH(the_targets_copier_scatters_small_writes_up_to_a_fault, 2, 60)
+{
+    struct dma_batch batch;
+    uint64_t done = 0;
+
+    start_parties(PARTY_OURS, PARTY_WITH_COPIER, false);
+    party_do(&parties[DMA_WRITE], PARTY_UNMAP_SECOND_HALF);
+    ck_assert_int_eq(scatter(_i * 5, &done, &batch), _i ? -EFAULT : 0);
+    ck_assert_uint_eq(batch.done, done);
+    assert_sink_holds(expected, HALF);
+}
+
 /* The new program's stack stands in for registered memory that it happens to have mapped. */
 TEST(nothing_reaches_a_program_that_took_the_pid_by_exec)
 {

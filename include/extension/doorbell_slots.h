@@ -13,8 +13,8 @@
  * then reads `asleep`; the adapter sets `asleep` and then reads the root. One sees the other.
  *
  * Each cache line that passes between two cores costs a tenth of a message's latency. So the first
- * send queues' slots lie beside the root and need no marks, and rings that are not urgent have a
- * root of their own, which the adapter reads only when it needs them.
+ * send queues' slots lie beside the root and need no marks, and posted receives have a root of
+ * their own, which the adapter reads only when it needs one.
  */
 #pragma once
 
@@ -80,8 +80,8 @@ static inline void ext_doorbell_mark(_Atomic uint64_t *word, uint32_t index)
 }
 
 /*
- * Rings, and orders earlier writes to the queue before the ring. `urgent` is false for a posted
- * receive, which the adapter finds by itself when a message needs it. Returns true if the caller
+ * Rings, and orders earlier writes to the queue before the ring. `urgent` is false for what can
+ * wait until the adapter has other work, as a posted receive can. Returns true if the caller
  * must add 1 to the wake eventfd.
  */
 static inline bool ext_doorbell_ring(struct ext_doorbell_slots *slots, uint32_t slot,
@@ -94,7 +94,9 @@ static inline bool ext_doorbell_ring(struct ext_doorbell_slots *slots, uint32_t 
         ext_doorbell_mark(&slots->leaf[slot / 64], slot);
         ext_doorbell_mark(&slots->branch[slot / 4096], slot / 64);
         if (!urgent) {
-            ext_doorbell_mark(&slots->quiet_root, slot / 4096);
+            bool receives = slot / EXT_SLOTS_PER_KIND == EXT_DOORBELL_RQ;
+
+            ext_doorbell_mark(receives ? &slots->quiet_root : &slots->root, slot / 4096);
             if (!atomic_load(&slots->wants_receives))
                 return false;
         }

@@ -15,6 +15,10 @@ shows() {
     start_monitor events -j
     echo monitor >commands
     run -1 rnicctl run -- holder failing overrun
+    spawn server rnicctl run -- rping -s -a 127.0.0.1 -C 1
+    wait_until json_is 'any(.state | test("listen"; "i"))' rnicctl -j resource show cm_id
+    rnicctl run -- rping -c -a 127.0.0.1 -C 1
+    finish server
     start_holder holder holder idle
     shows daemon.status status
     shows dev.query query
@@ -51,6 +55,7 @@ shows() {
     for method in daemon.hello daemon.methods daemon.hold monitor.subscribe; do
         shows "$method" call "$method"
     done
+    grep -q '"kind":"cm"' events.log
     keep monitor.event grep '^{' events.log
     keep error jq .error <(request nothing | talk)
     kept_values_fit

@@ -57,7 +57,7 @@ const struct command monitor_command = {
     .arguments =
         (const struct argument[]){
             {NULL, "kind", VALUE_CHOICE, NULL, "only events of this kind", false,
-             (const char *const[]){"device", "link", "gid", "client", "qp", NULL}},
+             (const char *const[]){"device", "link", "gid", "client", "qp", "cm", NULL}},
             {"dev", "device", VALUE_DEVICE, "DEV", .help = "only this device's"},
             {"--count", "count", VALUE_COUNT, "N", .help = "stop after this many"},
             {0},

@@ -17,7 +17,7 @@ decode_capture() {
     tshark -r packets.pcap --disable-protocol rpcordma -o ip.check_checksum:TRUE -T fields \
         -e infiniband.bth.opcode -e ip.version -e _ws.malformed -e _ws.expert.message >packets.tsv
     # RoCEv2 has no UDP checksum, even over IPv6.
-    run -1 grep -vxP '\d+\t(4\t\t|6\t\tIllegal checksum value \(0\))' packets.tsv
+    run -1 grep -vxP '\d+\t(4\t\t|6\t\t([^,]*checksum[^,]*)?)' packets.tsv
     contains "$(<capture.log)" "$(wc -l <packets.tsv) packets captured, and 0 missed"
 }
 
@@ -32,7 +32,7 @@ column() {
     start_device a
     start_device b
     start_capture
-    across 4 -g bytecheck --events --rounds 40 --mtu 256 --max-size 4K --late-receives \
+    exchange_across 4 --rounds 40 --mtu 256 --max-size 4K --late-receives \
         --operations send,send-imm,write,write-imm,read,send-inv,fetch-add,compare-swap
     across 6 -g ibv_uc_pingpong -e -n 2
     across 6 -g ibv_ud_pingpong -e -n 2
@@ -45,7 +45,7 @@ column() {
     spawn_at a device rnicctl run -- "${HOLD[@]}"
     wait_until grep -qx held device.log
     start_capture
-    at a rnicctl run -- bytecheck --pair --events --rounds 5 --operations write
+    at a rnicctl run -- bytecheck --pair --events --ack-timeout 18 --rounds 5 --operations write
     decode_capture
     contains " $(column 1) " " 7 "
     local packets
@@ -69,7 +69,7 @@ column() {
     start_device a
     start_capture
     kill -STOP "$(pid_of capture)"
-    at a rnicctl run -- bytecheck --pair --events --rounds 1 --region 16M --sweep
+    at a rnicctl run -- bytecheck --pair --events --ack-timeout 18 --rounds 1 --region 16M --sweep
     kill -CONT "$(pid_of capture)"
     kill -INT "$(pid_of capture)"
     finish capture

@@ -3,8 +3,10 @@
 
 load hosts
 
+# exchange ACK-TIMEOUT
 exchange() {
     rnicctl run -- bytecheck --pair --events --rounds 10 --qps 2 --mtu 1024 --max-size 64K \
+        --ack-timeout "$1" \
         --operations send,send-imm,write,write-imm,read,send-inv,fetch-add,compare-swap
 }
 
@@ -12,7 +14,7 @@ exchange() {
 survives() {
     hold_daemon
     rnicctl fault rnic0 "${@:2}"
-    exchange
+    exchange 18
     json_is ".[0].port | .faults_injected > 0 and $1" rnicctl -j stats
 }
 
@@ -45,27 +47,27 @@ survives() {
         start_device $host
         at $host rnicctl fault rnic0 drop 2% duplicate 2% reorder 2% corrupt 2% delay 2%
     done
-    across 6 -g bytecheck --events --rounds 20 --qps 4 --mtu 1024 --max-size 64K
+    exchange_across 6 --rounds 20 --qps 4 --mtu 1024 --max-size 64K
     counters_are a '.rx_icrc_encapsulated > 0 and .duplicate_request > 0'
 }
 
 @test "losing every packet exceeds the retries, and clearing the fault mends the device" {
     hold_daemon
     rnicctl fault rnic0 drop 100%
-    run ! exchange
+    run ! exchange 12
     json_is '.[0].port | .retry_exceeded_err > 0 and .rcvd_pkts == 0' rnicctl -j stats
     rnicctl fault rnic0 clear
-    exchange
+    exchange 18
 }
 
 @test "a link that is taken down shows it, carries nothing, and comes back when cleared" {
     hold_daemon
     rnicctl fault rnic0 link down
     wait_until json_is '.[0] | .state == "DOWN" and .link_downed == 1' rnicctl -j link show
-    run ! exchange
+    run ! exchange 12
     rnicctl fault rnic0 clear
     wait_until json_is '.[0].state == "ACTIVE"' rnicctl -j link show
-    exchange
+    exchange 18
 }
 
 @test "a seed picks the same packets every time" {

@@ -77,6 +77,11 @@ across() {
         "${USER_AT[@]}" rnicctl run -- "${@:3}" "$2" "$(gid_at b $prefix)" 192.0.2.1
 }
 
+# exchange_across 4|6 [OPTION...]: bytecheck, with a timeout that a busy machine does not exceed.
+exchange_across() {
+    across "$1" -g bytecheck --events --ack-timeout 18 "${@:2}"
+}
+
 # counter HOST NAME
 counter() {
     at "$1" rnicctl -j stats | jq -e ".[0].port.$2"

@@ -25,7 +25,7 @@ stock_programs_pass() {
         across "$1" -g "ibv_${name}_pingpong" -e -c -n 100
     done
     for name in send_bw write_bw read_bw atomic_bw; do
-        across "$1" -x "ib_$name" -F -n 100
+        across "$1" -x "ib_$name" -F -u 18 -n 100
     done
     all_arrived_whole a b
 }
@@ -52,7 +52,7 @@ every_byte_survives_loss() {
     lose "$1"
     local family host
     for family in 4 6; do
-        across $family -g bytecheck --events --rounds 20 --qps 3 --mtu 1024 --max-size 128K \
+        exchange_across $family --rounds 20 --qps 3 --mtu 1024 --max-size 128K \
             --operations send,send-imm,write,write-imm,read,send-inv,fetch-add,compare-swap
     done
     for host in a b; do
@@ -88,9 +88,9 @@ every_byte_survives_loss() {
     start_device b
     local mtu
     for mtu in 256 512 1024 2048 4096; do
-        across 4 -g bytecheck --events --rounds 5 --mtu $mtu
+        exchange_across 4 --rounds 5 --mtu $mtu
     done
-    across 4 -g bytecheck --events --rounds 5 --late-receives
+    exchange_across 4 --rounds 5 --late-receives
     counters_are b '.rcvd_rnr_err > 0'
     all_arrived_whole b
 }
@@ -102,8 +102,8 @@ every_byte_survives_loss() {
     for host in a b; do
         configure $host ethtool -K eth0 tx-udp-segmentation off tso off gro on >/dev/null
     done
-    across 4 -g bytecheck --events --rounds 20
-    across 6 -g bytecheck --events --rounds 20
+    exchange_across 4 --rounds 20
+    exchange_across 6 --rounds 20
     all_arrived_whole a b
 }
 

@@ -7,12 +7,13 @@
  */
 #define RINGS 2 /* by thread 1; thread 0 rings once */
 
-byte value[8], leaf[4], branch[2], root;
+#define EXPRESS 7 /* the slot that needs no marks */
+
+byte value[8], leaf[4], branch[2], root, quiet_root;
 bool asleep, wants_receives;
 bool woken; /* the eventfd's edge */
 
 byte seen[2]; /* the last value that the adapter took, from each thread */
-byte other;   /* thread 1's slot; thread 0 has slot 0 */
 bool receives; /* thread 1 posts receives, which are not urgent */
 
 #define BIT(n) (1 << ((n) % 2))
@@ -24,35 +25,50 @@ inline mark(word, index) {
     fi
 }
 
-proctype thread(byte slot; bool urgent) {
+inline wake() {
+    if
+    :: asleep ->
+        d_step { was_asleep = asleep; asleep = false }
+        if
+        :: was_asleep -> woken = true; was_asleep = false
+        :: else
+        fi
+    :: else
+    fi
+}
+
+proctype thread(byte slot; byte rings; bool urgent) {
     byte position;
     bool was_asleep;
 
     do
-    :: position < (slot -> RINGS : 1) ->
+    :: position < rings ->
         position++;
         value[slot] = position;
-#ifdef MUTANT_ROOT_FIRST
-        mark(root, slot / 4);
-        mark(branch[slot / 4], slot / 2);
-        mark(leaf[slot / 2], slot);
-#else
-        mark(leaf[slot / 2], slot);
-        mark(branch[slot / 4], slot / 2);
-        mark(root, slot / 4);
-#endif
         if
-        :: urgent || wants_receives ->
+        :: slot == EXPRESS -> wake()
+        :: else ->
+#ifdef MUTANT_BRANCH_FIRST
+            mark(branch[slot / 4], slot / 2);
+            mark(leaf[slot / 2], slot);
+#else
+            mark(leaf[slot / 2], slot);
+            mark(branch[slot / 4], slot / 2);
+#endif
             if
-            :: asleep ->
-                d_step { was_asleep = asleep; asleep = false }
-                if
-                :: was_asleep -> woken = true; was_asleep = false
-                :: else
-                fi
+            :: !urgent -> mark(quiet_root, slot / 4)
+            :: else
+            fi;
+            if
+            :: urgent || wants_receives ->
+#ifdef MUTANT_WANTED_RECEIVE_STAYS_QUIET
+                if :: urgent -> mark(root, slot / 4) :: else fi;
+#else
+                mark(root, slot / 4);
+#endif
+                wake()
             :: else
             fi
-        :: else
         fi
     :: else -> break
     od
@@ -76,8 +92,18 @@ inline next(bits, parent, child) {
 }
 
 /* Sets `found` to `noted` if a slot had a value. */
-inline collect(noted) {
+inline deliver(whose, noted) {
+    d_step { assert(taken > seen[whose]); seen[whose] = taken; taken = 0; found = found || noted }
+}
+
+inline collect(quiet_too, noted) {
     take(root, branches);
+    take(value[EXPRESS], taken);
+    if :: taken -> deliver(0, noted) :: else fi;
+    if
+    :: quiet_too -> take(quiet_root, taken); d_step { branches = branches | taken; taken = 0 }
+    :: else
+    fi;
     do
     :: branches ->
         next(branches, 0, b);
@@ -91,7 +117,8 @@ inline collect(noted) {
                 next(rung, l, s);
                 take(value[s], taken);
                 if
-                :: d_step { taken -> assert(taken > seen[s != 0]); seen[s != 0] = taken; taken = 0; found = noted }
+                :: taken ->
+                    deliver(s != 0, noted);
                     if
                     :: s && wants_receives -> wants_receives = false
                     :: else
@@ -112,31 +139,35 @@ proctype adapter() {
     byte branches, leaves, rung, taken, b, l, s;
 
 end: do
-    :: polling -> collect(false)
-    :: polling -> /* stop_polling() */
+    :: polling -> collect(false, false)
+    :: polling -> /* hand_over() */
         asleep = true;
 #ifndef MUTANT_NO_LOOK_BEFORE_SLEEP
-        collect(true);
+        collect(false, true);
 #endif
         if
         :: found -> d_step { asleep = false; found = false }
-        :: else -> polling = false
+        :: !found -> polling = false
+        :: !found -> asleep = false /* take_back(), after something else ended the sleep */
         fi
-    :: woken -> woken = false; polling = true; collect(false)
+    :: woken -> woken = false; polling = true; asleep = false; collect(false, false)
     :: receives && !wants_receives && seen[1] < RINGS -> /* a message needs a receive */
         wants_receives = true;
 #ifndef MUTANT_NO_LOOK_AFTER_ASKING
-        collect(false)
+        collect(true, false)
 #endif
     od
 }
 
 init {
+    byte first, second;
+
     atomic {
-        if :: other = 1 :: other = 2 :: other = 4 fi; /* the same leaf, branch or root */
+        if :: first = 0 :: first = EXPRESS fi;
+        if :: second = 1 :: second = 2 :: second = 4 fi; /* in the same leaf, branch or root as 0 */
         if :: receives = true :: receives = false fi;
-        run thread(0, true);
-        run thread(other, !receives);
+        run thread(first, 1, true);
+        run thread(second, RINGS, !receives);
         run adapter()
     }
     timeout; /* everybody has finished, or sleeps */

@@ -1,10 +1,11 @@
 /*
  * One fixed script of the verbs that MANA has, so that what two stacks tell the adapter can be
- * compared. Each step ends before the next begins. Usage: verbs-script GID-INDEX
+ * compared. Each step ends before the next begins. Usage: verbs-script DEVICE GID-INDEX
  */
 #include <err.h>
 #include <infiniband/verbs.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
@@ -144,9 +145,10 @@ static void perform(const struct step *step, struct ibv_qp *requester, struct ib
                                          .wr.rdma = {target, mr->rkey},
                                      };
 
+    /* All alike, because libmana 56 repeats the first SGE whatever the others are. */
     for (int i = 0; i < step->sges; i++) {
-        from[i] = (struct ibv_sge){ADDRESS + i * step->length, step->length, mr->lkey};
-        to[i] = (struct ibv_sge){target + i * step->length, step->length, mr->lkey};
+        from[i] = (struct ibv_sge){ADDRESS, step->length, mr->lkey};
+        to[i] = (struct ibv_sge){target, step->length, mr->lkey};
     }
     MUST(!receives || ibv_post_recv(responder, &receive, &bad_receive) == 0);
     MUST(ibv_post_send(requester, &request, &bad_request) == 0);
@@ -156,18 +158,29 @@ static void perform(const struct step *step, struct ibv_qp *requester, struct ib
         await_success(send_cq);
 }
 
-int main(int argc, char **argv)
+static struct ibv_context *open_device(const char *name)
 {
     struct ibv_device **devices = ibv_get_device_list(NULL);
+    struct ibv_context *context = NULL;
 
-    MUST(argc == 2 && devices && devices[0]);
-    uint8_t gid_index = (uint8_t)strtoul(argv[1], NULL, 10);
-    struct ibv_context *context = ibv_open_device(devices[0]);
-    struct ibv_pd *pd = context ? ibv_alloc_pd(context) : NULL;
+    for (int i = 0; devices && devices[i]; i++)
+        if (strcmp(ibv_get_device_name(devices[i]), name) == 0)
+            context = ibv_open_device(devices[i]);
+    MUST(context);
+    ibv_free_device_list(devices);
+    return context;
+}
+
+int main(int argc, char **argv)
+{
+    MUST(argc == 3);
+    uint8_t gid_index = (uint8_t)strtoul(argv[2], NULL, 10);
+    struct ibv_context *context = open_device(argv[1]);
+    struct ibv_pd *pd = ibv_alloc_pd(context);
     uint8_t *memory = scattered_memory();
 
     MUST(pd);
-    struct ibv_mr *read_only = ibv_reg_mr(pd, memory, 500 * PAGE, 0);
+    struct ibv_mr *read_only = ibv_reg_mr_iova2(pd, memory + OFFSET, 500 * PAGE, ADDRESS, 0);
 
     MUST(read_only && ibv_dereg_mr(read_only) == 0);
     mr = ibv_reg_mr_iova2(pd, memory + OFFSET, SIZE - OFFSET, ADDRESS,
@@ -187,6 +200,5 @@ int main(int argc, char **argv)
     MUST(ibv_destroy_qp(requester) == 0 && ibv_destroy_qp(responder) == 0);
     MUST(ibv_destroy_cq(send_cq) == 0 && ibv_destroy_cq(receive_cq) == 0);
     MUST(ibv_dereg_mr(mr) == 0 && ibv_dealloc_pd(pd) == 0 && ibv_close_device(context) == 0);
-    ibv_free_device_list(devices);
     return 0;
 }

@@ -43,3 +43,8 @@ stock_drivers_are_quiet() {
     ! dmesg --level=emerg,alert,crit,err,warn | grep -iE "mana|infiniband|$(mana_functions)" ||
         fail "see the drivers' complaints above"
 }
+
+# libmana 56 writes a request's first SGE in place of each of the others, as the trace shows.
+stock_bytecheck() {
+    bytecheck --pair -d mana_0 -g "$(stock_gid)" --segments 1 "$@"
+}

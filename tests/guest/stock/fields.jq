@@ -22,8 +22,8 @@ def command_layout($size): header + ({
     create_region: ([["length", 40, 8]] + words(48; ["offset", "page_type", "total_pages", "page_count"])
         + pages(64; $size)),
     add_pages: (handles(40; ["region"]) + words(48; ["page_count"]) + pages(56; $size)),
-    create_mr: (handles(40; ["pd"]) + words(48; ["kind"]) + handles(56; ["region", "address"])
-        + words(72; ["access"])),
+    create_mr: (handles(40; ["pd"]) + words(48; ["kind"]) + handles(56; ["region"])
+        + [["address", 64, 8]] + words(72; ["access"])),
     destroy_mr: handles(40; ["mr"]),
     create_cq: (handles(40; ["adapter", "region"]) + [["eq", 56, 4, "handle"], ["doorbell", 60, 4, "handle"]]),
     destroy_cq: handles(40; ["adapter", "cq"]),
@@ -65,6 +65,13 @@ def fields($layout):
             elif .[2] <= 4 then $bytes | number else $bytes end)})
     | from_entries;
 
+# Linux lists a ring in larger pages whenever its memory happens to be contiguous. The script's
+# memory regions, which are all above 1 MiB, never are.
+def without_ring_pages:
+    if .name == "create_region" and (.fields["length@40"] | number) < 1048576
+    then .fields |= with_entries(select(.key | test("^size|page") | not))
+    else . end;
+
 def record:
     if .wqe then wqe_layout as $layout | {name: "\(.wqe)_wqe", fields: (.bytes | fields($layout))}
     else (.request | length / 2) as $size | (.command | command_layout($size)) as $layout
@@ -77,4 +84,4 @@ def program:
     map(select(.command // "" | test("^query_|^read_faults") | not))
     | (map(.command) | rindex(["allocate_doorbell"])) as $first
     | (map(.command) | rindex(["free_doorbell"])) as $last
-    | .[$first:$last + 1] | map(record);
+    | .[$first:$last + 1] | map(record | without_ring_pages);

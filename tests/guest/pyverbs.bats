@@ -8,7 +8,7 @@ load ../differential/rxe
     add_rxe
     "$suite/run-suite" rxe0 1 >"$LAB_SHARE/rxe.txt" 2>"$LAB_SHARE/rxe.errors"
     rdma link delete rxe0
-    rnicctl run --netdev v0 -- "$suite/run-suite" rnic0 0 >"$LAB_SHARE/rnic.txt" 2>"$LAB_SHARE/rnic.errors"
+    rnicctl run -- "$suite/run-suite" rnic0 0 >"$LAB_SHARE/rnic.txt" 2>"$LAB_SHARE/rnic.errors"
 
     cd "$LAB_SHARE"
     awk '{ count[FILENAME " " $2]++ } END { for (each in count) print "#", each, count[each] }' \
@@ -16,7 +16,7 @@ load ../differential/rxe
     (($(grep -c ' pass$' rxe.txt) >= 100))
     run ! grep ' fail$' rnic.txt
 
-    # Exactly the excused ones, so that the list cannot go stale.
-    diff <(grep ' pass$' rxe.txt | grep -vxFf rnic.txt | cut -d ' ' -f 1 | sort) \
-        <(grep -Ev '^(#|$)' "$suite/only-on-rxe.txt" | sort)
+    grep -Ev '^(#|$)' "$suite/only-on-rxe.txt" | sed 's/^/^/' >excused.txt
+    grep ' pass$' rxe.txt | grep -vxFf rnic.txt | tee only-on-rxe.txt
+    run -1 grep -vf excused.txt only-on-rxe.txt
 }

@@ -5,7 +5,7 @@ load ../support/helpers
 
 # within_budget COLUMN [RUN OPTION...]
 within_budget() {
-    rnicctl run "${@:2}" -- "$RNIC_BUILD/tests/provider/fast-path" >counts
+    rnicctl run "${@:2}" -- "$RNIC_BUILD/tests/provider/fast-path" rnic0 0 >counts
     awk -v column="$1" '
         NR == FNR { if (NF && !/^#/) { budget[$1] = $column; wanted++ }; next }
         { print $1, "takes", $2, "of", budget[$1]; good += $2 > 0 && $2 <= budget[$1] }

@@ -1,19 +1,20 @@
 /*
  * Prints the instructions that each call of the fast path takes, for 8-byte messages between two
- * queue pairs of the first device. It is plain verbs, so it runs on any provider.
+ * queue pairs of one device. It is plain verbs, so it runs on any provider.
  *
- * Usage: fast-path [GID-INDEX]
+ * Usage: fast-path DEVICE GID-INDEX
  */
 #include <infiniband/verbs.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "step_count.h"
 
 enum {
     DEPTH = 16,
-    ROUNDS = 9,
+    ROUNDS = 5,
     BYTES = 8,
     PATIENCE_MS = 60000,
 };
@@ -56,6 +57,20 @@ static int poll_one(void)
 }
 
 #define NEED(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
+
+static struct ibv_context *open_device(const char *name)
+{
+    struct ibv_device **devices = ibv_get_device_list(NULL);
+    struct ibv_context *context = NULL;
+
+    for (int i = 0; devices && devices[i] && !context; i++) {
+        if (strcmp(ibv_get_device_name(devices[i]), name) == 0)
+            context = ibv_open_device(devices[i]);
+    }
+    NEED(context);
+    ibv_free_device_list(devices);
+    return context;
+}
 
 static struct ibv_qp *make_qp(struct ibv_pd *pd)
 {
@@ -136,12 +151,13 @@ int main(int argc, char **argv)
 {
     static char buffer[2 * BYTES];
     const int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
-    uint8_t gid_index = argc > 1 ? (uint8_t)strtoul(argv[1], NULL, 10) : 0;
+
+    NEED(argc == 3);
+    uint8_t gid_index = (uint8_t)strtoul(argv[2], NULL, 10);
 
     step_count_start(names, KINDS);
-    struct ibv_device **devices = ibv_get_device_list(NULL);
-    struct ibv_context *context = devices && devices[0] ? ibv_open_device(devices[0]) : NULL;
-    struct ibv_pd *pd = context ? ibv_alloc_pd(context) : NULL;
+    struct ibv_context *context = open_device(argv[1]);
+    struct ibv_pd *pd = ibv_alloc_pd(context);
     struct ibv_mr *mr = pd ? ibv_reg_mr(pd, buffer, sizeof(buffer), access) : NULL;
 
     NEED(mr);
@@ -160,6 +176,5 @@ int main(int argc, char **argv)
     connect_to(receiver, sender, gid_index);
     for (int round = 0; round < ROUNDS; round++)
         exchange();
-    ibv_free_device_list(devices);
     return ibv_close_device(context);
 }

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -200,10 +201,13 @@ int main(int argc, char **argv)
     processes[process_count++] = getpid();
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
         kinds[i].count = (kinds[i].count + (size_t)divisor - 1) / (size_t)divisor;
-    memory = made(malloc((size_t)REGIONS_MAX * REGION_BYTES), "the memory to register");
 
     /* The clients are forked before this process has a context for them to inherit. */
     create_all(&kinds[0]);
+    /* Registering faults pages in, and those are the program's cost, not a region's. */
+    memory = mmap(NULL, kinds[2].count * REGION_BYTES, PROT_READ | PROT_WRITE,
+                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    done(memory == MAP_FAILED ? -1 : 0, "map the memory to register");
     self = open_client();
     done(ibv_query_gid(self.context, 1, 0, &gid), "read GID 0");
     for (size_t i = 1; i < ARRAY_SIZE(kinds); i++)

@@ -16,29 +16,15 @@ enum {
     MOST_REGIONS = 1000,
 };
 
-static enum {
-    LEAVE,
-    MAP_FIRST,
-    UNMAP_AFTERWARDS
-} meddling;
+static bool maps_twice;
 
-static void unmap(int fd, unsigned long request, const void *argument)
-{
-    const struct vfio_iommu_type1_dma_map *old = argument;
-    const struct iommufd_map *new = argument;
-    long result = request == IOMMUFD_MAP
-                      ? syscall(SYS_ioctl, fd, IOMMUFD_UNMAP,
-                                &(struct iommufd_unmap){sizeof(struct iommufd_unmap), new->ioas,
-                                                        new->iova, new->length})
-                      : syscall(SYS_ioctl, fd, VFIO_IOMMU_UNMAP_DMA,
-                                &(struct vfio_iommu_type1_dma_unmap){
-                                    .argsz = sizeof(struct vfio_iommu_type1_dma_unmap),
-                                    .iova = old->iova,
-                                    .size = old->size});
-
-    if (result)
-        err(1, "unmapping");
-}
+/* The latest map request. */
+static struct {
+    int fd;
+    unsigned long request;
+    uint32_t ioas;
+    uint64_t iova;
+} latest;
 
 /* The provider's calls come here in place of the C library. */
 int ioctl(int fd, unsigned long request, ...)
@@ -50,13 +36,19 @@ int ioctl(int fd, unsigned long request, ...)
     void *argument = va_arg(arguments, void *);
 
     va_end(arguments);
-    if (maps && meddling == MAP_FIRST && syscall(SYS_ioctl, fd, request, argument))
+    if (request == IOMMUFD_MAP) {
+        latest.ioas = ((struct iommufd_map *)argument)->ioas;
+        latest.iova = ((struct iommufd_map *)argument)->iova;
+    } else if (maps) {
+        latest.iova = ((struct vfio_iommu_type1_dma_map *)argument)->iova;
+    }
+    if (maps) {
+        latest.fd = fd;
+        latest.request = request;
+    }
+    if (maps && maps_twice && syscall(SYS_ioctl, fd, request, argument))
         err(1, "mapping");
-    int result = (int)syscall(SYS_ioctl, fd, request, argument);
-
-    if (maps && meddling == UNMAP_AFTERWARDS)
-        unmap(fd, request, argument);
-    return result;
+    return (int)syscall(SYS_ioctl, fd, request, argument);
 }
 
 static struct ibv_mr *register_page(struct ibv_pd *pd)
@@ -68,18 +60,23 @@ static struct ibv_mr *register_page(struct ibv_pd *pd)
 
 static void take(struct ibv_pd *pd)
 {
-    meddling = MAP_FIRST;
+    maps_twice = true;
     if (register_page(pd) || errno != EEXIST)
         err(1, "registering at a bus address that is taken");
 }
 
 static void remove_mapping(struct ibv_pd *pd)
 {
-    meddling = UNMAP_AFTERWARDS;
     struct ibv_mr *mr = register_page(pd);
+    struct iommufd_unmap new = {sizeof(new), latest.ioas, latest.iova, PAGE};
+    struct vfio_iommu_type1_dma_unmap old = {
+        .argsz = sizeof(old), .iova = latest.iova, .size = PAGE};
 
     if (!mr)
         err(1, "ibv_reg_mr");
+    if (latest.request == IOMMUFD_MAP ? ioctl(latest.fd, IOMMUFD_UNMAP, &new)
+                                      : ioctl(latest.fd, VFIO_IOMMU_UNMAP_DMA, &old))
+        err(1, "unmapping");
     ibv_dereg_mr(mr);
 }
 
@@ -111,7 +108,7 @@ int main(int argc, char **argv)
         exhaust(pd);
     else
         errx(2, "usage: meddle take|remove|exhaust");
-    meddling = LEAVE;
+    maps_twice = false;
     if (!register_page(pd))
         err(1, "the next registration");
     return 0;

@@ -10,12 +10,6 @@ teardown_file() {
     stop_shared_link
 }
 
-@test "the verbs suite passes" {
-    # That file needs seccomp, which the second kernel lacks. The count of system calls below covers it.
-    mapfile -t files < <(basename -a "$RNIC_SOURCE"/tests/verbs/basic/*.c | grep -vx fast_path.c)
-    RNIC_TEST_MODE=native CK_TIMEOUT_MULTIPLIER=10 rnicctl run -- "$RNIC_BUILD/tests/verbs-basic" "${files[@]}"
-}
-
 @test "each kind of memory carries data" {
     for memory in heap stack static anonymous shared file private-file huge; do
         rnicctl run -- bytecheck --pair --events --rounds 3 --memory "$memory"
@@ -60,4 +54,10 @@ teardown_file() {
     rnicctl run -- "$RNIC_BUILD/tests/guest/meddle" remove
     wait_until grep -q "removed 0 of 4096 bytes" "$BATS_FILE_TMPDIR/daemon.log"
     rnicctl selftest mana0
+}
+
+@test "the verbs suite passes" {
+    # That file needs seccomp, which the second kernel lacks. The count of system calls below covers it.
+    mapfile -t files < <(basename -a "$RNIC_SOURCE"/tests/verbs/basic/*.c | grep -vx fast_path.c)
+    RNIC_TEST_MODE=native CK_TIMEOUT_MULTIPLIER=10 rnicctl run -- "$RNIC_BUILD/tests/verbs-basic" "${files[@]}"
 }

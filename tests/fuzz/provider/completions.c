@@ -1,21 +1,24 @@
 /*
- * Feeds both CQE decoders and the EQ reader whatever a device might write, between real posts.
- * No request may complete twice, and nothing may complete that was not posted.
+ * Feeds one CQE decoder, as EXTENDED says, and the EQ reader whatever a device might write, between
+ * real posts. No request may complete twice, and nothing may complete that was not posted.
  */
 #include <fcntl.h>
 #include <stdlib.h>
 
 #include "fuzz/input.h"
 #include "provider/rig.h"
+#include "queue/poll.h"
 #include "verbs/srq.h"
 
 enum {
-    REQUESTS_MAX = 4096
+    REQUESTS_MAX = 4096,
+    INPUTS_PER_RIG = 2000, /* the stand-in daemon remembers every report */
 };
+
+static struct ibv_qp *qps[2];
 
 struct run {
     struct input input;
-    struct ibv_qp *qps[2];
     uint64_t posted;
     bool outstanding[REQUESTS_MAX];
 };
@@ -46,7 +49,7 @@ static void write_cqe(struct run *run, struct ibv_qp *qp)
     input_bytes(&run->input, &entry, input_u8(&run->input) % sizeof(entry));
     entry.native.info =
         (queue & 0x80 ? qp_of(qp)->send.id | MANA_CQE_IS_SQ : qp->qp_num) + queue % 8;
-    if (context_of(rig.context)->extended)
+    if (EXTENDED)
         entry.extended.qpn += qp->qp_num;
     rig_write_cqe(&entry);
 }
@@ -80,17 +83,33 @@ static void poll_some(struct run *run)
     }
 }
 
-/* Deregistering reads the unpolled entries too, to deliver their data. */
-static void register_again(void)
+/* What deregistering does to the unpolled entries. */
+static void deliver_early(void)
 {
-    stand_in_override(json_pack("{s:i}", "lkey", STAND_IN_LKEY));
-    mr_modify(rig.mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, IBV_ACCESS_LOCAL_WRITE);
+    struct cq *cq = cq_of(rig.cq);
+
+    lock_take(&cq->lock);
+    extended_deliver_early(cq);
+    lock_release(&cq->lock);
+}
+
+/* The provider's part of going through RESET to RTS. Calls to the daemon would take all the time.
+ */
+static void restart(struct qp *qp)
+{
+    pthread_mutex_lock(&qp->base.mutex);
+    qp_empty(qp);
+    qp->send.gate = GATE_OPEN;
+    qp->receive.gate = qp->base.srq ? GATE_CLOSED : GATE_OPEN;
+    if (!EXTENDED)
+        native_start_sending(qp, RIG_FIRST_PSN);
+    pthread_mutex_unlock(&qp->base.mutex);
 }
 
 static void step(struct run *run)
 {
     uint8_t choice = input_u8(&run->input);
-    struct ibv_qp *qp = run->qps[choice / 8 % 2];
+    struct ibv_qp *qp = qps[choice / 8 % 2];
 
     switch (choice % 8) {
     case 0:
@@ -105,10 +124,10 @@ static void step(struct run *run)
         write_eqe(run);
         break;
     case 5:
-        if (choice >= 0xf0 && rig_move(qp, IBV_QPS_RESET) == 0)
-            rig_connect(qp);
-        else if (choice >= 0xd0)
-            register_again();
+        if (choice >= 0xf0)
+            restart(qp_of(qp));
+        else if (choice >= 0xd0 && EXTENDED)
+            deliver_early();
         else if (choice >= 0x80)
             ibv_req_notify_cq(rig.cq, 0);
         break;
@@ -117,19 +136,46 @@ static void step(struct run *run)
     }
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void open_rig(void)
 {
-    struct run run = {.input = {data, size}};
-    bool extended = input_u8(&run.input) % 2;
     struct ibv_srq_init_attr shared = {.attr = {.max_wr = 8, .max_sge = 1}};
 
-    rig_open(extended, false);
+    if (rig.context)
+        rig_close();
+    rig_open(EXTENDED, false);
     fcntl(rig.channel->fd, F_SETFL, O_NONBLOCK);
-    run.qps[0] = rig.qp;
-    run.qps[1] = rig_add_qp(rig.pd, IBV_QPT_RC, extended ? srq_create(rig.pd, &shared) : NULL);
+    qps[0] = rig.qp;
+    qps[1] = rig_add_qp(rig.pd, IBV_QPT_RC, EXTENDED ? srq_create(rig.pd, &shared) : NULL);
+}
+
+static void clear_ring(struct entry_ring *ring, size_t size)
+{
+    memset(ring->base, 0, ring->entries * size);
+    ring->next = ring->entries;
+}
+
+static void clear_queues(void)
+{
+    struct request dropped;
+
+    clear_ring(&cq_of(rig.cq)->ring, sizeof(struct mana_cqe));
+    clear_ring(&channel_of(rig.channel)->ring, sizeof(struct mana_eqe));
+    rig.cqes = rig.eqes = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+        restart(qp_of(qps[i]));
+    for (uint32_t tag = 0; EXTENDED && tag <= srq_of(qps[1]->srq)->queue.request_mask; tag++)
+        srq_take(srq_of(qps[1]->srq), tag, &dropped);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static unsigned inputs;
+    struct run run = {.input = {data, size}};
+
+    if (inputs++ % INPUTS_PER_RIG == 0)
+        open_rig();
     while (run.input.size)
         step(&run);
-    mr_destroy(rig.mr);
-    rig_close();
+    clear_queues();
     return 0;
 }

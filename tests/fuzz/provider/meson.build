@@ -1,1 +1,9 @@
-fuzz_targets += {'completions': {'sources': files('completions.c'), 'dependencies': [provider_rig]}}
+foreach mode, extended : {'native': 'false', 'extended': 'true'}
+  fuzz_targets += {
+    'completions-' + mode: {
+      'sources': files('completions.c'),
+      'c_args': ['-DEXTENDED=' + extended],
+      'dependencies': [provider_rig],
+    },
+  }
+endforeach

@@ -17,7 +17,7 @@ clear_counts() {
 # lines in FOLDER/coverage.txt.
 print_coverage() {
     find "$1" -name '*.gcda' -empty -delete
-    gcovr -j "$(nproc)" --filter src/ --gcov-ignore-parse-errors --txt "$1/coverage.txt" \
+    gcovr -j "$(nproc)" --filter src/ --exclude "$1" --gcov-ignore-parse-errors --txt "$1/coverage.txt" \
         --json-summary "$1/coverage.json" "$1" || return
     jq -r '
         def row($name):

@@ -48,7 +48,7 @@ record_meson() {
     add_tap "meson test" "$status" < <(jq -r '
         .name as $name
         | (.stdout // "" | split("\n")[] | select(test("^(not )?ok\\b"))
-           | sub("ok[ 0-9-]*"; "ok - \($name): ")),
+           | sub("ok *[0-9]* *(- )?"; "ok - \($name): ")),
           (select(.result != "OK" and .result != "SKIP" and (.stdout // "" | contains("not ok") | not))
            | "not ok - \($name): \(.result)")' "$log")
 }

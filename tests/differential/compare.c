@@ -46,7 +46,7 @@ static int compare(const struct program *program, const struct step *step,
         if (ours->fields[field] == theirs->fields[field])
             continue;
 
-        const char *ruling = rulings_apply ? find_ruling(step, field, ours, theirs) : NULL;
+        const char *ruling = rulings_apply ? find_ruling(step, field, ours->fields[field]) : NULL;
 
         if (ruling) {
             cite(ruling);

@@ -4,9 +4,7 @@
 
 #include "step.h"
 
-/* Returns why our value of the field is right although rxe's differs, or NULL if no rule says so.
- */
-const char *find_ruling(const struct step *step, enum field field, const struct observation *ours,
-                        const struct observation *theirs);
+/* Returns why our value of the field is right although rxe's differs, or NULL. */
+const char *find_ruling(const struct step *step, enum field field, int64_t ours);
 
 #endif

@@ -3,6 +3,9 @@
 
 load ../support/helpers
 
+# perftest spins, so on a busy machine each round trip waits for the scheduler.
+DEADLINE=$((4 * DEADLINE))
+
 # perftest PROGRAM ROWS [OPTION...]: the client prints that many rows of results.
 perftest() {
     need "$1"

@@ -62,6 +62,13 @@ static const struct ruling {
      "and an invalid request to its sender",
      ONE(IBV_QPT_RC) | ONE(IBV_QPT_UC), ANY, ONE(SHORT_RECEIVE), false,
      {IS(RECEIVE_STATUS, IBV_WC_LOC_LEN_ERR), IS(SEND_STATUS, IBV_WC_REM_INV_REQ_ERR)}},
+    {"IBA, queue pair states: a failed send on UC or UD leads to SQE; rxe goes to the error state",
+     ONE(IBV_QPT_UC) | ONE(IBV_QPT_UD), ANY, LOCAL_MISTAKES, false,
+     {IS(REQUESTER_STATE, IBV_QPS_SQE)}},
+    {"IBA, posting: an operation that the transport lacks is an immediate error; rxe flushes it",
+     ANY, ANY, ONE(WRONG_TRANSPORT), false,
+     {IS(RESULT, EINVAL), IS(SEND_STATUS, ABSENT), IS(NEXT_STATUS, ABSENT),
+      IS(REQUESTER_STATE, IBV_QPS_RTS)}},
 };
 // clang-format on
 

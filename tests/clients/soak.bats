@@ -8,6 +8,7 @@ PAIRS=16
 
 # Runs one pair after another until the file "stop" appears, and notes how each ended.
 keep_running() {
+    exec 2>/dev/null # where the shell reports each kill
     local seed=$1 memory=(heap anonymous shared file) status
     until [[ -e stop ]]; do
         seed=$((seed + 1)) status=0
@@ -70,6 +71,6 @@ memory() {
     run ! grep -Evx '0|1|137' statuses
     grep -qx 0 statuses
     assert_released "$held"
-    (($(memory) < warm + 8192))
+    (($(memory) < warm + 4096))
     rnicctl run -- bytecheck --pair --rounds 5
 }

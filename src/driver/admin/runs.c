@@ -1,4 +1,5 @@
 /* What `rnicctl run` needs: to keep the daemon, and to learn why its own programs failed. */
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -122,6 +123,7 @@ static void list_explanations(void *call)
     json_decref(chosen);
     json_decref(all);
     call_reply(call, list);
+    malloc_trim(0); /* a full journal takes several megabytes to parse */
 }
 
 void runs_explain(struct call *call)

@@ -17,12 +17,12 @@ clear_counts() {
 # lines in FOLDER/coverage.txt.
 print_coverage() {
     find "$1" -name '*.gcda' -empty -delete
-    gcovr -j "$(nproc)" --filter src/ --exclude "$1" --gcov-ignore-parse-errors --txt "$1/coverage.txt" \
+    gcovr -j "$(nproc)" --filter src/ --gcov-ignore-parse-errors --txt "$1/coverage.txt" \
         --json-summary "$1/coverage.json" "$1" || return
     jq -r '
         def row($name):
             (map(.line_covered) | add) as $run | (map(.line_total) | add) as $all
             | "line coverage of \($name): \(1000 * $run / $all | floor / 10)% (\($run) of \($all))";
-        def part: .filename | split("/")[:2] | join("/");
+        def part: .filename | sub("^build[^/]*/"; "") | split("/")[:2] | join("/");
         .files | (group_by(part)[] | row(.[0] | part)), row("src")' "$1/coverage.json"
 }

@@ -4,7 +4,7 @@ load lab/guest
 load ../differential/rxe
 
 setup_file() {
-    [[ -e /sys/class/infiniband/rxe0 ]] || add_rxe
+    add_rxe
 }
 
 @test "random programs have the same effects as on rxe, or the ones that a rule demands" {

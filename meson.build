@@ -26,13 +26,10 @@ threads = dependency('threads')
 # Each program sees include/, base/ and its own folder, and so cannot include another's headers.
 formats = declare_dependency(include_directories: include_directories('include'))
 
-fs = import('fs')
 parts = ['src/base', 'src/adapter', 'src/driver', 'src/provider', 'src/cli', 'completions', 'docs/man', 'dist']
 if get_option('tests')
   parts += ['examples', 'bench', 'tests']
 endif
 foreach part : parts
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach

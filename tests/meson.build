@@ -10,7 +10,6 @@ subdir('support')
 
 foreach area : [
   'base',
-  'include',
   'mana',
   'adapter',
   'driver',
@@ -27,18 +26,14 @@ foreach area : [
   'clients',
   'applications',
   'examples',
-  'bench',
   'completions',
   'docs',
-  'dist',
   'package',
   'models',
   'fuzz',
   'guest',
 ]
-  if fs.exists(area / 'meson.build')
-    subdir(area)
-  endif
+  subdir(area)
 endforeach
 
 foreach name, entry : unit_tests + verbs_tests

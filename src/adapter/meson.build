@@ -3,9 +3,7 @@ adapter_sources = []
 adapter_dependencies = [base, formats, jansson]
 
 foreach folder : ['loop', 'memory', 'queue', 'pci', 'firmware', 'ethernet', 'rdma', 'transport', 'wire']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 adapter_library = static_library('adapter', adapter_sources, dependencies: adapter_dependencies)
@@ -15,6 +13,4 @@ adapter = declare_dependency(
   dependencies: adapter_dependencies,
 )
 
-if fs.exists('main.c')
-  rnic_adapter = executable('rnic-adapter', 'main.c', 'control.c', dependencies: adapter, install: true)
-endif
+rnic_adapter = executable('rnic-adapter', 'main.c', 'control.c', dependencies: adapter, install: true)

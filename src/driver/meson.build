@@ -3,9 +3,7 @@ driver_sources = []
 driver_dependencies = [base, formats, jansson, dependency('libsystemd')]
 
 foreach folder : ['task', 'bus', 'gdma', 'net', 'device', 'rdma', 'verbs', 'explain', 'cm', 'sysfs', 'service', 'config', 'admin', 'daemon']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 driver_library = static_library('driver', driver_sources, dependencies: driver_dependencies)
@@ -15,6 +13,4 @@ driver = declare_dependency(
   dependencies: driver_dependencies,
 )
 
-if fs.exists('main.c')
-  rnicd = executable('rnicd', 'main.c', dependencies: driver, install: true)
-endif
+rnicd = executable('rnicd', 'main.c', dependencies: driver, install: true)

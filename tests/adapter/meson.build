@@ -23,7 +23,5 @@ endforeach
 bats_tests += {'adapter-program': {'file': files('program.bats')}}
 
 foreach folder : ['memory', 'rdma', 'transport', 'wire']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach

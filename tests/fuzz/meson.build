@@ -1,10 +1,8 @@
 # Each folder adds to this table, whose keys are those of `unit_tests`.
 fuzz_targets = {}
 
-foreach folder : ['base', 'adapter', 'wire', 'bus', 'driver', 'cm', 'socket', 'cli', 'provider']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+foreach folder : ['adapter', 'wire', 'bus', 'driver', 'cm', 'socket', 'provider']
+  subdir(folder)
 endforeach
 
 # In scripts/fuzz's build libFuzzer drives each target. In any other, replay.c makes it a unit test.

@@ -24,9 +24,7 @@ unit_tests += {
   },
 }
 
-if fs.exists('cm/meson.build')
-  subdir('cm')
-endif
+subdir('cm')
 
 verbs_headers = ibverbs.partial_dependency(compile_args: true)
 executable('list-devices', 'list_devices.c', dependencies: verbs_headers)

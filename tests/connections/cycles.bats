@@ -35,7 +35,9 @@ assert_forgotten() {
     assert_forgotten "$held"
     echo "# $cycles cycles: the program $first, then $last; the daemon $warm KiB, then $(memory)" >&3
     json_is ".[0].cm | .cm_sent >= 5 * $cycles and .cm_refused == 0" rnicctl -j stats
-    json_is ".[0].descriptors == .[1].descriptors and .[1].heap - .[0].heap < 16384" \
+    # The provider's table of queue pairs keeps 32 KiB for each 4,096 numbers that a context has had.
+    # The smallest leak, 32 bytes a cycle, is twice that.
+    json_is ".[0].descriptors == .[1].descriptors and .[1].heap - .[0].heap < 16 * $cycles + 65536" \
         echo "[$first, $last]"
     (($(memory) - warm < 2048))
 }

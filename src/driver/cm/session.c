@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define FEWEST_HANDLES 512
+
 static struct list all = {&all, &all};
 
 struct list *sessions(void)
@@ -69,8 +71,11 @@ int session_add(struct session *session, struct handles *handles, enum usage_kin
 
     if (error)
         return error;
+    /* librdmacm never frees the table that a handle has once needed, so they stay low. */
+    uint32_t range = MIN(2 * handles->objects.count + FEWEST_HANDLES, SESSION_HANDLES);
+
     do {
-        handles->last = (handles->last + 1) % SESSION_HANDLES;
+        handles->last = (handles->last + 1) % range;
         error = map_add(&handles->objects, handles->last, object);
     } while (error == -EEXIST);
     if (error) {

@@ -24,8 +24,6 @@ unit_tests += {
   },
 }
 
-subdir('cm')
-
 verbs_headers = ibverbs.partial_dependency(compile_args: true)
 executable('list-devices', 'list_devices.c', dependencies: verbs_headers)
 shared_module(

@@ -8,14 +8,13 @@
 
 static char reason[200];
 
-uint32_t command_refuse(uint32_t status, const char *format, ...)
+void command_note_reason(const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
     vsnprintf(reason, sizeof(reason), format, arguments);
     va_end(arguments);
-    return status;
 }
 
 void command_log_outcome(const struct command *command, uint32_t status)

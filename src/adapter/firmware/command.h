@@ -22,7 +22,8 @@ struct command {
 };
 
 /* Notes why a request is refused, for whoever is writing the driver, and returns `status`. */
-uint32_t command_refuse(uint32_t status, const char *format, ...) PRINTF_LIKE(2, 3);
+#define command_refuse(status, ...) (command_note_reason(__VA_ARGS__), (uint32_t)(status))
+void command_note_reason(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Logs the status if it is a refusal, with the reason noted for it. `command` may be NULL. */
 void command_log_outcome(const struct command *command, uint32_t status);

@@ -118,9 +118,10 @@ static void map_area(struct dma_alias *alias, const struct area *area)
     if (fd < 0)
         return;
     /* A file of huge pages is mapped in those. */
-    uint64_t unit = MAX((uint64_t)getpagesize(), fstat(fd, &status) ? 0 : status.st_blksize);
+    uint64_t unit =
+        round_up_to_power_of_two(MAX(getpagesize(), fstat(fd, &status) ? 0 : status.st_blksize));
     uint64_t offset = area->offset + (alias->address - area->start);
-    size_t before = offset % unit, bytes = (before + alias->size + unit - 1) / unit * unit;
+    size_t before = offset - align_down(offset, unit), bytes = align_up(before + alias->size, unit);
     uint8_t *pages = mmap(NULL, bytes, PROT_READ | (alias->writable ? PROT_WRITE : 0), MAP_SHARED,
                           fd, (off_t)(offset - before));
 

@@ -29,9 +29,9 @@ static int reserve_extents(struct dma_region *region, size_t more)
 {
     size_t needed = region->extent_count + more;
 
-    if (needed <= region->extent_capacity)
+    if (region->extents && needed <= region->extent_capacity)
         return 0;
-    size_t capacity = MAX(needed, region->extent_capacity * 2);
+    size_t capacity = MAX(MAX(needed, 1), region->extent_capacity * 2);
     struct dma_extent *extents = reallocarray(region->extents, capacity, sizeof(*extents));
 
     if (!extents)

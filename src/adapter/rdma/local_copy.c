@@ -212,6 +212,7 @@ struct local_outcome local_copy(struct qp *qp, struct qp *peer, uint32_t *offset
 
     if (operation_is_atomic(oldest->message.operation))
         return run_atomic(qp, peer, oldest);
+    transfer.steps[0].request = oldest;
     transfer.qp = qp;
     transfer.peer = peer;
     transfer.pulls = oldest->message.operation == OPERATION_READ;

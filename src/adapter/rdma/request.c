@@ -17,18 +17,20 @@ static const struct wqe_kind {
     bool has_immediate;
     bool invalidates;
 } kinds[MANA_SEND_TYPE + 1] = {
-    [MANA_WQE_UD_SEND] = {OPERATION_SEND, ON_DATAGRAM},
-    [MANA_WQE_UD_SEND_IMMEDIATE] = {OPERATION_SEND, ON_DATAGRAM, .has_immediate = true},
-    [MANA_WQE_SEND] = {OPERATION_SEND, ON_CONNECTED},
-    [MANA_WQE_SEND_IMMEDIATE] = {OPERATION_SEND, ON_CONNECTED, .has_immediate = true},
-    [MANA_WQE_SEND_INVALIDATE] = {OPERATION_SEND, ON_RC, .extension = true, .invalidates = true},
-    [MANA_WQE_WRITE] = {OPERATION_WRITE, ON_CONNECTED},
-    [MANA_WQE_WRITE_IMMEDIATE] = {OPERATION_WRITE, ON_CONNECTED, .has_immediate = true},
-    [MANA_WQE_READ] = {OPERATION_READ, ON_RC},
-    [MANA_WQE_LOCAL_INVALIDATE] = {OPERATION_INVALIDATE, ON_CONNECTED, .extension = true},
-    [EXT_WQE_COMPARE_SWAP] = {OPERATION_COMPARE_SWAP, ON_RC, .extension = true},
-    [EXT_WQE_FETCH_ADD] = {OPERATION_FETCH_ADD, ON_RC, .extension = true},
-    [EXT_WQE_BIND] = {OPERATION_BIND, ON_CONNECTED, .extension = true},
+    [MANA_WQE_UD_SEND] = {OPERATION_SEND, .qp_types = ON_DATAGRAM},
+    [MANA_WQE_UD_SEND_IMMEDIATE] = {OPERATION_SEND, .qp_types = ON_DATAGRAM, .has_immediate = true},
+    [MANA_WQE_SEND] = {OPERATION_SEND, .qp_types = ON_CONNECTED},
+    [MANA_WQE_SEND_IMMEDIATE] = {OPERATION_SEND, .qp_types = ON_CONNECTED, .has_immediate = true},
+    [MANA_WQE_SEND_INVALIDATE] = {OPERATION_SEND, .qp_types = ON_RC, .extension = true,
+                                  .invalidates = true},
+    [MANA_WQE_WRITE] = {OPERATION_WRITE, .qp_types = ON_CONNECTED},
+    [MANA_WQE_WRITE_IMMEDIATE] = {OPERATION_WRITE, .qp_types = ON_CONNECTED, .has_immediate = true},
+    [MANA_WQE_READ] = {OPERATION_READ, .qp_types = ON_RC},
+    [MANA_WQE_LOCAL_INVALIDATE] = {OPERATION_INVALIDATE, .qp_types = ON_CONNECTED,
+                                   .extension = true},
+    [EXT_WQE_COMPARE_SWAP] = {OPERATION_COMPARE_SWAP, .qp_types = ON_RC, .extension = true},
+    [EXT_WQE_FETCH_ADD] = {OPERATION_FETCH_ADD, .qp_types = ON_RC, .extension = true},
+    [EXT_WQE_BIND] = {OPERATION_BIND, .qp_types = ON_CONNECTED, .extension = true},
 };
 
 uint8_t message_wqe_type(const struct message *message)

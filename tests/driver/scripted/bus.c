@@ -39,7 +39,7 @@ const char *bus_reason(void)
 }
 
 int bus_open(sd_event *loop, const struct bus_config *config, const struct bus_events *events,
-             void *arg, struct bus **bus)
+             void *arg, struct bus **opened)
 {
     int fd = eventfd(0, EFD_CLOEXEC);
 
@@ -56,7 +56,7 @@ int bus_open(sd_event *loop, const struct bus_config *config, const struct bus_e
     channel_reset();
     pf_reset();
     script.opens++;
-    *bus = (struct bus *)&function;
+    *opened = (struct bus *)&function;
     events->opened(arg, 0);
     return 0;
 }

@@ -190,6 +190,19 @@ static void add_reply(struct roce_qp *qp, uint8_t syndrome, uint64_t psn)
     roce_turn_add(qp, &packet);
 }
 
+/*
+ * A plain ACK never names a read or an atomic. If that one's answer was lost, rxe would take the
+ * ACK for it, and complete the request with no data.
+ */
+static uint64_t last_psn_to_acknowledge(struct roce_responder *rs)
+{
+    uint64_t end = rs->expected;
+
+    for (unsigned i = ROCE_MAX_READS; i-- && nth_oldest(rs, i)->end == end;)
+        end = nth_oldest(rs, i)->psn;
+    return end - 1;
+}
+
 void roce_responder_turn(struct roce_qp *qp)
 {
     static const uint8_t naks[] = {
@@ -209,7 +222,8 @@ void roce_responder_turn(struct roce_qp *qp)
         rs->running = false;
         qp->port->ops->refused(qp);
     } else if (rs->reply) {
-        add_reply(qp, rs->reply, rs->expected - (rs->reply == ROCE_ACK));
+        add_reply(qp, rs->reply,
+                  rs->reply == ROCE_ACK ? last_psn_to_acknowledge(rs) : rs->expected);
         rs->reply = 0;
     }
 }

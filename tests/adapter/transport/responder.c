@@ -50,6 +50,17 @@ TEST_EACH(a_duplicate_atomic_is_answered_again_but_executed_once, first_psns)
     }
 }
 
+TEST_EACH(the_ack_for_a_duplicate_write_stops_short_of_a_later_atomic, first_psns)
+{
+    struct end *end = expect(connect_alone(first_psns[_i]), ROCE_WRITE, 0);
+
+    expect(end, ROCE_FETCH_ADD, 8);
+    inject(end, request(ROCE_WRITE, 0, 0), 0);
+    inject(end, request(ROCE_FETCH_ADD, 1, 0), 0);
+    inject(end, request(ROCE_WRITE, 0, 0), 0);
+    ck_assert_uint_eq(sent(0, ROCE_ACKNOWLEDGE, 0)->syndrome, ROCE_ACK);
+}
+
 TEST_EACH(a_duplicate_read_gets_nothing_beyond_what_was_first_allowed, first_psns)
 {
     struct end *end = expect(connect_alone(first_psns[_i]), ROCE_READ, 2 * MTU);

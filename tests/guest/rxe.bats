@@ -160,7 +160,8 @@ END
     wait_until kernel_gid rxe1 c633:6402
     spawn device "${ours[@]}" rnicctl run --netdev trunk -- sh -c 'echo held && exec sleep 3600'
     wait_until grep -qx held device.log
-    wait_until json_is 'any(.vlan == 7)' "${ours[@]}" rnicctl -j gid show
+    # The VLAN's GID outlasts the notices that come with the link-local addresses.
+    wait_until json_is 'any(.address | startswith("fe80"))' "${ours[@]}" rnicctl -j gid show
     index=$("${ours[@]}" rnicctl -j gid show |
         jq -e '.[] | select(.address == "198.51.100.1" and .vlan == 7).index')
     spawn tags tcpdump -n -i trunk -c 10 'vlan 7 and udp port 4791 and src 198.51.100.1'

@@ -11,12 +11,13 @@
 
 #define NOTICE_BUFFER_BYTES (1 << 20)
 
-/* A bridge also describes each of its ports, in entries of its own family. */
+/* Bridges and IPv6 also describe interfaces, in partial entries of their own families. */
 static bool is_interface(struct rtnl_link *link)
 {
     const char *kind = rtnl_link_get_type(link);
+    int family = rtnl_link_get_family(link);
 
-    return rtnl_link_get_family(link) != AF_BRIDGE || (kind && !strcmp(kind, "bridge"));
+    return family == AF_BRIDGE ? kind && !strcmp(kind, "bridge") : family != AF_INET6;
 }
 
 struct rtnl_link *net_cached_link(const struct net *net, int ifindex)

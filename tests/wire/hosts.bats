@@ -90,7 +90,11 @@ every_byte_survives_loss() {
     for mtu in 256 512 1024 2048 4096; do
         exchange_across 4 --rounds 5 --mtu $mtu
     done
-    exchange_across 4 --rounds 5 --late-receives
+    # A late receive may still be in time, so go on until one was not.
+    for _ in {1..20}; do
+        exchange_across 4 --rounds 20 --max-size 4K --late-receives
+        ! counters_are b '.rcvd_rnr_err > 0' || break
+    done
     counters_are b '.rcvd_rnr_err > 0'
     all_arrived_whole b
 }

@@ -16,6 +16,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "connect.h"
 
 enum {
     CLIENTS_MAX = 256,
@@ -100,13 +101,6 @@ static void remove_client(UNUSED size_t index)
 /* Each is connected to itself. */
 static void add_qp(size_t index)
 {
-    static const int masks[] = {
-        [IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-        [IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                        IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-        [IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                        IBV_QP_MAX_QP_RD_ATOMIC,
-    };
     struct ibv_qp_init_attr shape = {
         .send_cq = self.cq,
         .recv_cq = self.cq,
@@ -121,8 +115,7 @@ static void add_qp(size_t index)
         .ah_attr = {.is_global = 1, .port_num = 1, .grh = {.dgid = gid, .hop_limit = 1}},
     };
 
-    for (path.qp_state = IBV_QPS_INIT; path.qp_state <= IBV_QPS_RTS; path.qp_state++)
-        done(ibv_modify_qp(qp, &path, IBV_QP_STATE | masks[path.qp_state]), "connect a queue pair");
+    raise_to_rts(qp, &path);
 }
 
 static void remove_qp(size_t index)

@@ -2,12 +2,12 @@
 #include "copier/copier.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/futex.h"
 #include "base/scheduler.h"
+#include "base/thread.h"
 
 void *copier_unlikely_address(void)
 {
@@ -48,7 +48,6 @@ static void *run(void *argument)
 void copier_start(struct copier *copier, struct ext_copier *shared)
 {
     struct stat pids;
-    sigset_t all, previous;
 
     copier->shared = shared;
     shared->anchor = 1;
@@ -57,14 +56,8 @@ void copier_start(struct copier *copier, struct ext_copier *shared)
         return;
     shared->pid_namespace = pids.st_ino;
     shared->state = EXT_COPIER_IDLE;
-    /* The program's signals are for its own threads. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    copier->running = pthread_create(&copier->thread, NULL, run, shared) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (copier->running)
-        pthread_setname_np(copier->thread, "rnic-copier");
-    else
+    copier->running = thread_start(&copier->thread, "rnic-copier", run, shared) == 0;
+    if (!copier->running)
         shared->state = EXT_COPIER_ABSENT;
 }
 

@@ -3,13 +3,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "base/futex.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "contract/event.h"
 #include "queue/flush.h"
 #include "verbs/async.h"
@@ -185,7 +185,6 @@ static void *run(void *argument)
 int watch_start(struct context *context, int events_fd)
 {
     struct watch *watch = &context->watch;
-    sigset_t all, previous;
 
     if (events_fd < 0)
         return -EPROTO;
@@ -193,15 +192,7 @@ int watch_start(struct context *context, int events_fd)
     watch->nudge_fd = eventfd(0, EFD_CLOEXEC);
     if (watch->nudge_fd < 0)
         return -errno;
-    /* The program's signals are for its own threads. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int error = pthread_create(&watch->thread, NULL, run, context);
-
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (!error)
-        pthread_setname_np(watch->thread, "rnic-watch");
-    return -error;
+    return thread_start(&watch->thread, "rnic-watch", run, context);
 }
 
 void watch_finish(struct context *context)

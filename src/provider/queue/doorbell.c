@@ -87,6 +87,10 @@ void doorbells_make_way(const struct doorbells *all, bool say_where)
 
 void doorbells_disconnect(const struct doorbells *all)
 {
-    (void)mmap(all->mapping, all->bytes, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    /*
+     * Other threads may be ringing, and the kernel gives them the old page or the new one. Not
+     * mmap(): ThreadSanitizer counts that as a plain store to every byte, and so as a race.
+     */
+    syscall(SYS_mmap, all->mapping, all->bytes, (long)(PROT_READ | PROT_WRITE),
+            (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE), -1L, 0L);
 }

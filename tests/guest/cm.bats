@@ -30,6 +30,12 @@ setup_file() {
     wait_until json_is '.[0].state == "ACTIVE"' on_host rnicctl -j link show
 }
 
+teardown() {
+    rnic_teardown
+    on_host lose_nothing
+    on_host stop
+}
+
 kernel_listens() {
     rdma resource show cm_id | grep -q LISTEN
 }
@@ -70,13 +76,13 @@ pings_both_ways() {
     on_host lose 10
     pings_both_ways $RXE4 $OURS4 6
     json_is '.[0].port.faults_injected > 0' on_host rnicctl -j stats
-    on_host lose_nothing
+    json_is '[.. | .counter? | objects][0].packets > 0' on_host nft -j list ruleset
 }
 
 @test "each side rejects a port with no listener" {
-    run ! rping -c -a $OURS4
+    run ! timeout "$DEADLINE" rping -C 1 -c -a $OURS4
     contains "$output" "RDMA_CM_EVENT_REJECTED, error 8"
-    run ! on_host rnicctl run -- rping -c -a $RXE4
+    run ! on_host rnicctl run -- rping -C 1 -c -a $RXE4
     contains "$output" "RDMA_CM_EVENT_REJECTED, error 8"
 }
 

@@ -5,6 +5,8 @@ load lab/guest
 RXE4=192.0.2.2 RXE6=2001:db8::2 OURS4=192.0.2.254 OURS6=2001:db8::fe MANA4=192.0.2.1
 TRACING=/sys/kernel/tracing
 EVERY_OPERATION=send,send-imm,write,write-imm,read,fetch-add,compare-swap
+# rxe can hang when it has to repeat a fenced request: see docs/roce.md.
+BYTECHECK=(bytecheck --events --no-fences)
 
 # interface_with MAC
 interface_with() {
@@ -72,7 +74,7 @@ meet() {
 
 # bytecheck starts transfers from both sides. An emulated guest can be silent for a second.
 exchange() {
-    meet "$1" -g bytecheck --events --qps 2 --max-size 100K --ack-timeout 18 \
+    meet "$1" -g "${BYTECHECK[@]}" --qps 2 --max-size 100K --ack-timeout 18 \
         --operations $EVERY_OPERATION "${@:2}"
 }
 
@@ -92,8 +94,8 @@ exchange() {
     wait_until "${mana[@]}" ping -c 1 -W 1 $RXE4
     for percent in 0 5; do
         on_host lose $percent
-        pair 18515 bytecheck --events -d rxe0 -g "$(kernel_gid rxe0 c000:0202)" --- \
-            "${mana[@]}" bytecheck --events -d mana_0 -g "$(kernel_gid mana_0 c000:0201)" \
+        pair 18515 "${BYTECHECK[@]}" -d rxe0 -g "$(kernel_gid rxe0 c000:0202)" --- \
+            "${mana[@]}" "${BYTECHECK[@]}" -d mana_0 -g "$(kernel_gid mana_0 c000:0201)" \
             --rounds 8 --max-size 32K --ack-timeout 17 --segments 1 $RXE4
     done
     packets_were_lost
@@ -106,9 +108,8 @@ exchange() {
     no_icrc_was_wrong
 }
 
-# One request at a time: after an RNR NAK, rxe can forget the request that followed the refused one.
 @test "each side waits out the other's RNR NAKs" {
-    exchange 6 --rounds 10 --late-receives --depth 1 --operations send,send-imm,write-imm
+    exchange 6 --rounds 10 --late-receives
     json_is '.[0].port | .rcvd_rnr_err > 0' on_host rnicctl -j stats
 }
 
@@ -166,8 +167,8 @@ END
         jq -e '.[] | select(.address == "198.51.100.1" and .vlan == 7).index')
     spawn tags tcpdump -n -i trunk -c 10 'vlan 7 and udp port 4791 and src 198.51.100.1'
     wait_until grep -q listening tags.log
-    pair 18515 bytecheck --events -d rxe1 -g "$(kernel_gid rxe1 c633:6402)" --- \
-        "${ours[@]}" rnicctl run -- bytecheck --events -g "$index" --rounds 5 --max-size 32K \
+    pair 18515 "${BYTECHECK[@]}" -d rxe1 -g "$(kernel_gid rxe1 c633:6402)" --- \
+        "${ours[@]}" rnicctl run -- "${BYTECHECK[@]}" -g "$index" --rounds 5 --max-size 32K \
         --ack-timeout 18 198.51.100.2
     finish tags
     no_icrc_was_wrong

@@ -53,6 +53,7 @@ static const struct setting {
     {"region", 'r', NUMBER, SHARED(region), 1, 1ULL << 40, "bytes to register (what is needed)"},
     {"sweep", 'w', FLAG, SHARED(sweep), 0, 0, "also write and read the whole region"},
     {"late-receives", 'L', FLAG, SHARED(late_receives), 0, 0, "post receives after the sends"},
+    {"no-fences", 'F', FLAG, SHARED(no_fences), 0, 0, "fence no request"},
     {"mtu", 'm', NUMBER, SHARED(mtu), 256, 4096, "path MTU (the largest that both have)"},
     {"psn", 'N', NUMBER, SHARED(psn), 0, 0xffffff, "first PSN (just below the wrap)"},
     {"ack-timeout", 'u', NUMBER, SHARED(ack_timeout), 0, 31, "4.096 us * 2^N (14)"},

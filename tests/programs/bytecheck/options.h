@@ -42,6 +42,7 @@ struct workload {
     uint64_t ack_timeout;
     uint64_t sweep;
     uint64_t late_receives;
+    uint64_t no_fences;
 };
 
 struct options {

@@ -88,7 +88,7 @@ static void draw(struct rng *rng, const struct workload *workload, struct transf
     transfer->data_seed = rng_next(rng);
     transfer->operand = rng_next(rng);
     transfer->flags = rng_chance(rng, 50) ? IBV_SEND_SIGNALED : 0;
-    if (rng_chance(rng, 10))
+    if (rng_chance(rng, 10) && !workload->no_fences)
         transfer->flags |= IBV_SEND_FENCE;
     if (!is_fetch(transfer->operation) && transfer->length &&
         transfer->length <= workload->inline_size)

@@ -9,8 +9,8 @@
 static int create_eq(struct channel *channel, uint64_t region, struct refusal *why)
 {
     struct gdma *gdma = object_gdma(&channel->object);
-    int error =
-        interrupt_open(gdma, channel->memory->host, CHANNEL_BYTES, &channel->interrupt, why);
+    int error = interrupt_open(gdma, ring_memory_host(&channel->memory), CHANNEL_BYTES,
+                               &channel->interrupt, why);
 
     if (error)
         return error;
@@ -52,5 +52,5 @@ void channel_release(struct object *object)
     if (channel->created)
         eq_destroy(object_gdma(object), channel->ring.id);
     interrupt_close(channel->interrupt);
-    rings_release(object->context, channel->memory);
+    rings_release(object->context, &channel->memory);
 }

@@ -4,6 +4,7 @@
 #include "mana/registers.h"
 #include "rdma/event_socket.h"
 #include "rdma/private.h"
+#include "rdma/slabs.h"
 #include "rdma/usage.h"
 #include "service/json.h"
 #include "service/monitor.h"
@@ -31,6 +32,7 @@ struct context *context_new(const struct client_identity *owner)
     context->usage = usage;
     context->references = 1;
     list_init(&context->link);
+    list_init(&context->slabs);
     for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
         list_init(&context->objects[kind]);
     return context;
@@ -154,6 +156,7 @@ void context_close(struct context *context)
         while (!list_is_empty(&context->objects[kind]))
             object_release(list_first(&context->objects[kind], struct object, link));
     map_clear(&context->handles);
+    slabs_clear(context);
     leave_bus(context);
     free_doorbell(context);
     event_socket_close(context->events);

@@ -40,6 +40,7 @@ struct context {
     unsigned int references;
     struct usage *usage;
     struct bus_context *bus;
+    struct list slabs;
     struct map handles;
     uint32_t last_handle;
     bool has_doorbell;

@@ -100,16 +100,16 @@ int cq_create(struct context *context, const struct cq_spec *spec, struct cq **o
     return object_finish(&cq->object, error);
 }
 
-static struct ext_cq_trailer *trailer_of(const struct bus_mapping *memory, const struct ring *ring)
+static struct ext_cq_trailer *trailer_of(const struct ring_memory *memory, const struct ring *ring)
 {
-    return (struct ext_cq_trailer *)((char *)memory->host + ring->bytes);
+    return (struct ext_cq_trailer *)(ring_memory_host(memory) + ring->bytes);
 }
 
 /* The program neither polls nor arms meanwhile, and the command orders these stores. */
 static int move_entries(struct cq *cq, struct ext_cq_trailer *to, uint64_t region,
                         struct refusal *why)
 {
-    struct ext_cq_trailer *from = trailer_of(cq->memory, &cq->ring);
+    struct ext_cq_trailer *from = trailer_of(&cq->memory, &cq->ring);
     struct ext_resize_cq_request request = {.cq = cq->adapter_handle, .region = region};
 
     to->arms = from->arms;
@@ -121,7 +121,7 @@ static int move_entries(struct cq *cq, struct ext_cq_trailer *to, uint64_t regio
 int cq_resize(struct cq *cq, uint32_t cqe, uint32_t bytes, struct refusal *why)
 {
     struct context *context = cq->object.context;
-    struct bus_mapping *spare = NULL;
+    struct ring_memory spare = {0};
     struct ring ring = cq->ring;
     uint64_t region = 0;
     int error = check_extended(context->device, "way to resize a CQ", why);
@@ -132,20 +132,20 @@ int cq_resize(struct cq *cq, uint32_t cqe, uint32_t bytes, struct refusal *why)
         error =
             ring_create(context, bytes, sizeof(struct ext_cq_trailer), &spare, &ring, &region, why);
     if (!error)
-        error = move_entries(cq, trailer_of(spare, &ring), region, why);
+        error = move_entries(cq, trailer_of(&spare, &ring), region, why);
     if (error == -EINVAL && region)
         refusal_set(why, "cqe is %u, and the CQ holds more entries than that", cqe);
     if (error) {
         region_destroy(&context->device->gdma, region);
     } else {
-        struct bus_mapping *old = cq->memory;
+        struct ring_memory old = cq->memory;
 
         cq->memory = spare;
         cq->ring = ring;
         cq->cqe = cqe;
         spare = old;
     }
-    rings_release(context, spare);
+    rings_release(context, &spare);
     return error;
 }
 
@@ -159,7 +159,7 @@ void cq_release(struct object *object)
     object_unindex(object, &device->rdma->cqs, cq->ring.id);
     if (cq->adapter_handle)
         GDMA_DESTROY(&device->gdma, MANA_CMD_DESTROY_CQ, &request);
-    rings_release(object->context, cq->memory);
+    rings_release(object->context, &cq->memory);
     if (cq->channel)
         cq->channel->object.users--;
 }

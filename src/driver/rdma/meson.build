@@ -12,6 +12,7 @@ driver_sources += files(
   'qp_create.c',
   'qp_modify.c',
   'rings.c',
+  'slabs.c',
   'srq.c',
   'statistics.c',
   'transitions.c',

@@ -17,6 +17,18 @@ struct ring {
     uint64_t offset; /* in the arena */
 };
 
+/* The pages that hold an object's rings: all of a mapping, or a piece of a slab's. */
+struct ring_memory {
+    struct bus_mapping *mapping; /* NULL if there are none */
+    struct slab *slab;
+    uint64_t offset, length; /* in the mapping */
+};
+
+static inline char *ring_memory_host(const struct ring_memory *memory)
+{
+    return (char *)memory->mapping->host + memory->offset;
+}
+
 struct pd {
     struct object object;
     uint64_t adapter_handle;
@@ -51,7 +63,7 @@ struct mw {
 
 struct channel {
     struct object object;
-    struct bus_mapping *memory;
+    struct ring_memory memory;
     struct ring ring;
     struct interrupt *interrupt;
     bool created; /* the adapter has the EQ */
@@ -61,7 +73,7 @@ struct cq {
     struct object object;
     uint64_t adapter_handle;
     struct channel *channel; /* or NULL */
-    struct bus_mapping *memory;
+    struct ring_memory memory;
     struct ring ring;
     uint32_t cqe; /* as the program asked */
 };
@@ -70,7 +82,7 @@ struct srq {
     struct object object;
     uint64_t adapter_handle;
     struct pd *pd;
-    struct bus_mapping *memory;
+    struct ring_memory memory;
     struct ring ring;
     uint32_t max_wr, max_sge;
     uint32_t limit; /* 0 when not armed */
@@ -84,7 +96,7 @@ struct qp {
     struct pd *pd;
     struct cq *send_cq, *recv_cq;
     struct srq *srq; /* or NULL */
-    struct bus_mapping *memory;
+    struct ring_memory memory;
     struct ring send, recv, read;
     /*
      * All that was set, with `cap`. `qp_state` also follows failures that the adapter reports; the

@@ -1,6 +1,7 @@
 /* What the files of rdma/ share. */
 #pragma once
 
+#include "gdma/region.h"
 #include "rdma/rdma.h"
 
 /* Kept from when a device starts until it stops. */
@@ -51,16 +52,20 @@ static inline struct gdma *object_gdma(const struct object *object)
 int ring_check_size(const char *field, uint32_t bytes, struct refusal *why);
 
 /* Waits. */
-int rings_allocate(struct context *context, uint64_t bytes, struct bus_mapping **memory,
+int rings_allocate(struct context *context, uint64_t bytes, struct ring_memory *memory,
                    struct refusal *why);
 
-/* NULL is nothing. Waits. */
-void rings_release(struct context *context, struct bus_mapping *memory);
+/* Empty memory is nothing. Waits. */
+void rings_release(struct context *context, const struct ring_memory *memory);
+
+/* The pages of `length` bytes at `offset` in `memory`. Says in `ring` where the client has them. */
+struct region_pages ring_place(const struct ring_memory *memory, uint64_t offset, uint64_t length,
+                               struct ring *ring);
 
 /*
  * Allocates one ring, and `trailer` bytes after it, with their region. `*memory` is the caller's to
  * release, also after an error. Waits.
  */
 int ring_create(struct context *context, uint32_t bytes, uint32_t trailer,
-                struct bus_mapping **memory, struct ring *ring, uint64_t *region,
+                struct ring_memory *memory, struct ring *ring, uint64_t *region,
                 struct refusal *why);

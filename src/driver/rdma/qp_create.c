@@ -92,14 +92,9 @@ static int create_regions(struct qp *qp, struct layout *layout, struct refusal *
     struct region_pages pages[MANA_RC_QUEUES];
 
     _Static_assert(MANA_RC_QUEUES <= REGIONS_AT_ONCE, "they are made together");
-    for (size_t i = 0; i < MANA_RC_QUEUES; i++) {
-        pages[i] = (struct region_pages){
-            .mapping = qp->memory,
-            .first_page = layout->rings[i].offset / MANA_PAGE_SIZE,
-            .length = layout->lengths[i],
-        };
-        layout->rings[i].offset += qp->memory->arena_offset;
-    }
+    for (size_t i = 0; i < MANA_RC_QUEUES; i++)
+        pages[i] =
+            ring_place(&qp->memory, layout->rings[i].offset, layout->lengths[i], &layout->rings[i]);
     return regions_create(object_gdma(&qp->object), pages, MANA_RC_QUEUES, layout->regions, why);
 }
 
@@ -107,7 +102,7 @@ static int create_native(struct qp *qp, const struct qp_spec *spec, struct layou
                          struct refusal *why)
 {
     struct context *context = qp->object.context;
-    struct mana_rollback *rollback = (void *)((char *)qp->memory->host + spec->send_bytes);
+    struct mana_rollback *rollback = (void *)(ring_memory_host(&qp->memory) + spec->send_bytes);
     struct mana_create_rc_qp_request request = {
         .adapter = context->device->adapter,
         .pd = qp->pd->adapter_handle,
@@ -229,6 +224,6 @@ void qp_release(struct object *object)
     object_unindex(object, &device->qps, qp->number);
     if (qp->adapter_handle)
         GDMA_DESTROY(&device->gdma, MANA_CMD_DESTROY_QP, &request);
-    rings_release(object->context, qp->memory);
+    rings_release(object->context, &qp->memory);
     count_uses(qp, -1);
 }

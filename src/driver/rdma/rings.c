@@ -3,6 +3,7 @@
 #include "mana/queue.h"
 #include "mana/registers.h"
 #include "rdma/private.h"
+#include "rdma/slabs.h"
 #include "rdma/usage.h"
 
 #define RING_MAX_BYTES (1u << 30)
@@ -15,29 +16,38 @@ int ring_check_size(const char *field, uint32_t bytes, struct refusal *why)
                   bytes, MANA_RING_MIN_SIZE, RING_MAX_BYTES);
 }
 
-int rings_allocate(struct context *context, uint64_t bytes, struct bus_mapping **memory,
+int rings_allocate(struct context *context, uint64_t bytes, struct ring_memory *memory,
                    struct refusal *why)
 {
     int error = usage_charge(context->usage, USAGE_QUEUE_BYTES, bytes, why);
 
     if (error)
         return error;
-    error = dma_allocate(&context->device->gdma, context->bus, bytes, memory, why);
+    error = slabs_take(context, bytes, memory, why);
     if (error)
         usage_credit(context->usage, USAGE_QUEUE_BYTES, bytes);
     return error;
 }
 
-void rings_release(struct context *context, struct bus_mapping *memory)
+void rings_release(struct context *context, const struct ring_memory *memory)
 {
-    if (!memory)
+    if (!memory->mapping)
         return;
     usage_credit(context->usage, USAGE_QUEUE_BYTES, memory->length);
-    dma_release(&context->device->gdma, memory);
+    slabs_give(context, memory);
+}
+
+struct region_pages ring_place(const struct ring_memory *memory, uint64_t offset, uint64_t length,
+                               struct ring *ring)
+{
+    offset += memory->offset;
+    ring->offset = memory->mapping->arena_offset + offset;
+    return (struct region_pages){
+        .mapping = memory->mapping, .first_page = offset / MANA_PAGE_SIZE, .length = length};
 }
 
 int ring_create(struct context *context, uint32_t bytes, uint32_t trailer,
-                struct bus_mapping **memory, struct ring *ring, uint64_t *region,
+                struct ring_memory *memory, struct ring *ring, uint64_t *region,
                 struct refusal *why)
 {
     int error = ring_check_size("bytes", bytes, why);
@@ -47,8 +57,7 @@ int ring_create(struct context *context, uint32_t bytes, uint32_t trailer,
     if (error)
         return error;
     ring->bytes = bytes;
-    ring->offset = (*memory)->arena_offset;
-    struct region_pages pages = {.mapping = *memory, .length = (uint64_t)bytes + trailer};
+    struct region_pages pages = ring_place(memory, 0, memory->length, ring);
 
     return region_create(&context->device->gdma, &pages, region, why);
 }

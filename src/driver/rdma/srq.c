@@ -87,6 +87,6 @@ void srq_release(struct object *object)
     object_unindex(object, &device->rdma->srqs, srq->ring.id);
     if (srq->adapter_handle)
         GDMA_DESTROY(&device->gdma, EXT_DESTROY_SRQ, &request);
-    rings_release(object->context, srq->memory);
+    rings_release(object->context, &srq->memory);
     srq->pd->object.users--;
 }

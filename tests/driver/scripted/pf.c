@@ -176,7 +176,8 @@ static uint32_t create_eq(const struct mana_create_queue_request *request, struc
     if (!region || !region->mapping || !region->mapping->host || region->owner ||
         region->mapping->length < request->size)
         return EXT_STATUS_NOT_FOUND;
-    uint32_t id = channel_add_eq(region->mapping->host, request->size, request->vector);
+    char *end = (char *)region->mapping->host + region->end_page * MANA_PAGE_SIZE;
+    uint32_t id = channel_add_eq(end - request->size, request->size, request->vector);
 
     if (!id)
         return EXT_STATUS_EXHAUSTED;

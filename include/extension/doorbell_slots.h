@@ -39,6 +39,9 @@ enum {
     EXT_EXPRESS_SLOTS = 4,
 };
 
+/* As `crowded_cpu`: the program is to yield wherever it runs. */
+#define EXT_EVERY_CPU UINT32_MAX
+
 /* Page-aligned, in the context's arena. Starts zeroed; pages never touched cost nothing. */
 struct ext_doorbell_slots {
     /* The adapter is not looking at this context. Whoever clears it writes the wake eventfd. */

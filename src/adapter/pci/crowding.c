@@ -19,8 +19,15 @@ static uint32_t hint(_Atomic uint32_t *word)
 
 static void set_crowded(struct ext_doorbell_slots *slots, uint32_t cpu)
 {
-    if (hint(&slots->crowded_cpu) != cpu)
+    uint32_t before = hint(&slots->crowded_cpu);
+
+    if (before != cpu && before != EXT_EVERY_CPU)
         atomic_store_explicit(&slots->crowded_cpu, cpu, memory_order_relaxed);
+}
+
+void crowding_expect_packets(struct ext_doorbell_slots *slots)
+{
+    set_crowded(slots, EXT_EVERY_CPU);
 }
 
 void crowding_note(struct crowding *crowding, struct ext_doorbell_slots *slots,

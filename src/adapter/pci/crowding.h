@@ -17,6 +17,12 @@ void crowding_note(struct crowding *crowding, struct ext_doorbell_slots *slots,
                    uint32_t *turns_alone);
 
 /*
+ * Has a program yield wherever it polls, from now on. It cannot see that a packet has woken the
+ * adapter, or its peer's adapter on the same host, and a yield costs little beside a packet.
+ */
+void crowding_expect_packets(struct ext_doorbell_slots *slots);
+
+/*
  * Moves the adapter to another core if it runs on this program's, and spinning after the program's
  * work keeps failing. It then preempts the program for each request, and so never gets a batch. The
  * kernel does not mend that even when a core is idle, as it seldom sees both ready to run.

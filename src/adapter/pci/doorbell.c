@@ -251,6 +251,12 @@ void doorbells_collect(struct doorbells *doorbells, uint32_t page)
         ext_doorbell_collect(doorbells->pages[page].slots, true, ring, &doorbells->pages[page]);
 }
 
+void doorbells_expect_packets(struct doorbells *doorbells, uint32_t page)
+{
+    if (doorbells->pages[page].slots)
+        crowding_expect_packets(doorbells->pages[page].slots);
+}
+
 void doorbells_want_receives(struct doorbells *doorbells, uint32_t number, bool wanted)
 {
     struct page *page = &doorbells->pages[number];

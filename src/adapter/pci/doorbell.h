@@ -49,6 +49,9 @@ bool doorbells_page_is_allocated(const struct doorbells *doorbells, uint32_t pag
  */
 void doorbells_collect(struct doorbells *doorbells, uint32_t page);
 
+/* Says that the page's program talks to another adapter. */
+void doorbells_expect_packets(struct doorbells *doorbells, uint32_t page);
+
 /*
  * Counts up or down those who must hear at once of receives posted through this page. After
  * counting up, collect once more: a receive may have been posted just before.

@@ -31,6 +31,8 @@ int carrier_open(struct qp *qp)
     bool on_wire =
         rdma->intercepting || !stays_here(qp) || (partner && partner->carrier == rdma->wire);
 
+    if (!stays_here(qp))
+        doorbells_expect_packets(rdma->setup.doorbells, qp->sq.queue.doorbell_page);
     return open_with(qp, on_wire && rdma->wire ? rdma->wire : &local_carrier);
 }
 

@@ -171,7 +171,11 @@ static void send_oldest(struct qp *qp, struct request *request)
     if (!fits)
         return;
     memcpy(datagram.path.source_mac, rdma->mac, sizeof(rdma->mac));
-    if (!rdma->intercepting && rdma_has_address(rdma, datagram.path.destination_gid))
+    bool stays_here = rdma_has_address(rdma, datagram.path.destination_gid);
+
+    if (!stays_here)
+        doorbells_expect_packets(rdma->setup.doorbells, qp->sq.queue.doorbell_page);
+    if (stays_here && !rdma->intercepting)
         datagram_deliver(rdma, &datagram);
     else if (rdma->wire)
         rdma->wire->send_datagram(rdma->wire, &datagram);

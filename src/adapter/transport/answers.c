@@ -221,7 +221,7 @@ void roce_responder_turn(struct roce_qp *qp)
         roce_turn_flush(qp);
         rs->running = false;
         qp->port->ops->refused(qp);
-    } else if (rs->reply) {
+    } else if (rs->reply && !qp->dialogue.holding) {
         add_reply(qp, rs->reply,
                   rs->reply == ROCE_ACK ? last_psn_to_acknowledge(rs) : rs->expected);
         rs->reply = 0;

@@ -1,5 +1,6 @@
 transport_sources = files(
   'answers.c',
+  'dialogue.c',
   'icrc.c',
   'packet.c',
   'path.c',

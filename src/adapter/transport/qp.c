@@ -20,6 +20,9 @@ bool roce_port_run(struct roce_port *port)
     roce_responder_turn(qp);
     roce_turn_flush(qp);
     roce_requester_turn(qp);
+    /* Last, since only the last segment of a datagram may be shorter than the others. */
+    if (port->burst.count && roce_dialogue_answer(qp))
+        roce_responder_turn(qp);
     roce_turn_flush(qp);
     return !list_is_empty(&port->ready);
 }
@@ -58,6 +61,13 @@ void roce_qp_start(struct roce_qp *qp, uint32_t psn)
 
 void roce_qp_stop(struct roce_qp *qp)
 {
+    bool owes_ack = qp->dialogue.holding;
+
+    qp->dialogue = (struct roce_dialogue){0};
+    if (owes_ack && !qp->port->burst.count) {
+        roce_responder_turn(qp);
+        roce_turn_flush(qp);
+    }
     roce_requester_stop(qp);
     qp->responder.running = false;
     list_remove(&qp->ready_link);
@@ -75,7 +85,7 @@ static bool is_response(const struct roce_packet *packet)
            packet->operation == ROCE_ATOMIC_ACKNOWLEDGE;
 }
 
-void roce_qp_receive(struct roce_qp *qp, const struct roce_packet *packets, unsigned count)
+static void take_in_order(struct roce_qp *qp, const struct roce_packet *packets, unsigned count)
 {
     for (unsigned at = 0; at < count;) {
         const struct roce_packet *packet = &packets[at];
@@ -92,6 +102,27 @@ void roce_qp_receive(struct roce_qp *qp, const struct roce_packet *packets, unsi
     }
 }
 
+/* Whether these are requests, and then a plain ACK. */
+static bool ack_follows_requests(const struct roce_packet *packets, unsigned count)
+{
+    if (count < 2 || packets[count - 1].operation != ROCE_ACKNOWLEDGE ||
+        (packets[count - 1].syndrome & ROCE_SYNDROME_KIND) != ROCE_KIND_ACK)
+        return false;
+    for (unsigned i = 0; i < count - 1; i++) {
+        if (is_response(&packets[i]))
+            return false;
+    }
+    return true;
+}
+
+void roce_qp_receive(struct roce_qp *qp, const struct roce_packet *packets, unsigned count)
+{
+    /* So that a program sees its send complete before it sees the answer, as it does locally. */
+    if (ack_follows_requests(packets, count))
+        take_in_order(qp, &packets[--count], 1);
+    take_in_order(qp, packets, count);
+}
+
 bool roce_qp_is_idle(const struct roce_qp *qp)
 {
     const struct roce_responder *rs = &qp->responder;
@@ -103,6 +134,7 @@ bool roce_qp_is_idle(const struct roce_qp *qp)
 void roce_qp_expire(struct roce_qp *qp)
 {
     qp->timer = 0;
+    roce_dialogue_expire(qp);
     if (qp->requester.running)
         roce_requester_expire(qp);
 }

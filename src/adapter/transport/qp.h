@@ -2,10 +2,11 @@
  * The RC and UC transports, as a state machine with no socket, clock or allocation.
  *
  * The owner sets `port->now`, reports doorbells, packets and timers, and then calls
- * roce_port_run() until it returns false. Only that call sends.
+ * roce_port_run() until it returns false. Only that call sends, and roce_qp_stop().
  */
 #pragma once
 
+#include "transport/dialogue.h"
 #include "transport/path.h"
 #include "transport/requester.h"
 #include "transport/responder.h"
@@ -37,6 +38,7 @@ struct roce_qp {
     } limits;                /* the owner's to set, at any time */
     struct roce_requester requester;
     struct roce_responder responder;
+    struct roce_dialogue dialogue;
 };
 
 void roce_port_init(struct roce_port *port, const struct roce_operations *ops);
@@ -54,7 +56,10 @@ void roce_qp_connect(struct roce_qp *qp, struct roce_path *path, uint32_t peer_q
 /* Starts sending, from the oldest request, at `psn`. */
 void roce_qp_start(struct roce_qp *qp, uint32_t psn);
 
-/* Ends all work at once and completes nothing. The queue pair and its path may then be freed. */
+/*
+ * Sends an ACK that was held back, ends all work and completes nothing. The queue pair and its path
+ * may then be freed.
+ */
 void roce_qp_stop(struct roce_qp *qp);
 
 /* Asks for a turn. The owner calls it when requests have been posted. */

@@ -83,8 +83,11 @@ static enum roce_verdict deliver(struct roce_qp *qp, const struct roce_packet *p
     rs->in_message = !delivery.tail;
     rs->msn += !rs->in_message;
     rs->nak_sent = false;
-    if (qp->service == ROCE_RC && (wants_ack || rs->reply))
-        reply(qp, ROCE_ACK);
+    if (qp->service != ROCE_RC || !(wants_ack || rs->reply))
+        return ROCE_ACCEPTED;
+    if ((last->flags & ROCE_ONLY) == ROCE_ONLY && !rs->reply && !rs->unanswered)
+        roce_dialogue_hear(qp);
+    reply(qp, ROCE_ACK);
     return ROCE_ACCEPTED;
 }
 
@@ -164,6 +167,7 @@ static unsigned receive_reliable(struct roce_qp *qp, const struct roce_packet *p
     struct roce_responder *rs = &qp->responder;
     uint64_t psn = roce_psn_widen(rs->expected, packets->psn);
 
+    roce_dialogue_interrupt(qp);
     if (rs->refusal)
         roce_count(qp, ROCE_EVENT_DROPPED);
     else if (psn > rs->expected)
@@ -175,7 +179,6 @@ static unsigned receive_reliable(struct roce_qp *qp, const struct roce_packet *p
         roce_responder_reject(qp, ROCE_BAD_OPCODE, packets);
     else if (!roce_fetches(packets->operation))
         return take_payload(qp, packets, count);
-
     else
         roce_answer_accept(qp, packets);
     return 1;

@@ -80,7 +80,7 @@ void doorbells_make_way(const struct doorbells *all, bool say_where)
 
     if (say_where && !hint_is(&slots->program_cpu, cpu))
         atomic_store_explicit(&slots->program_cpu, cpu, memory_order_relaxed);
-    if (hint_is(&slots->crowded_cpu, cpu) ||
+    if (hint_is(&slots->crowded_cpu, cpu) || hint_is(&slots->crowded_cpu, EXT_EVERY_CPU) ||
         (hint_is(&slots->adapter_cpu, cpu) && hint_is(&slots->asleep, 0)))
         sched_yield();
 }

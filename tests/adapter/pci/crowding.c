@@ -25,6 +25,15 @@ TEST(programs_that_take_turns_on_a_core_yield_it_until_one_is_alone)
     ck_assert_uint_eq(programs[2].crowded_cpu, 0);
 }
 
+TEST(a_program_with_a_peer_on_the_wire_goes_on_yielding_everywhere)
+{
+    crowding_expect_packets(&programs[0]);
+    ring_from(1, 1);
+    for (int i = 0; i < 600; i++)
+        ring_from(0, 1);
+    ck_assert_uint_eq(programs[0].crowded_cpu, EXT_EVERY_CPU);
+}
+
 TEST(a_program_that_has_moved_or_gone_crowds_nobody)
 {
     ring_from(0, 1);

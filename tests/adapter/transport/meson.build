@@ -8,7 +8,7 @@ simulator = declare_dependency(link_whole: simulator_library, dependencies: adap
 
 unit_tests += {
   'adapter-transport': {
-    'sources': files('congestion.c', 'packets.c', 'requester.c', 'responder.c'),
+    'sources': files('congestion.c', 'dialogue.c', 'packets.c', 'requester.c', 'responder.c'),
     'dependencies': [simulator],
   },
 }

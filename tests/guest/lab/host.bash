@@ -133,6 +133,6 @@ boot() {
         -object "memory-backend-memfd,id=memory,size=$memory,share=on" \
         -nodefaults -display none -serial "file:$LAB_SHARE/console.log" -serial stdio \
         -kernel "${image[0]}" -initrd "$RNIC_RUNTIME_DIR/initrd.cpio" \
-        -append "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off check=$1 ${kernel_args[*]}" \
+        -append "console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable mitigations=off check=$1 ${kernel_args[*]}" \
         "${qemu_args[@]}" </dev/null 2>"$LAB_SHARE/qemu.log"
 }

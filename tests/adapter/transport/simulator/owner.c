@@ -184,6 +184,7 @@ static enum roce_verdict deliver(struct roce_qp *qp, const struct roce_delivery 
     note_progress(sender);
     if (delivery->tail) {
         check_tail(job, delivery->tail);
+        job->completions_before = sender->peer->completed;
         sender->executed++;
     }
     return ROCE_ACCEPTED;
@@ -247,6 +248,7 @@ static void transmit(struct roce_qp *qp, struct roce_burst *burst)
 {
     uint8_t *bytes = burst->bytes;
 
+    world.bursts++;
     for (unsigned i = 0; i < burst->count; bytes += burst->sizes[i++])
         network_send(container_of(qp, struct end, qp), bytes, burst->sizes[i]);
 }

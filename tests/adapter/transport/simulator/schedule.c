@@ -94,18 +94,37 @@ static void draw_work(struct end *end)
     }
 }
 
+/* The two ends take turns, mostly with short messages and soon, so that ACKs are held. */
+static void draw_dialogue(struct end *end)
+{
+    for (unsigned left = between(1, 2 * MOST_PLANNED); left; left--) {
+        struct roce_request request = draw_request(end);
+
+        if (chance(90) || request.operation == ROCE_LOCAL)
+            request = (struct roce_request){.operation = ROCE_SEND, .length = between(0, 256)};
+        world_plan_answer(world_plan(end, request), end,
+                          rng_size(&world.rng, chance(95) ? 100 * NS_PER_US : 5 * NS_PER_MS));
+        if (chance(95))
+            end = end->peer;
+    }
+}
+
 static void draw_connection(unsigned host)
 {
     uint32_t mtu = 256 << (chance(60) ? 0 : between(1, 4));
     uint32_t psn = chance(50) ? ROCE_PSN_MASK - between(0, 200) : between(0, ROCE_PSN_MASK);
     struct end *end = world_connect(host, chance(90) ? ROCE_RC : ROCE_UC, mtu, psn);
 
+    if (end->qp.service == ROCE_RC && chance(20))
+        draw_dialogue(end);
     draw_work(end);
     draw_work(end->peer);
     if (end->qp.service == ROCE_UC || !end->planned || !chance(10))
         return;
 
     struct job *job = &end->jobs[between(0, end->planned - 1)];
+    if (job->post_at == UINT64_MAX) /* the peer would wait for it for ever */
+        return;
     job->doom = job->request.operation == ROCE_LOCAL ? DOOM_LOCAL : between(1, DOOM_LOCAL);
     /* A side that is left alone must notice. */
     end->qp.limits.ack_timeout = end->peer->qp.limits.ack_timeout = 14;

@@ -19,7 +19,7 @@ void world_reset(uint64_t seed, unsigned hosts)
     world.seed = world.rng.state = seed;
     world.now = 1;
     world.host_count = hosts;
-    world.end_count = world.sent = 0;
+    world.end_count = world.sent = world.bursts = 0;
     world.network = (struct network){.latency = 20 * NS_PER_US, .packet_time = NS_PER_US};
     list_init(&world.network.flights);
     for (struct host *host = world.hosts; host < world.hosts + hosts; host++) {
@@ -71,6 +71,21 @@ struct job *world_plan(struct end *end, struct roce_request request)
     return job;
 }
 
+struct job *world_plan_answer(struct job *job, const struct end *end, uint64_t think)
+{
+    job->post_at = UINT64_MAX;
+    job->answers = end->peer->planned;
+    job->think = think;
+    return job;
+}
+
+static bool is_due(const struct end *end, struct job *job)
+{
+    if (job->post_at == UINT64_MAX && end->peer->executed >= job->answers)
+        job->post_at = world.now + job->think;
+    return job->post_at <= world.now;
+}
+
 static uint64_t next_event(void)
 {
     uint64_t next = network_next();
@@ -94,7 +109,7 @@ static void step(void)
             end->timer = 0;
             roce_qp_expire(&end->qp);
         }
-        while (end->posted < end->planned && end->jobs[end->posted].post_at <= world.now) {
+        while (end->posted < end->planned && is_due(end, &end->jobs[end->posted])) {
             end->posted++;
             roce_qp_schedule(&end->qp);
         }

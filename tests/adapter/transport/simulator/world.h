@@ -27,6 +27,8 @@ struct job {
     struct roce_request request;
     enum doom doom;
     uint64_t post_at;
+    unsigned answers;       /* it is posted once so many of the peer's jobs have been executed, */
+    uint64_t think;         /* and this long after */
     uint64_t receive_delay; /* from when the peer first wants a receive for it */
 
     uint32_t psn;
@@ -35,6 +37,7 @@ struct job {
     uint32_t asked;  /* bytes of a read, which may go in pieces */
     uint32_t placed; /* bytes */
     uint64_t completed_at;
+    unsigned completions_before; /* at its receiver, when it was delivered */
 };
 
 struct host {
@@ -84,7 +87,7 @@ extern struct world {
     struct end ends[MOST_ENDS];
     unsigned end_count;
     struct roce_packet log[LOGGED_PACKETS]; /* the first packets sent, without payload */
-    unsigned sent;
+    unsigned sent, bursts;
 } world;
 
 extern uint8_t contents[CONTENT_SIZE];
@@ -100,6 +103,8 @@ void world_reset(uint64_t seed, unsigned hosts);
 /* Connects a host to host 0, and returns its end. Both ends send from `psn`. */
 struct end *world_connect(unsigned host, enum roce_service service, uint32_t mtu, uint32_t psn);
 struct job *world_plan(struct end *end, struct roce_request request);
+/* Makes a job of `end` wait for all that its peer has planned so far. Returns the job. */
+struct job *world_plan_answer(struct job *job, const struct end *end, uint64_t think);
 /* Runs for at most `duration`. Returns true if nothing more can happen. */
 bool world_run(uint64_t duration);
 

@@ -37,7 +37,7 @@ run_from_page() {
 }
 
 @test "the manual's CI job passes" {
-    run_from_page "rnicctl run -- bash"
+    run_from_page "rnicctl run --private -- bash"
     [[ $(tail -n 1 page.log) == true ]]
 }
 

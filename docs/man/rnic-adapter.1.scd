@@ -59,6 +59,8 @@ it to a QEMU guest, or to a link of type *vfio-user*.
 
 # EXAMPLE
 
+As root, with *rnicd* running:
+
 ```
 rnic-adapter --socket /run/mana.sock &
 rnicctl link add rnic1 type vfio-user socket /run/mana.sock

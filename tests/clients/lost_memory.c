@@ -106,7 +106,7 @@ TEST(a_key_does_not_reach_the_program_that_its_owner_executes)
     assert_done(kill(child, SIGCONT));
     await_stop(child);
     post(keyed_work(IBV_WR_RDMA_WRITE, meeting->address, meeting->rkey, PAGE));
-    ck_assert_int_ne(next_completion(here.send_cq).status, IBV_WC_SUCCESS);
+    ck_assert_int_eq(next_completion(here.send_cq).status, IBV_WC_RETRY_EXC_ERR);
     kill_client(child);
 }
 

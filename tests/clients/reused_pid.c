@@ -71,6 +71,6 @@ TEST_EACH(a_dead_clients_key_does_not_reach_the_next_process_with_its_pid, lengt
 
     assert_done(kill(pid_from("DAEMON_PID"), SIGCONT));
     assert_done(kill(child, SIGCONT));
-    ck_assert_int_ne(status, IBV_WC_SUCCESS);
+    ck_assert_int_eq(status, IBV_WC_RETRY_EXC_ERR);
     finish_client(child);
 }

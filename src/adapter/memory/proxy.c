@@ -59,6 +59,8 @@ static ssize_t carry_out(const struct proxy_job *job)
 
         if (moved < 0)
             return total ? total : -errno;
+        if (!moved) /* /proc/PID/mem ends when its process exits or executes another program */
+            return -ESRCH;
         total += moved;
         if ((size_t)moved < length)
             break;

@@ -175,6 +175,8 @@ static void send_batch(struct local *local, struct qp *peer)
             lose(local);
         else
             wait_for_receive(local, peer);
+    } else if (outcome.verdict == VERDICT_OWNER_GONE) {
+        qp_fail(peer);
     } else if (outcome.verdict != VERDICT_ACCEPTED) {
         be_refused(local, peer, outcome.verdict);
     }

@@ -1,6 +1,7 @@
 /* Checks what a peer asks of a queue pair, and carries it out. */
 #include "rdma/responder.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "rdma/completion_queue.h"
@@ -53,8 +54,12 @@ enum verdict responder_note_dma_error(struct qp *qp, const struct message *messa
     bool is_send = message->operation == OPERATION_SEND;
 
     set_refusal(qp, message, EXT_FAULT_MEMORY, (uint64_t)-error, 0);
-    return is_send ? refuse(qp, message, VERDICT_OPERATION, MANA_ERROR_RECEIVE_RANGE, true)
-                   : refuse(qp, message, VERDICT_ACCESS, MANA_ERROR_REMOTE_RANGE, false);
+    enum verdict verdict =
+        is_send ? refuse(qp, message, VERDICT_OPERATION, MANA_ERROR_RECEIVE_RANGE, true)
+                : refuse(qp, message, VERDICT_ACCESS, MANA_ERROR_REMOTE_RANGE, false);
+
+    /* Linux destroys a dead program's QPs before it unpins its memory, so no peer gets a NAK. */
+    return error == -ESRCH ? VERDICT_OWNER_GONE : verdict;
 }
 
 static void note_heard(struct qp *qp)

@@ -16,6 +16,7 @@ enum verdict {
     VERDICT_INVALID,
     VERDICT_ACCESS,
     VERDICT_OPERATION,
+    VERDICT_OWNER_GONE, /* the peer hears nothing, as it would a moment later */
 };
 
 /*

@@ -217,7 +217,8 @@ void roce_responder_turn(struct roce_qp *qp)
     if (!rs->running || rs->unanswered)
         return;
     if (rs->refusal) {
-        add_reply(qp, naks[rs->refusal], rs->refused_psn);
+        if (rs->refusal != ROCE_REFUSED_SILENTLY)
+            add_reply(qp, naks[rs->refusal], rs->refused_psn);
         roce_turn_flush(qp);
         rs->running = false;
         qp->port->ops->refused(qp);

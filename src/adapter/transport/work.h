@@ -38,6 +38,7 @@ enum roce_verdict {
     ROCE_REFUSED_INVALID,
     ROCE_REFUSED_ACCESS,
     ROCE_REFUSED_OPERATION,
+    ROCE_REFUSED_SILENTLY, /* with no NAK, as if the queue pair had been destroyed */
 };
 
 enum roce_violation {

@@ -75,7 +75,15 @@ TEST_EACH(a_duplicate_read_gets_nothing_beyond_what_was_first_allowed, first_psn
     ck_assert_uint_eq(sent(0, ROCE_READ_RESPONSE, 1)->flags, ROCE_ONLY);
 }
 
-TEST(a_key_that_dies_before_a_read_is_served_ends_it_with_an_access_error)
+static const struct {
+    enum roce_verdict verdict;
+    enum roce_status status;
+} late_refusals[] = {
+    {ROCE_REFUSED_ACCESS, ROCE_REMOTE_ACCESS_ERROR},
+    {ROCE_REFUSED_SILENTLY, ROCE_RETRIES_EXCEEDED},
+};
+
+TEST_EACH(a_read_fails_if_its_key_or_owner_dies_before_it_is_served, late_refusals)
 {
     world_reset(1, 2);
     struct end *reader = world_connect(1, ROCE_RC, MTU, 0);
@@ -83,9 +91,9 @@ TEST(a_key_that_dies_before_a_read_is_served_ends_it_with_an_access_error)
     world_plan(reader, (struct roce_request){.operation = ROCE_READ, .length = 1000 * MTU});
     world_run(200 * NS_PER_US);
     ck_assert_uint_gt(reader->jobs->placed, 0);
-    reader->peer->key_is_dead = true;
+    reader->peer->late_verdict = late_refusals[_i].verdict;
     ck_assert(world_run(NS_PER_S));
-    ck_assert_int_eq(reader->status, ROCE_REMOTE_ACCESS_ERROR);
+    ck_assert_int_eq(reader->status, late_refusals[_i].status);
 }
 
 TEST(a_read_past_the_depth_is_refused_after_those_before_it)

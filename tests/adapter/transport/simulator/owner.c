@@ -209,8 +209,8 @@ static enum roce_verdict serve_read(struct roce_qp *qp, const struct roce_packet
 
     if (!count)
         return accept_fetch(end->peer, request);
-    if (end->key_is_dead)
-        return ROCE_REFUSED_ACCESS;
+    if (end->late_verdict != ROCE_ACCEPTED)
+        return end->late_verdict;
     require(offset + (count - 1) * qp->mtu + pieces[count - 1].iov_len <= request->dma_length);
     copy_out(request->address + offset, pieces, count);
     return ROCE_ACCEPTED;

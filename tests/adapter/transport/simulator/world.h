@@ -52,7 +52,7 @@ struct end {
     struct end *peer;
     uint64_t timer;
     bool stopped;
-    bool key_is_dead; /* reads that it has accepted can no longer be served */
+    enum roce_verdict late_verdict; /* on serving a read that it has accepted */
 
     struct job jobs[MOST_JOBS];
     unsigned planned, posted, completed;

@@ -1,6 +1,7 @@
 # Each folder adds to these two lists.
 driver_sources = []
-driver_dependencies = [base, formats, jansson, dependency('libsystemd')]
+rdmacm_headers = dependency('librdmacm').partial_dependency(compile_args: true)
+driver_dependencies = [base, formats, jansson, rdmacm_headers, dependency('libsystemd')]
 
 foreach folder : ['task', 'bus', 'gdma', 'net', 'device', 'rdma', 'verbs', 'explain', 'cm', 'sysfs', 'service', 'config', 'admin', 'daemon']
   subdir(folder)

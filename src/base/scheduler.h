@@ -7,7 +7,8 @@
 
 /*
  * From Linux 6.12 a thread with a shorter time slice preempts a busy one as it wakes. It gets no
- * larger share, so this needs no privilege. Older kernels ignore it.
+ * larger share, so this needs no privilege. Older kernels ignore it. Ours is just under the least
+ * default, 700 us: on a shorter one a polling program takes the core back in the middle of a burst.
  */
 static inline void scheduler_ask_for_short_slices(void)
 {
@@ -21,6 +22,6 @@ static inline void scheduler_ask_for_short_slices(void)
 
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) < 0 || attributes.policy)
         return;
-    attributes.runtime_ns = 100000;
+    attributes.runtime_ns = 600000;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }

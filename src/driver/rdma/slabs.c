@@ -96,13 +96,13 @@ void slabs_give(struct context *context, const struct ring_memory *memory)
         return;
     }
     slab->taken &= ~page_bits(memory->offset, memory->length);
-    list_remove(&slab->link);
     /* Only the first may be empty. It stays, for a program that makes and destroys in turn. */
-    struct slab *first = list_first(&context->slabs, struct slab, link);
+    struct slab *first = container_of(context->slabs.next, struct slab, link);
 
-    if (first && !first->taken)
-        release(context, first);
+    list_remove(&slab->link);
     put_first(context, slab);
+    if (first != slab && !first->taken)
+        release(context, first);
 }
 
 void slabs_clear(struct context *context)

@@ -4,9 +4,16 @@
 #include <sys/param.h>
 
 enum {
-    STEP = 2,       /* packets gained in a round without loss */
+    LEAST_STEP = 2,
+    MOST_STEP = 8,
     KEEP_TENTHS = 7 /* what a loss leaves */
 };
+
+/* Packets gained in a round without loss. A small window suggests many senders into one queue. */
+static uint32_t step(const struct roce_window *window)
+{
+    return MIN(MAX(1 + window->size / 5, LEAST_STEP), MOST_STEP);
+}
 
 void roce_window_init(struct roce_window *window)
 {
@@ -20,7 +27,7 @@ void roce_window_grow(struct roce_window *window, uint32_t packets)
         window->size = MIN(window->size + packets, window->threshold);
         return;
     }
-    window->earned += packets * STEP;
+    window->earned += packets * step(window);
     uint32_t gained = window->earned / window->size;
     window->earned %= window->size;
     window->size = MIN(window->size + gained, ROCE_WINDOW_MAX);

@@ -3,6 +3,7 @@
 #include "gdma/region.h"
 #include "gdma/vectors.h"
 #include "rdma/private.h"
+#include "rdma/slabs.h"
 
 #define CHANNEL_BYTES (32u << 10) /* 2,048 events, as Linux gives a completion vector */
 
@@ -52,5 +53,5 @@ void channel_release(struct object *object)
     if (channel->created)
         eq_destroy(object_gdma(object), channel->ring.id);
     interrupt_close(channel->interrupt);
-    rings_release(object->context, &channel->memory);
+    slabs_give(object->context, &channel->memory);
 }

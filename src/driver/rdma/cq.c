@@ -7,6 +7,7 @@
 #include "mana/rdma_commands.h"
 #include "rdma/checks.h"
 #include "rdma/private.h"
+#include "rdma/slabs.h"
 
 static int check_size(const struct device *device, uint32_t cqe, uint32_t bytes,
                       struct refusal *why)
@@ -145,7 +146,7 @@ int cq_resize(struct cq *cq, uint32_t cqe, uint32_t bytes, struct refusal *why)
         cq->cqe = cqe;
         spare = old;
     }
-    rings_release(context, &spare);
+    slabs_give(context, &spare);
     return error;
 }
 
@@ -159,7 +160,7 @@ void cq_release(struct object *object)
     object_unindex(object, &device->rdma->cqs, cq->ring.id);
     if (cq->adapter_handle)
         GDMA_DESTROY(&device->gdma, MANA_CMD_DESTROY_CQ, &request);
-    rings_release(object->context, &cq->memory);
+    slabs_give(object->context, &cq->memory);
     if (cq->channel)
         cq->channel->object.users--;
 }

@@ -51,13 +51,6 @@ static inline struct gdma *object_gdma(const struct object *object)
 /* Refuses a ring size that is not a power of two in range, naming `field`. */
 int ring_check_size(const char *field, uint32_t bytes, struct refusal *why);
 
-/* Waits. */
-int rings_allocate(struct context *context, uint64_t bytes, struct ring_memory *memory,
-                   struct refusal *why);
-
-/* Empty memory is nothing. Waits. */
-void rings_release(struct context *context, const struct ring_memory *memory);
-
 /* The pages of `length` bytes at `offset` in `memory`. Says in `ring` where the client has them. */
 struct region_pages ring_place(const struct ring_memory *memory, uint64_t offset, uint64_t length,
                                struct ring *ring);

@@ -8,6 +8,7 @@
 #include "rdma/checks.h"
 #include "rdma/faults.h"
 #include "rdma/private.h"
+#include "rdma/slabs.h"
 
 /* A queue pair's rings in the order of MANA's command, laid end to end in one allocation. */
 struct layout {
@@ -161,7 +162,7 @@ static int build(struct qp *qp, const struct qp_spec *spec, struct refusal *why)
     struct device *device = context->device;
     bool extended = device->capabilities.extended;
     struct layout layout = {0};
-    int error = rings_allocate(context, lay_out(spec, extended, &layout), &qp->memory, why);
+    int error = slabs_take(context, lay_out(spec, extended, &layout), &qp->memory, why);
 
     if (!error)
         error = create_regions(qp, &layout, why);
@@ -224,6 +225,6 @@ void qp_release(struct object *object)
     object_unindex(object, &device->qps, qp->number);
     if (qp->adapter_handle)
         GDMA_DESTROY(&device->gdma, MANA_CMD_DESTROY_QP, &request);
-    rings_release(object->context, &qp->memory);
+    slabs_give(object->context, &qp->memory);
     count_uses(qp, -1);
 }

@@ -4,7 +4,6 @@
 #include "mana/registers.h"
 #include "rdma/private.h"
 #include "rdma/slabs.h"
-#include "rdma/usage.h"
 
 #define RING_MAX_BYTES (1u << 30)
 
@@ -14,27 +13,6 @@ int ring_check_size(const char *field, uint32_t bytes, struct refusal *why)
         return 0;
     return refuse(why, -EINVAL, "%s is %u, and a ring is a power of two from %u to %u bytes", field,
                   bytes, MANA_RING_MIN_SIZE, RING_MAX_BYTES);
-}
-
-int rings_allocate(struct context *context, uint64_t bytes, struct ring_memory *memory,
-                   struct refusal *why)
-{
-    int error = usage_charge(context->usage, USAGE_QUEUE_BYTES, bytes, why);
-
-    if (error)
-        return error;
-    error = slabs_take(context, bytes, memory, why);
-    if (error)
-        usage_credit(context->usage, USAGE_QUEUE_BYTES, bytes);
-    return error;
-}
-
-void rings_release(struct context *context, const struct ring_memory *memory)
-{
-    if (!memory->mapping)
-        return;
-    usage_credit(context->usage, USAGE_QUEUE_BYTES, memory->length);
-    slabs_give(context, memory);
 }
 
 struct region_pages ring_place(const struct ring_memory *memory, uint64_t offset, uint64_t length,
@@ -53,7 +31,7 @@ int ring_create(struct context *context, uint32_t bytes, uint32_t trailer,
     int error = ring_check_size("bytes", bytes, why);
 
     if (!error)
-        error = rings_allocate(context, (uint64_t)bytes + trailer, memory, why);
+        error = slabs_take(context, (uint64_t)bytes + trailer, memory, why);
     if (error)
         return error;
     ring->bytes = bytes;

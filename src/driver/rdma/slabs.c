@@ -1,15 +1,17 @@
-/* Cuts slabs into runs of pages. A context keeps those that lately had room at the list's front. */
+/* Cuts slabs into runs of pages. One that gains room goes first, and one that lacks it last. */
 #include "rdma/slabs.h"
 
 #include "gdma/region.h"
 #include "mana/registers.h"
+#include "rdma/usage.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     SLAB_PAGES = 64,
-    LARGEST_PIECE = SLAB_PAGES / 4 * MANA_PAGE_SIZE,
+    SLAB_BYTES = SLAB_PAGES * MANA_PAGE_SIZE,
+    LARGEST_PIECE = SLAB_BYTES / 4,
     SLABS_TRIED = 4, /* so that a context's ten thousandth queue costs no more than its first */
 };
 
@@ -38,6 +40,26 @@ static bool cut(struct slab *slab, uint64_t length, struct ring_memory *memory)
     return false;
 }
 
+/* The user is charged for the whole of a mapping, since the kernel may pin it all. */
+static int map(struct context *context, uint64_t length, struct bus_mapping **mapping,
+               struct refusal *why)
+{
+    int error = usage_charge(context->usage, USAGE_QUEUE_BYTES, length, why);
+
+    if (error)
+        return error;
+    error = dma_allocate(&context->device->gdma, context->bus, length, mapping, why);
+    if (error)
+        usage_credit(context->usage, USAGE_QUEUE_BYTES, length);
+    return error;
+}
+
+static void unmap(struct context *context, uint64_t length, struct bus_mapping *mapping)
+{
+    usage_credit(context->usage, USAGE_QUEUE_BYTES, length);
+    dma_release(&context->device->gdma, mapping);
+}
+
 static void put_first(struct context *context, struct slab *slab)
 {
     list_append(context->slabs.next, &slab->link);
@@ -46,18 +68,16 @@ static void put_first(struct context *context, struct slab *slab)
 static int take_piece(struct context *context, uint64_t length, struct ring_memory *memory,
                       struct refusal *why)
 {
-    unsigned int tried = 0;
+    for (int tried = 0; tried < SLABS_TRIED && !list_is_empty(&context->slabs); tried++) {
+        struct slab *first = list_first(&context->slabs, struct slab, link);
 
-    list_for_each (slab, &context->slabs, struct slab, link) {
-        if (cut(slab, length, memory))
+        if (cut(first, length, memory))
             return 0;
-        if (++tried == SLABS_TRIED)
-            break;
+        list_remove(&first->link);
+        list_append(&context->slabs, &first->link);
     }
     struct slab *slab = calloc(1, sizeof(*slab));
-    int error = slab ? dma_allocate(&context->device->gdma, context->bus,
-                                    (uint64_t)SLAB_PAGES * MANA_PAGE_SIZE, &slab->mapping, why)
-                     : refuse_no_memory(why);
+    int error = slab ? map(context, SLAB_BYTES, &slab->mapping, why) : refuse_no_memory(why);
 
     if (error) {
         free(slab);
@@ -71,19 +91,17 @@ static int take_piece(struct context *context, uint64_t length, struct ring_memo
 int slabs_take(struct context *context, uint64_t length, struct ring_memory *memory,
                struct refusal *why)
 {
-    struct gdma *gdma = &context->device->gdma;
-
     *memory = (struct ring_memory){0};
-    if (bus_info(gdma->bus)->client_maps && length <= LARGEST_PIECE)
+    if (bus_info(context->device->gdma.bus)->client_maps && length <= LARGEST_PIECE)
         return take_piece(context, length, memory, why);
     memory->length = length;
-    return dma_allocate(gdma, context->bus, length, &memory->mapping, why);
+    return map(context, length, &memory->mapping, why);
 }
 
 static void release(struct context *context, struct slab *slab)
 {
     list_remove(&slab->link);
-    dma_release(&context->device->gdma, slab->mapping);
+    unmap(context, SLAB_BYTES, slab->mapping);
     free(slab);
 }
 
@@ -91,8 +109,10 @@ void slabs_give(struct context *context, const struct ring_memory *memory)
 {
     struct slab *slab = memory->slab;
 
+    if (!memory->mapping)
+        return;
     if (!slab) {
-        dma_release(&context->device->gdma, memory->mapping);
+        unmap(context, memory->length, memory->mapping);
         return;
     }
     slab->taken &= ~page_bits(memory->offset, memory->length);

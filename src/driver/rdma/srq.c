@@ -4,6 +4,7 @@
 #include "gdma/region.h"
 #include "rdma/checks.h"
 #include "rdma/private.h"
+#include "rdma/slabs.h"
 
 static int check_spec(const struct device *device, const struct srq_spec *spec, struct refusal *why)
 {
@@ -87,6 +88,6 @@ void srq_release(struct object *object)
     object_unindex(object, &device->rdma->srqs, srq->ring.id);
     if (srq->adapter_handle)
         GDMA_DESTROY(&device->gdma, EXT_DESTROY_SRQ, &request);
-    rings_release(object->context, &srq->memory);
+    slabs_give(object->context, &srq->memory);
     srq->pd->object.users--;
 }

@@ -2,6 +2,7 @@
 #include "rdma/slabs.h"
 
 #include "mana/registers.h"
+#include "rdma/usage.h"
 #include "scripted/daemon.h"
 #include "support/test.h"
 
@@ -75,6 +76,40 @@ static void fill_up(UNUSED void *unused)
 TEST(eight_rings_of_32_KiB_share_a_mapping_and_one_empty_mapping_is_kept)
 {
     daemon_run(fill_up, NULL);
+}
+
+static void refill(UNUSED void *unused)
+{
+    for (size_t i = 0; i < PIECES; i++)
+        take(i, 8ULL * MANA_PAGE_SIZE);
+    for (size_t i = 0; i < PIECES; i += 2)
+        give(i);
+    for (size_t i = 0; i < PIECES; i += 2)
+        take(i, 8ULL * MANA_PAGE_SIZE);
+    ck_assert_uint_eq(script.mappings - other_mappings, 13);
+    give_all();
+}
+
+TEST(room_that_was_given_back_is_used_before_a_new_mapping)
+{
+    daemon_run(refill, NULL);
+}
+
+static void take_one_page(UNUSED void *unused)
+{
+    usage_set_limit(USAGE_QUEUE_BYTES, 256 << 10);
+    take(0, MANA_PAGE_SIZE);
+    ck_assert_int_eq(slabs_take(context, 65 << 10, &pieces[1], NULL), -ENOMEM);
+    give(0);
+    slabs_clear(context);
+    take(1, 256 << 10);
+    give(1);
+    usage_set_limit(USAGE_QUEUE_BYTES, usage_default_limit(USAGE_QUEUE_BYTES));
+}
+
+TEST(the_user_is_charged_for_all_that_is_pinned)
+{
+    daemon_run(take_one_page, NULL);
 }
 
 static void churn(UNUSED void *unused)

@@ -61,7 +61,8 @@ void roce_qp_start(struct roce_qp *qp, uint32_t psn)
 
 void roce_qp_stop(struct roce_qp *qp)
 {
-    bool owes_ack = qp->dialogue.holding;
+    const struct roce_responder *rs = &qp->responder;
+    bool owes_ack = rs->running && rs->reply == ROCE_ACK && !rs->unanswered && !rs->refusal;
 
     qp->dialogue = (struct roce_dialogue){0};
     if (owes_ack && !qp->port->burst.count) {

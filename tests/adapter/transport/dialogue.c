@@ -79,6 +79,14 @@ TEST(a_queue_pair_that_stops_sends_the_ack_that_it_held)
     expect_no_retries();
 }
 
+TEST(so_does_one_that_stops_between_the_end_of_the_wait_and_its_turn)
+{
+    leave_an_ack_waiting();
+    roce_dialogue_interrupt(&answerer->qp);
+    roce_qp_stop(&answerer->qp);
+    sent(0, ROCE_ACKNOWLEDGE, TURNS_TO_LEARN);
+}
+
 TEST(a_second_message_ends_the_wait)
 {
     struct job *first = leave_an_ack_waiting();

@@ -176,6 +176,7 @@ static void send_batch(struct local *local, struct qp *peer)
         else
             wait_for_receive(local, peer);
     } else if (outcome.verdict == VERDICT_OWNER_GONE) {
+        responder_report(peer);
         qp_fail(peer);
     } else if (outcome.verdict != VERDICT_ACCEPTED) {
         be_refused(local, peer, outcome.verdict);

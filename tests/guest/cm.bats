@@ -76,7 +76,7 @@ pings_both_ways() {
     on_host lose 10
     pings_both_ways $RXE4 $OURS4 6
     json_is '.[0].port.faults_injected > 0' on_host rnicctl -j stats
-    json_is '[.. | .counter? | objects][0].packets > 0' on_host nft -j list ruleset
+    json_is '[.. | .counter? | objects][-1].packets > 0' on_host nft -j list ruleset
 }
 
 @test "each side rejects a port with no listener" {

@@ -13,7 +13,7 @@ foreach name, sources : {
     'firmware/queue_commands.c',
     'firmware/region_commands.c',
   ),
-  'loop': files('loop/linger.c', 'loop/loop.c', 'loop/placement.c'),
+  'loop': files('loop/linger.c', 'loop/loop.c', 'loop/pinning.c'),
   'pci': files('pci/contexts.c', 'pci/crowding.c', 'pci/mappings.c', 'pci/registers.c', 'pci/session.c'),
   'queue': files('queue/rings.c'),
 }

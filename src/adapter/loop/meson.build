@@ -1,1 +1,1 @@
-adapter_sources += files('linger.c', 'loop.c', 'placement.c', 'timers.c')
+adapter_sources += files('linger.c', 'loop.c', 'pinning.c', 'timers.c')

@@ -17,6 +17,7 @@
 
 #include "base/futex.h"
 #include "base/log.h"
+#include "loop/pinning.h"
 #include "memory/patience.h"
 #include "memory/thread_state.h"
 
@@ -119,7 +120,7 @@ static struct proxy *start(void)
         return NULL;
     proxy->holders = 2;
     proxy->parent = getpid();
-    if (pthread_create(&thread, NULL, lend_thread, proxy)) {
+    if (pinning_start_thread(&thread, lend_thread, proxy)) {
         free(proxy);
         return NULL;
     }

@@ -3,7 +3,7 @@
 
 #include <netinet/in.h>
 
-#include "loop/placement.h"
+#include "loop/pinning.h"
 #include "wire/state.h"
 
 struct udp_socket {
@@ -20,7 +20,7 @@ struct udp {
     bool segments;      /* the kernel will cut a long datagram into packets */
     struct list sockets;
     struct udp_inbox *inbox;
-    struct placement placement;
+    struct pinning pinning;
 };
 
 union udp_address {

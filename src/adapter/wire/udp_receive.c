@@ -98,7 +98,7 @@ static void take_datagram(struct udp_socket *socket, struct mmsghdr *message)
     struct headers headers;
     uint16_t id = 0; /* a guess, which is right for what this adapter sends */
 
-    placement_count(&socket->udp->placement, left);
+    pinning_count(&socket->udp->pinning, left);
     headers_build(&headers, &path);
     do {
         size_t size = segment ? MIN(segment, left) : left;

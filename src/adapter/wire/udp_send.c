@@ -109,7 +109,7 @@ void udp_send(struct udp *udp, const struct path *path, struct outgoing *packets
         for (unsigned id = 0; id < run; id++) {
             headers_fit(&headers, packets[at + id].size, id);
             output_seal(udp->wire, &headers, &packets[at + id]);
-            placement_count(&udp->placement, packets[at + id].size);
+            pinning_count(&udp->pinning, packets[at + id].size);
         }
         *message = (struct msghdr){
             .msg_name = &peer,

@@ -5,17 +5,18 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <sched.h>
 
 #include "base/clock.h"
 #include "loop/loop.h"
 
 enum {
-    PLACEMENT_LOOK_NS = 20 * NS_PER_MS,
-    PLACEMENT_STREAM_BYTES = 256 * 1024, /* between two looks */
+    PINNING_LOOK_NS = 20 * NS_PER_MS,
+    PINNING_STREAM_BYTES = 256 * 1024, /* between two looks */
 };
 
-struct placement {
+struct pinning {
     struct loop *loop;
     struct loop_timer timer;
     bool watching, pinned;
@@ -25,13 +26,16 @@ struct placement {
     uint64_t looked_ns, waited_ns;
 };
 
-void placement_init(struct placement *placement, struct loop *loop);
+void pinning_init(struct pinning *pinning, struct loop *loop);
 
 /* Gives the thread its cores back. */
-void placement_stop(struct placement *placement);
+void pinning_stop(struct pinning *pinning);
 
 /* Counts bytes that went through a socket, and has the loop look while they make a stream. */
-void placement_count(struct placement *placement, size_t bytes);
+void pinning_count(struct pinning *pinning, size_t bytes);
 
 /* One look. `waited_ns` is all the time that the thread has spent ready, but not running. */
-void placement_look(struct placement *placement, uint64_t now_ns, uint64_t waited_ns);
+void pinning_look(struct pinning *pinning, uint64_t now_ns, uint64_t waited_ns);
+
+/* As pthread_create(), but the new thread does not inherit a pin that nothing would take off it. */
+int pinning_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -65,11 +65,11 @@ packets_were_lost() {
 
 # meet 4|6 GID-OPTION PROGRAM [OPTION...]: our device serves, and rxe is the client.
 meet() {
-    local address=$OURS4 suffix=c000:0202
+    local address=$OURS4 suffix=c000:0202 status=0
     [[ $1 == 4 ]] || address=$OURS6 suffix=0000:0002
     on_host serve 18515 "${@:3}" "$2" "$(on_host gid_of $address)"
-    timeout "$DEADLINE" "${@:3}" -d rxe0 "$2" "$(kernel_gid rxe0 $suffix)" $OURS4
-    on_host server_succeeds
+    timeout "$DEADLINE" "${@:3}" -d rxe0 "$2" "$(kernel_gid rxe0 $suffix)" $OURS4 || status=$?
+    on_host server_succeeds && ((status == 0))
 }
 
 # bytecheck starts transfers from both sides. An emulated guest can be silent for a second.
@@ -121,6 +121,13 @@ exchange() {
         packets_were_lost
     done
     no_icrc_was_wrong
+}
+
+@test "reads and writes of no bytes, among others, survive loss" {
+    on_host lose 10
+    exchange 4 --operations read,write --rounds 8 --depth 16 --max-size 8 --ack-timeout 16
+    packets_were_lost
+    kernel_log_is_clean
 }
 
 @test "sends with invalidate go both ways" {

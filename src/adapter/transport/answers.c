@@ -65,16 +65,16 @@ void roce_answer_accept(struct roce_qp *qp, const struct roce_packet *packet)
     roce_qp_schedule(qp);
 }
 
-/* A retried read may ask only for the rest of what was asked for before. */
+/* A retried read may ask only for the rest of what was asked for before. No bytes need no key. */
 static bool is_repeat_of(const struct roce_qp *qp, const struct roce_answer *answer,
                          const struct roce_packet *packet, uint64_t psn)
 {
     if (psn < answer->psn || psn >= answer->end || packet->operation != answer->operation)
         return false;
     uint32_t skipped = (psn - answer->psn) * qp->mtu;
-    return answer->operation != ROCE_READ ||
-           (packet->rkey == answer->rkey && packet->address == answer->value + skipped &&
-            packet->dma_length == answer->length - skipped);
+    return answer->operation != ROCE_READ || ((packet->rkey == answer->rkey || !answer->length) &&
+                                              packet->address == answer->value + skipped &&
+                                              packet->dma_length == answer->length - skipped);
 }
 
 void roce_answer_repeat(struct roce_qp *qp, const struct roce_packet *packet, uint64_t psn)

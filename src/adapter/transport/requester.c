@@ -54,6 +54,21 @@ static unsigned read_depth(const struct roce_qp *qp)
     return MIN(MAX(qp->limits.reads_out, 1), ROCE_MAX_READS);
 }
 
+static bool reads_or_writes(const struct roce_request *request)
+{
+    return request->operation == ROCE_READ || request->operation == ROCE_WRITE;
+}
+
+/*
+ * rxe refuses a retried read if its latest read or write was empty and this one is not, or the
+ * reverse. So the request that would make such a change waits as if it were fenced.
+ */
+static bool waits_for_fetches(const struct roce_requester *rq, const struct roce_request *request)
+{
+    return request->flags & ROCE_FENCE ||
+           (reads_or_writes(request) && rq->empty_access != !request->length);
+}
+
 /* Describes the request at the cursor, if it may be sent now. */
 static bool next_request(struct roce_qp *qp, struct roce_request *request)
 {
@@ -68,7 +83,7 @@ static bool next_request(struct roce_qp *qp, struct roce_request *request)
     if (!rq->index)
         return true;
     /* A local request may end a key that a retry of an earlier one would need. */
-    if (request->operation == ROCE_LOCAL || (request->flags & ROCE_FENCE && rq->fetch_count))
+    if (request->operation == ROCE_LOCAL || (rq->fetch_count && waits_for_fetches(rq, request)))
         return false;
     /* Beyond half the PSN space the peer could not tell a retry from a new packet. */
     return rq->index_psn + psn_count(qp, request) - rq->unacked <= ROCE_PSN_HALF;
@@ -95,6 +110,18 @@ static const struct roce_fetch *fetch_at_cursor(struct roce_qp *qp, uint32_t lef
     return fetch;
 }
 
+/*
+ * No responder checks an empty read's key. But rxe records it as 0, where others keep it, and
+ * ignores a retry whose key is not the recorded one. So retries carry each in turn.
+ */
+static uint32_t key_of_fetch(struct roce_requester *rq, const struct roce_request *request)
+{
+    if (request->operation != ROCE_READ || request->length || rq->next >= rq->unsent)
+        return request->rkey;
+    rq->keyless = !rq->keyless;
+    return rq->keyless ? 0 : request->rkey;
+}
+
 /* One packet asks for all that a fetch still misses. Returns the PSNs that it takes. */
 static uint32_t add_fetch(struct roce_qp *qp, const struct roce_request *request, uint32_t left)
 {
@@ -107,7 +134,7 @@ static uint32_t add_fetch(struct roce_qp *qp, const struct roce_request *request
         .operation = request->operation,
         .flags = ROCE_ONLY | ROCE_ACK_REQUEST,
         .psn = rq->next,
-        .rkey = request->rkey,
+        .rkey = key_of_fetch(rq, request),
         .address = request->address + start + received,
         .dma_length = length - received,
         .operand = request->operand,
@@ -170,6 +197,8 @@ static void advance(struct roce_qp *qp, const struct roce_request *request, uint
         rq->timed_at = qp->port->now;
         rq->timed_psn = fetches ? rq->next : rq->next + psns - 1;
     }
+    if (rq->next >= rq->unsent && reads_or_writes(request))
+        rq->empty_access = !request->length;
     rq->next += psns;
     rq->unsent = MAX(rq->unsent, rq->next);
     bool whole = rq->next == rq->index_psn + psn_count(qp, request);

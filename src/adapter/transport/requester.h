@@ -39,6 +39,8 @@ struct roce_requester {
     struct roce_fetch fetches[ROCE_MAX_READS]; /* a ring of those that lack responses */
     uint8_t oldest_fetch;
     uint8_t fetch_count;
+    bool empty_access; /* the latest read or write that was started has no bytes */
+    bool keyless;      /* the latest retry of an empty read had key 0 */
 
     struct {
         uint8_t opcode, syndrome;

@@ -50,6 +50,42 @@ TEST_EACH(each_retry_of_a_read_asks_for_just_the_missing_bytes, first_psns)
     ck_assert_uint_eq(world.log->dma_length, MTU + 1);
 }
 
+TEST_EACH(retries_of_an_empty_read_carry_key_0_and_its_own_in_turn, first_psns)
+{
+    struct end *end = start(first_psns[_i], ROCE_READ, 0);
+
+    end->jobs->request.rkey = 77;
+    world_run(50 * NS_PER_MS);
+    for (unsigned i = 0; i < 4; i++)
+        ck_assert_uint_eq(sent(i, ROCE_READ, 0)->rkey, i % 2 ? 0 : 77);
+}
+
+static const struct {
+    uint32_t read_length;
+    struct roce_request next;
+    bool waits;
+} after_a_read[] = {
+    {1, {.operation = ROCE_WRITE}, true},
+    {1, {.operation = ROCE_READ}, true},
+    {0, {.operation = ROCE_WRITE, .length = 1}, true},
+    {0, {.operation = ROCE_READ, .length = 1}, true},
+    {1, {.operation = ROCE_WRITE, .length = 1}, false},
+    {1, {.operation = ROCE_SEND}, false},
+    {0, {.operation = ROCE_READ}, false},
+    {0, {.operation = ROCE_SEND, .length = 1}, false},
+};
+
+TEST_EACH(a_change_to_or_from_empty_accesses_waits_for_reads, after_a_read)
+{
+    struct end *end = start(0, ROCE_READ, after_a_read[_i].read_length);
+
+    world_plan(end, after_a_read[_i].next);
+    world_run(0);
+    ck_assert_uint_eq(world.sent, after_a_read[_i].waits ? 1 : 2);
+    respond(end, 0, ROCE_ONLY, after_a_read[_i].read_length);
+    ck_assert_uint_eq(world.sent, after_a_read[_i].waits);
+}
+
 TEST_EACH(a_retried_read_may_go_on_with_middle_and_end_with_only, first_psns)
 {
     struct end *end = retry_a_read(first_psns[_i]);

@@ -75,6 +75,19 @@ TEST_EACH(a_duplicate_read_gets_nothing_beyond_what_was_first_allowed, first_psn
     ck_assert_uint_eq(sent(0, ROCE_READ_RESPONSE, 1)->flags, ROCE_ONLY);
 }
 
+TEST_EACH(a_duplicate_read_needs_its_first_key_unless_it_is_empty, first_psns)
+{
+    for (uint32_t length = 0; length < 2; length++) {
+        struct end *end = expect(connect_alone(first_psns[_i]), ROCE_READ, length);
+        struct roce_packet read = request(ROCE_READ, 0, length);
+
+        inject(end, read, 0);
+        read.rkey++;
+        inject(end, read, 0);
+        ck_assert_uint_eq(world.sent, !length);
+    }
+}
+
 static const struct {
     enum roce_verdict verdict;
     enum roce_status status;

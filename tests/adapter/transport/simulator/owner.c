@@ -122,15 +122,23 @@ static struct job *arriving(struct end *sender, const struct roce_packet *head)
     require(job < sender->jobs + sender->planned);
     require(head->psn == ((job->psn + job->asked / sender->qp.mtu) & ROCE_PSN_MASK));
     require(head->operation == job->request.operation);
-    if (head->operation != ROCE_SEND)
-        require(head->address == job->request.address + job->asked &&
-                head->rkey == job->request.rkey);
+    if (head->operation != ROCE_SEND) {
+        bool needs_key = head->operation != ROCE_READ || job->request.length;
+
+        require(head->address == job->request.address + job->asked);
+        require(head->rkey == job->request.rkey || (!needs_key && !head->rkey));
+    }
     if (head->operation == ROCE_WRITE)
         require(head->dma_length == job->request.length);
 
     unsigned open_reads = 0;
-    for (const struct job *earlier = &sender->jobs[sender->completed]; earlier < job; earlier++)
+    for (const struct job *earlier = &sender->jobs[sender->completed]; earlier < job; earlier++) {
         open_reads += roce_fetches(earlier->request.operation);
+        /* rxe could not answer a retry of the earlier read. */
+        if (earlier->request.operation == ROCE_READ && !world.network.cut &&
+            (head->operation == ROCE_READ || head->operation == ROCE_WRITE))
+            require(!earlier->request.length == !job->request.length);
+    }
     if (job->request.flags & ROCE_FENCE)
         require(open_reads == 0);
     if (roce_fetches(head->operation) && !world.network.cut)

@@ -70,19 +70,23 @@ static bool hint_is(_Atomic uint32_t *hint, uint32_t value)
     return atomic_load_explicit(hint, memory_order_relaxed) == value;
 }
 
-void doorbells_make_way(const struct doorbells *all, bool say_where)
+bool doorbells_make_way(const struct doorbells *all, bool say_where)
 {
     struct ext_doorbell_slots *slots = all->mapping;
 
     if (all->wake_fd < 0)
-        return;
+        return false;
     uint32_t cpu = (uint32_t)sched_getcpu() + 1;
 
     if (say_where && !hint_is(&slots->program_cpu, cpu))
         atomic_store_explicit(&slots->program_cpu, cpu, memory_order_relaxed);
-    if (hint_is(&slots->crowded_cpu, cpu) || hint_is(&slots->crowded_cpu, EXT_EVERY_CPU) ||
-        (hint_is(&slots->adapter_cpu, cpu) && hint_is(&slots->asleep, 0)))
+    bool needed = hint_is(&slots->crowded_cpu, cpu) ||
+                  hint_is(&slots->crowded_cpu, EXT_EVERY_CPU) ||
+                  (hint_is(&slots->adapter_cpu, cpu) && hint_is(&slots->asleep, 0));
+
+    if (needed)
         sched_yield();
+    return needed;
 }
 
 void doorbells_disconnect(const struct doorbells *all)

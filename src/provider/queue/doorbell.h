@@ -47,9 +47,10 @@ static inline bool doorbell_ring(const struct doorbell *doorbell, uint64_t value
 
 /*
  * For polls that find nothing: yields the core if the adapter, or another of its programs, needs
- * it. `say_where` is seldom true, as threads on several cores would fight over the cache line.
+ * it, and returns whether it did. `say_where` is seldom true, as threads on several cores would
+ * fight over the cache line.
  */
-void doorbells_make_way(const struct doorbells *all, bool say_where);
+bool doorbells_make_way(const struct doorbells *all, bool say_where);
 
 void doorbells_wake(const struct doorbells *all);
 

@@ -18,10 +18,16 @@ int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take
     return take(cq, room, wc);
 }
 
-int poll_make_way(struct cq *cq, uint8_t polls)
+/*
+ * A yield can last milliseconds, so the poll looks again. Told that the queue is empty, libfabric
+ * acts on a disconnect by destroying the queue pair, and would lose what had completed meanwhile.
+ */
+int poll_make_way(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take, uint8_t polls)
 {
-    doorbells_make_way(&context_of(cq->base.context)->doorbells, polls == 0);
-    return 0;
+    if (!doorbells_make_way(&context_of(cq->base.context)->doorbells, polls == 0))
+        return 0;
+    lock_take(&cq->lock);
+    return take(cq, room, wc);
 }
 
 int poll_reject(struct cq *cq, const void *entry, const char *why)

@@ -34,9 +34,9 @@ int poll_overflowed(struct cq *cq);
 /* Polls a locked CQ, and unlocks it. */
 typedef int entry_taker(struct cq *cq, int room, struct ibv_wc *wc);
 
-/* The rarer ends of poll_with(). The second returns 0. */
+/* The rarer ends of poll_with(). */
 int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take);
-int poll_make_way(struct cq *cq, uint8_t polls);
+int poll_make_way(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take, uint8_t polls);
 
 /* Every call here is a tail call, so that a poll that finds nothing saves no registers. */
 static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)
@@ -49,7 +49,7 @@ static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_ta
     uint8_t polls = ++cq->empty_polls;
 
     lock_release(&cq->lock);
-    return unlikely(polls % 32 == 0) ? poll_make_way(cq, polls) : 0;
+    return unlikely(polls % 32 == 0) ? poll_make_way(cq, room, wc, take, polls) : 0;
 }
 
 static inline void complete_request(struct ibv_wc *wc, const struct qp *qp,

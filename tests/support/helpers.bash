@@ -32,7 +32,8 @@ rnic_teardown() {
     for file in "$BATS_TEST_TMPDIR"/*.log; do
         [[ ! -s $file ]] || tail -v -n 20 "$file"
     done
-    rm -rf "$RNIC_RUNTIME_DIR"
+    # A private daemon outlives its programs briefly, and may be writing there.
+    wait_until rm -rf "$RNIC_RUNTIME_DIR"
 }
 
 setup() {

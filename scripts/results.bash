@@ -45,6 +45,9 @@ record_meson() {
     echo "== meson test -C $*"
     rm -f "$log"
     meson test -C "$1" --no-rebuild --print-errorlogs "${@:2}" || status=$?
+    # Meson leaves out the comments in which a failed TAP test says why.
+    jq -r '.name as $name | select(.result != "OK") | .stdout // "" | split("\n")[]
+        | select(test("^(not ok|#)")) | "\($name): \(.)"' "$log" || true
     add_tap "meson test" "$status" < <(jq -r '
         .name as $name
         | (.stdout // "" | split("\n")[] | select(test("^(not )?ok\\b"))

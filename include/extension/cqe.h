@@ -20,11 +20,6 @@ enum ext_cqe_flag {
     EXT_CQE_SOLICITED = 1 << 3,
     EXT_CQE_DATAGRAM = 1 << 4, /* the buffer starts with 40 bytes of network header */
     EXT_CQE_IPV6 = 1 << 5,     /* of a datagram */
-    EXT_CQE_HAS_DATA = 1 << 6, /* never on a CQ with timestamps */
-};
-
-enum {
-    EXT_CQE_DATA_MAX = 32
 };
 
 struct ext_cqe {
@@ -40,14 +35,9 @@ struct ext_cqe {
     uint32_t length;    /* of the message */
     uint32_t immediate; /* or the invalidated key */
     uint32_t tag;       /* the receive's */
-    union {
-        struct {
-            uint64_t timestamp; /* CLOCK_MONOTONIC in ns, if the CQ asked */
-            uint32_t source_qpn;
-        };
-        uint8_t data[EXT_CQE_DATA_MAX];
-    };
-    uint32_t reserved;
+    uint64_t timestamp; /* CLOCK_MONOTONIC in ns, if the CQ asked */
+    uint32_t source_qpn;
+    uint32_t reserved[6];
     uint32_t last; /* MANA's dw15: the id of the SQ, RQ or SRQ, the SQ bit and the owner bits */
 };
 

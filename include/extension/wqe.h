@@ -19,14 +19,6 @@ enum ext_wqe_type {
     EXT_WQE_BIND = 18,
 };
 
-enum ext_send_flag {
-    /*
-     * A copy of the data follows the only SGE. The adapter checks the SGE as ever, and then saves a
-     * system call by taking the copy. Not for fenced requests, whose data may be yet to arrive.
-     */
-    EXT_SEND_HAS_COPY = 1 << 0,
-};
-
 enum ext_bind_flag {
     EXT_BIND_ACCESS = 0x3f, /* MANA's access bits */
     EXT_BIND_ZERO_BASED = 1 << 8,
@@ -36,7 +28,7 @@ enum ext_bind_flag {
 struct ext_send_wqe {
     uint32_t header[2];
     uint32_t control; /* MANA's OOB dw0: type, fence, signalled, solicited */
-    uint32_t flags;
+    uint32_t reserved;
     union {
         struct {
             uint32_t address_high;
@@ -74,10 +66,5 @@ _Static_assert(sizeof(struct ext_send_wqe) == EXT_SEND_SGES_AT, "fills the long 
 struct ext_receive_wqe {
     uint32_t header[2];
     uint32_t tag; /* returned in the CQE: an SRQ's receives complete in any order */
-    uint32_t flags;
-};
-
-enum ext_receive_flag {
-    /* A connected QP may return a short message in the CQE, for the program to put in SGE 0. */
-    EXT_RECEIVE_IN_CQE = 1 << 0,
+    uint32_t reserved;
 };

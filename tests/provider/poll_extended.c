@@ -18,16 +18,6 @@ static void complete_send(struct ibv_qp *qp, uint32_t n, uint16_t code)
     rig_write_cqe(&cqe);
 }
 
-static void receive_in_entry(uint32_t n, const char *text)
-{
-    struct ext_cqe cqe = rig_receive_entry(rig.qp, n);
-
-    cqe.flags = EXT_CQE_HAS_DATA;
-    cqe.length = (uint32_t)strlen(text);
-    memcpy(cqe.data, text, cqe.length);
-    rig_write_cqe(&cqe);
-}
-
 TEST(an_entry_retires_the_unsignalled_sends_before_it_on_every_lap)
 {
     for (uint32_t n = 0; n < 1000 * RIG_DEPTH; n++) {
@@ -118,48 +108,6 @@ TEST_EACH(an_entry_gives_its_immediate_in_network_order_and_its_key_in_host_orde
     ck_assert_uint_eq(wc.byte_len, 70000);
 }
 
-TEST(data_in_an_entry_goes_to_the_receive_buffer_and_no_further)
-{
-    ck_assert_int_eq(rig_receive(rig.qp, 1, 5), 0);
-    receive_in_entry(0, "too long");
-    expect_rejection("no room");
-    receive_in_entry(0, "hello");
-    expect_completion(1, IBV_WC_SUCCESS);
-    ck_assert_mem_eq(rig.buffer, "hello\0\0", 8);
-}
-
-TEST(a_receive_that_a_peer_could_read_never_asks_for_its_data_in_the_entry)
-{
-    const struct work_queue *queue = &qp_of(rig.qp)->receive;
-    const struct ext_receive_wqe *first = (void *)queue->ring;
-    const struct ext_receive_wqe *second = (void *)(queue->ring + (1U << queue->stride_shift));
-
-    ck_assert_int_eq(rig_receive(rig.qp, 1, 100), 0);
-    stand_in_override(json_pack("{s:i}", "lkey", STAND_IN_LKEY));
-    ck_assert_int_eq(mr_modify(rig.mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0,
-                               IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ),
-                     0);
-    ck_assert_int_eq(rig_receive(rig.qp, 2, 100), 0);
-    ck_assert_uint_eq(first->flags, EXT_RECEIVE_IN_CQE);
-    ck_assert_uint_eq(second->flags, 0);
-
-    /* The first has not been forgotten. */
-    receive_in_entry(0, "hello");
-    ck_assert_int_eq(mr_destroy(rig.mr), 0);
-    ck_assert_str_eq((char *)rig.buffer, "hello");
-}
-
-TEST(deregistering_delivers_unpolled_data_and_the_poll_then_leaves_the_memory_alone)
-{
-    ck_assert_int_eq(rig_receive(rig.qp, 1, 100), 0);
-    receive_in_entry(0, "hello");
-    ck_assert_int_eq(mr_destroy(rig.mr), 0);
-    ck_assert_str_eq((char *)rig.buffer, "hello");
-    memcpy(rig.buffer, "other", 6);
-    ck_assert_uint_eq(expect_completion(1, IBV_WC_SUCCESS).byte_len, 5);
-    ck_assert_str_eq((char *)rig.buffer, "other");
-}
-
 static const struct {
     uint8_t type;
     uint32_t qpn_change, position, last;
@@ -223,8 +171,10 @@ TEST(destroying_a_queue_pair_removes_its_entries_and_keeps_the_rest_in_order)
 
     /* The entries straddle the end of the ring, where the owner bits change. */
     for (uint32_t n = 0; n < cq_of(rig.cq)->ring.entries - 5; n++) {
+        struct ext_cqe cqe = rig_receive_entry(rig.qp, n);
+
         ck_assert_int_eq(rig_receive(rig.qp, n, 1), 0);
-        receive_in_entry(n, "");
+        rig_write_cqe(&cqe);
         expect_completion(n, IBV_WC_SUCCESS);
     }
     for (uint32_t n = 0; n < 6; n++) {

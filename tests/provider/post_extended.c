@@ -13,45 +13,12 @@ static void setup(void)
 
 TEST_FIXTURE(setup, rig_close);
 
-static const struct ext_send_wqe *send_wqe(struct ibv_qp *qp, uint32_t n)
-{
-    return (void *)(qp_of(qp)->send.ring + (n << qp_of(qp)->send.stride_shift));
-}
-
-TEST(a_small_write_carries_a_copy_of_its_data_after_its_sge)
+TEST(a_write_with_immediate_names_its_data_and_does_not_hold_it)
 {
     ck_assert_int_eq(rig_send(rig.qp, 1, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_SEND_SIGNALED, 8), 0);
-    EXPECT_WORDS(QP->send.ring, 0, 0x701, 0x46, 1, 0x11223344, 0x55667788, 0xabcd, 8, 0x01020304, 0,
-                 0, 0, BUFFER_SGE(8), 0x64636261, 0x68676665);
+    EXPECT_WORDS(QP->send.ring, 0, 0x701, 0x46, 0, 0x11223344, 0x55667788, 0xabcd, 8, 0x01020304, 0,
+                 0, 0, BUFFER_SGE(8), 0, 0);
     ck_assert_uint_eq(rig_take_doorbell(&QP->send.doorbell), 128ULL << 32 | QP->send.id);
-}
-
-TEST(the_provider_reads_only_memory_that_the_key_covers)
-{
-    struct ibv_mr *shifted = mr_create(rig.pd, rig.buffer, 64, 0x1000, 0);
-    struct ibv_sge sges[] = {
-        {0x1000, 8, shifted->lkey},
-        {0x1000, 8, rig.mr->lkey},
-        {(uintptr_t)rig.buffer + sizeof(rig.buffer) - 7, 8, rig.mr->lkey},
-        {(uintptr_t)rig.buffer, 8, rig.mr->lkey + 1},
-        {(uintptr_t)rig.buffer, 8, 0},
-        {(uintptr_t)rig.buffer, 65, rig.mr->lkey},
-    };
-
-    for (uint32_t i = 0; i < ARRAY_SIZE(sges); i++) {
-        struct ibv_send_wr *bad, wr = {.sg_list = &sges[i], .num_sge = 1, .opcode = IBV_WR_SEND};
-
-        ck_assert_int_eq(ibv_post_send(rig.qp, &wr, &bad), 0);
-        ck_assert_uint_eq(send_wqe(rig.qp, i)->flags, 0);
-    }
-}
-
-TEST(a_fenced_or_deregistered_send_carries_no_copy)
-{
-    ck_assert_int_eq(rig_send(rig.qp, 1, IBV_WR_SEND, IBV_SEND_FENCE, 8), 0);
-    ck_assert_int_eq(mr_destroy(rig.mr), 0);
-    ck_assert_int_eq(rig_send(rig.qp, 1, IBV_WR_SEND, 0, 8), 0);
-    ck_assert_uint_eq(send_wqe(rig.qp, 0)->flags | send_wqe(rig.qp, 1)->flags, 0);
 }
 
 TEST(inline_data_stands_in_place_of_the_sges_up_to_the_limit)

@@ -14,7 +14,7 @@ enum {
     STEPS_MAX = 64,
     RELAY_BYTES = 2 << 20,       /* in one batch, while other QPs wait */
     RELAY_FIRST_MIN = 2048,      /* a request of this size starts a relayed batch */
-    RELAY_FOLLOWER_MIN = 512,    /* a smaller one may lie in its WQE or CQE, and ends the batch */
+    RELAY_FOLLOWER_MIN = 512,    /* a smaller one may lie in its WQE, and ends the batch */
     BOUNCE_FOLLOWER_MAX = 32768, /* a larger one is worth a relayed batch of its own */
 };
 

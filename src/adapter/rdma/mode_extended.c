@@ -1,6 +1,4 @@
 /* The extended mode: fixed-stride WQEs for all of verbs, and a CQE for each work completion. */
-#include <string.h>
-
 #include "rdma/completion_queue.h"
 #include "rdma/device.h"
 #include "rdma/keys.h"
@@ -25,10 +23,7 @@ static uint16_t decode_data(struct request *request, uint32_t at)
         fault_because(&request->fault, EXT_FAULT_MESSAGE_LENGTH, sizeof(uint64_t), 0);
         return MANA_ERROR_PACKET_LENGTH;
     }
-    if (!(wqe->flags & EXT_SEND_HAS_COPY))
-        return 0;
-    request->data = (const uint8_t *)(request->sges + count);
-    return pulls || count != 1 || wqe->length != message->length ? MANA_ERROR_WQE_FIELD : 0;
+    return 0;
 }
 
 static uint16_t decode(struct qp *qp, struct request *request)
@@ -72,8 +67,7 @@ static void end_request(struct qp *qp, const struct request *request, uint16_t c
     rdma_cq_complete(qp->send_cq, &cqe, qp->sq.queue.id);
 }
 
-static void describe_arrival(struct ext_cqe *cqe, const struct receive *receive,
-                             const struct arrival *arrival)
+static void describe_arrival(struct ext_cqe *cqe, const struct arrival *arrival)
 {
     const struct message *message = arrival->message;
 
@@ -86,9 +80,6 @@ static void describe_arrival(struct ext_cqe *cqe, const struct receive *receive,
     if (arrival->datagram) {
         cqe->flags |= EXT_CQE_DATAGRAM | (arrival->datagram->path.ipv6 ? EXT_CQE_IPV6 : 0);
         cqe->source_qpn = arrival->datagram->source_qpn;
-    } else if (receive->has_data) {
-        cqe->flags |= EXT_CQE_HAS_DATA;
-        memcpy(cqe->data, receive->data, arrival->length);
     }
 }
 
@@ -104,7 +95,7 @@ static void end_receive(struct qp *qp, const struct receive *receive, uint16_t c
     };
 
     if (arrival)
-        describe_arrival(&cqe, receive, arrival);
+        describe_arrival(&cqe, arrival);
     rdma_cq_complete(qp->receive_cq, &cqe, qp->receives->ring.queue.id);
 }
 

@@ -82,7 +82,6 @@ struct receive *receive_queue_take(struct receive_queue *queue)
     receive->malformed = work_queue_fetch(queue->rdma, &queue->ring, &receive->wqe, &size);
     receive->sge_count =
         receive->malformed ? 0 : MANA_GET(MANA_WQE_SGE_COUNT, receive->wqe.head.header[1]);
-    receive->has_data = false;
     receive->capacity = 0;
     for (uint32_t i = 0; i < receive->sge_count; i++)
         receive->capacity += receive->wqe.sges[i].length;

@@ -1,7 +1,6 @@
 /* A QP's own RQ or an SRQ: posted receives, and those who wait for one. */
 #pragma once
 
-#include "extension/cqe.h"
 #include "extension/wqe.h"
 #include "loop/loop.h"
 #include "rdma/work_queue.h"
@@ -32,10 +31,8 @@ struct receive {
     uint32_t sge_count;
     uint64_t capacity;
     bool malformed;
-    bool has_data; /* the message is in `data`, to go in the CQE */
-    uint8_t data[EXT_CQE_DATA_MAX];
     struct {
-        struct ext_receive_wqe head; /* in MANA's own queues, `tag` and `flags` mean nothing */
+        struct ext_receive_wqe head; /* in MANA's own queues, `tag` means nothing */
         struct mana_sge sges[MANA_RQ_MAX_SGES];
     } wqe;
 };

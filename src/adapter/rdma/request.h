@@ -41,7 +41,7 @@ struct request {
     uint32_t packets;  /* how many PSNs it takes */
     const struct mana_sge *sges;
     uint32_t sge_count;
-    const uint8_t *data; /* inline data or a copy of the SGE's, or NULL */
+    const uint8_t *data; /* inline data, or NULL */
     struct {
         uint32_t qpn;
         uint32_t qkey;

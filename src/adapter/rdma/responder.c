@@ -2,7 +2,6 @@
 #include "rdma/responder.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "rdma/completion_queue.h"
 #include "rdma/device.h"
@@ -132,15 +131,6 @@ static enum verdict check_receive(struct qp *qp, const struct message *message, 
     return refuse(qp, message, VERDICT_OPERATION, code, true);
 }
 
-static bool fits_in_cqe(const struct qp *qp, uint32_t length)
-{
-    const struct receive *receive = qp->filling;
-
-    return length && length <= EXT_CQE_DATA_MAX && qp->extended && qp_is_connected_type(qp) &&
-           (receive->wqe.head.flags & EXT_RECEIVE_IN_CQE) &&
-           length <= receive->wqe.sges[0].length && !(qp->receive_cq->flags & EXT_CQ_TIMESTAMPS);
-}
-
 static enum verdict queue_send(struct qp *qp, const struct message *message, uint32_t offset,
                                const struct iovec *pieces, unsigned count, bool last,
                                struct dma_batch *batch)
@@ -157,11 +147,7 @@ static enum verdict queue_send(struct qp *qp, const struct message *message, uin
     if (last && message->invalidates &&
         !window_to_invalidate(qp, message->immediate, true, &qp->refusal))
         return refuse(qp, message, VERDICT_ACCESS, MANA_ERROR_RECEIVE_RIGHTS, true);
-    qp->filling->has_data = last && !offset && count == 1 && fits_in_cqe(qp, length);
-    if (qp->filling->has_data)
-        memcpy(qp->filling->data, pieces->iov_base, length);
-    else
-        sge_list_copy(&list, offset, pieces, count, last, batch);
+    sge_list_copy(&list, offset, pieces, count, last, batch);
     if (last)
         qp->filling = NULL;
     return VERDICT_ACCEPTED;

@@ -67,8 +67,7 @@ static uint64_t extended_send_size(const struct ext_send_wqe *wqe)
 
     if (flags & MANA_WQE_INLINE)
         return size + wqe->length;
-    size += MANA_GET(MANA_WQE_SGE_COUNT, flags) * sizeof(struct mana_sge);
-    return size + (wqe->flags & EXT_SEND_HAS_COPY ? wqe->length : 0);
+    return size + MANA_GET(MANA_WQE_SGE_COUNT, flags) * sizeof(struct mana_sge);
 }
 
 /* From the WQE's first unit. 0 if its OOB code is not one that this queue takes. */

@@ -16,9 +16,6 @@ int extended_arm(struct ibv_cq *base, int solicited_only);
  */
 void native_start_sending(struct qp *qp, uint32_t psn);
 
-/* Stores the data of unpolled entries in its receive buffers now. The CQ is locked. */
-void extended_deliver_early(struct cq *cq);
-
 /* Removes a queue pair's unpolled entries, once the device adds no more. The CQ is locked. */
 void poll_discard(struct cq *cq, const struct qp *qp);
 

@@ -49,44 +49,28 @@ static inline void describe_message(const struct ext_cqe *cqe, struct ibv_wc *wc
     }
 }
 
-/* Copies data that came in the entry, unless the receive did not offer room for it. */
-static inline bool deliver(const struct request *request, const void *data, uint32_t length)
-{
-    if (unlikely(!request->buffer || length > EXT_CQE_DATA_MAX || length > request->length))
-        return false;
-    memcpy(request->buffer, data, length);
-    return true;
-}
-
 static inline const char *decode_receive(struct cq *cq, struct qp *qp, const struct ext_cqe *cqe,
                                          struct ibv_wc *wc)
 {
     struct work_queue *queue = &qp->receive;
     uint32_t oldest = work_queue_oldest(queue);
-    uint8_t flags = cqe->flags;
-    uint32_t length = cqe->length;
 
     if (unlikely(queue->cq != cq || (cqe->last & MANA_CQE_IS_SQ)))
         return "a receive completion is on the wrong queue";
     if (qp->base.srq) {
         struct request request;
 
-        if (unlikely((flags & EXT_CQE_HAS_DATA) ||
-                     !srq_take(srq_of(qp->base.srq), cqe->tag, &request)))
+        if (unlikely(!srq_take(srq_of(qp->base.srq), cqe->tag, &request)))
             return "no shared receive has this tag";
-        complete_request(wc, qp, &request, cqe->code, length);
+        complete_request(wc, qp, &request, cqe->code, cqe->length);
     } else {
         if (unlikely(!work_queue_outstanding(queue) || cqe->position != oldest
                                                                             << queue->stride_shift))
             return "no receive is at this position";
-        const struct request *request = request_at(queue, oldest);
-
-        if ((flags & EXT_CQE_HAS_DATA) && !deliver(request, cqe->data, length))
-            return "the receive has no room for the entry's data";
-        complete_request(wc, qp, request, cqe->code, length);
+        complete_request(wc, qp, request_at(queue, oldest), cqe->code, cqe->length);
         work_queue_retire(queue, oldest + 1);
     }
-    if (flags & ~(EXT_CQE_HAS_DATA | EXT_CQE_SOLICITED))
+    if (cqe->flags & ~EXT_CQE_SOLICITED)
         describe_message(cqe, wc);
     return NULL;
 }
@@ -133,27 +117,6 @@ __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struc
 int extended_poll(struct ibv_cq *base, int room, struct ibv_wc *wc)
 {
     return poll_with(cq_of(base), room, wc, take_entries);
-}
-
-void extended_deliver_early(struct cq *cq)
-{
-    uint32_t count = entry_ring_count(&cq->ring, CQE);
-
-    for (uint32_t i = 0; i < count; i++) {
-        struct ext_cqe *cqe = entry_at(&cq->ring, cq->ring.next + i, CQE);
-        struct qp *qp = qp_table_get(&context_of(cq->base.context)->qp_table, cqe->qpn);
-
-        if (cqe->type != EXT_CQE_RECEIVE || !(cqe->flags & EXT_CQE_HAS_DATA) || !qp ||
-            qp->base.srq || qp->receive.cq != cq)
-            continue;
-        const struct work_queue *queue = &qp->receive;
-        uint32_t oldest = work_queue_oldest(queue);
-        uint32_t passed = (cqe->position - (oldest << queue->stride_shift)) >> queue->stride_shift;
-
-        if (passed < work_queue_outstanding(queue) &&
-            deliver(request_at(queue, oldest + passed), cqe->data, cqe->length))
-            cqe->flags &= (uint8_t)~EXT_CQE_HAS_DATA;
-    }
 }
 
 int extended_arm(struct ibv_cq *base, int solicited_only)

@@ -7,7 +7,7 @@
 
 enum {
     SGE = sizeof(struct mana_sge),
-    COPY_ROOM = 64, /* the least payload that every send WQE can hold beside one SGE */
+    INLINE_MIN = 80, /* granted unasked, since programs send small messages inline without asking */
 };
 
 uint32_t extended_send_data_offset(enum ibv_qp_type type)
@@ -17,7 +17,7 @@ uint32_t extended_send_data_offset(enum ibv_qp_type type)
 
 uint32_t extended_send_stride(enum ibv_qp_type type, uint32_t sges, uint32_t inline_bytes)
 {
-    uint32_t data = MAX(MAX(sges * SGE, inline_bytes), SGE + COPY_ROOM);
+    uint32_t data = MAX(MAX(sges * SGE, inline_bytes), INLINE_MIN);
 
     return (uint32_t)round_up_to_power_of_two(extended_send_data_offset(type) + data);
 }
@@ -107,7 +107,7 @@ ALWAYS_INLINE int put_inline(const struct qp *qp, struct ext_send_wqe *wqe,
 }
 
 ALWAYS_INLINE int put_gather_list(const struct qp *qp, struct ext_send_wqe *wqe,
-                                  const struct ibv_send_wr *wr, uint32_t count, uint8_t traits)
+                                  const struct ibv_send_wr *wr, uint32_t count)
 {
     uint8_t *data = (uint8_t *)wqe + qp->data_offset;
     const struct ibv_sge *sges = wr->sg_list;
@@ -121,12 +121,6 @@ ALWAYS_INLINE int put_gather_list(const struct qp *qp, struct ext_send_wqe *wqe,
         return EINVAL;
     wqe->header[1] |= count;
     wqe->length = (uint32_t)length;
-    if (count == 1 && length <= qp->max_copy && (traits & OPERATION_SENDS_DATA) &&
-        !(wr->send_flags & IBV_SEND_FENCE) &&
-        key_cache_find(&context_of(qp->base.context)->keys, sges)) {
-        memcpy(data, bytes_of(sges), length);
-        wqe->flags = EXT_SEND_HAS_COPY;
-    }
     return 0;
 }
 
@@ -176,7 +170,7 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
     if ((wr->send_flags & IBV_SEND_INLINE) && (operation.traits & OPERATION_SENDS_DATA))
         error = put_inline(qp, wqe, wr, count);
     else if (likely(!(operation.traits & OPERATION_LOCAL)))
-        error = put_gather_list(qp, wqe, wr, count, operation.traits);
+        error = put_gather_list(qp, wqe, wr, count);
     if (unlikely(error))
         return error;
     request->wr_id = wr->wr_id;
@@ -231,27 +225,19 @@ uint32_t extended_signalled_sends(const struct work_queue *queue)
     return signalled;
 }
 
-/* `keys` is NULL where data may not come in the CQE. */
 ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_recv_wr *wr,
-                                   uint32_t sge_count, uint32_t tag, struct key_cache *keys)
+                                   uint32_t sge_count, uint32_t tag)
 {
     uint32_t count = queue->cursor.count;
     struct ext_receive_wqe *wqe = wqe_at(queue, count);
     struct request *request = &queue->requests[tag];
     const struct ibv_sge *sges = wr->sg_list;
-    struct cached_key *cached = keys && sge_count ? key_cache_find(keys, sges) : NULL;
 
     *wqe = (struct ext_receive_wqe){
         .header[1] = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_8) | sge_count,
         .tag = tag,
     };
     *request = (struct request){.wr_id = wr->wr_id, .opcode = IBV_WC_RECV, .signaled = true};
-    if (cached && atomic_load_explicit(&cached->late_stores, memory_order_relaxed)) {
-        atomic_store_explicit(&cached->receives, true, memory_order_relaxed);
-        request->buffer = bytes_of(sges);
-        request->length = sges->length;
-        wqe->flags = EXT_RECEIVE_IN_CQE;
-    }
     for (uint32_t i = 0; i < sge_count; i++)
         put_sge((struct mana_sge *)(wqe + 1) + i, &sges[i]);
     return (count + 1) << queue->stride_shift;
@@ -260,8 +246,7 @@ ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_re
 ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv_recv_wr *wr,
                                       uint32_t sges)
 {
-    return put_receive(queue, wr, sges, queue->cursor.count & queue->request_mask,
-                       container_of(queue, struct qp, receive)->receive_keys);
+    return put_receive(queue, wr, sges, queue->cursor.count & queue->request_mask);
 }
 
 NEVER_INLINE int post_any_receives(struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
@@ -279,8 +264,7 @@ ALWAYS_INLINE uint32_t encode_shared(struct work_queue *queue, const struct ibv_
 {
     struct srq *srq = container_of(queue, struct srq, queue);
 
-    return put_receive(queue, wr, sges, srq->free_tags[queue->cursor.count & queue->request_mask],
-                       NULL);
+    return put_receive(queue, wr, sges, srq->free_tags[queue->cursor.count & queue->request_mask]);
 }
 
 int extended_post_shared(struct ibv_srq *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)

@@ -9,16 +9,11 @@
 
 struct request {
     uint64_t wr_id;
-    union {
-        struct {               /* native */
-            uint32_t position; /* a send's end, or a receive's start, in the ring */
-            uint32_t last_psn;
-        };
-        void *buffer; /* extended receive: where data that came in the CQE goes */
-    };
-    uint32_t length; /* of a native send; of `buffer` */
-    uint8_t opcode;  /* enum ibv_wc_opcode */
-    bool signaled;   /* for a shared receive: posted, and not yet completed */
+    uint32_t position; /* native: a send's end, or a receive's start, in the ring */
+    uint32_t last_psn; /* of a native send */
+    uint32_t length;   /* of a native send */
+    uint8_t opcode;    /* enum ibv_wc_opcode */
+    bool signaled;     /* for a shared receive: posted, and not yet completed */
 };
 
 enum gate {

@@ -67,14 +67,12 @@ static void initialise(struct context *context, struct ibv_device *device)
     pthread_mutex_init(&context->call_lock, NULL);
     pthread_mutex_init(&context->lock, NULL);
     pthread_mutex_init(&context->numbers_lock, NULL);
-    pthread_mutex_init(&context->keys_lock, NULL);
     pthread_mutex_init(&context->doorbells.lock, NULL);
     pthread_cond_init(&context->acknowledged, NULL);
     list_init(&context->link);
     list_init(&context->events);
     list_init(&context->blocks);
     list_init(&context->channels);
-    list_init(&context->data_cqs);
     list_init(&context->watch.failed_qps);
 }
 

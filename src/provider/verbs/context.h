@@ -10,7 +10,6 @@
 #include "control/fields.h"
 #include "copier/copier.h"
 #include "queue/doorbell.h"
-#include "queue/key_cache.h"
 #include "queue/qp_table.h"
 
 /* The objects that asynchronous events name. */
@@ -34,8 +33,8 @@ struct watch {
 };
 
 /*
- * Locks are taken in this order: a QP's mutex, `numbers_lock` or `keys_lock`, a CQ's lock, `lock`,
- * a CQ's flush_lock, a channel's lock. `call_lock` is taken last, and never under `lock`.
+ * Locks are taken in this order: a QP's mutex, `numbers_lock`, a CQ's lock, `lock`, a CQ's
+ * flush_lock, a channel's lock. `call_lock` is taken last, and never under `lock`.
  */
 struct context {
     struct verbs_context verbs;
@@ -62,12 +61,9 @@ struct context {
     struct list channels;
 
     pthread_mutex_t numbers_lock; /* creating and destroying queue pairs take turns */
-    pthread_mutex_t keys_lock;
-    struct list data_cqs; /* those whose entries may carry data */
 
     struct doorbells doorbells;
     struct qp_table qp_table; /* written under `lock` */
-    struct key_cache keys;    /* written under `keys_lock` */
 };
 
 /* A ring that the daemon has placed in the arena. */

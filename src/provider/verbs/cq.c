@@ -103,7 +103,6 @@ static void initialise(struct context *context, struct cq *cq,
     iterator_install(&cq->base_ex);
     pthread_mutex_init(&cq->flush_lock, NULL);
     list_init(&cq->flushing);
-    list_init(&cq->data_link);
     list_init(&cq->events.link);
     if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
         cq->parent = pd_of(attr->parent_domain);
@@ -111,17 +110,6 @@ static void initialise(struct context *context, struct cq *cq,
     }
     cq->lock.elided = cq->session.elided =
         (flags_of(attr) & IBV_CREATE_CQ_ATTR_SINGLE_THREADED) || (cq->parent && cq->parent->td);
-    /* Deregistering, in any thread, has to lock the CQ to deliver that data. */
-    cq->carries_data = context->extended && !cq->lock.elided && !(attr->wc_flags & TIMESTAMPS);
-}
-
-static void list_data(struct context *context, struct cq *cq, bool listed)
-{
-    pthread_mutex_lock(&context->keys_lock);
-    list_remove(&cq->data_link);
-    if (listed && cq->carries_data)
-        list_append(&context->data_cqs, &cq->data_link);
-    pthread_mutex_unlock(&context->keys_lock);
 }
 
 static void release(struct context *context, struct cq *cq)
@@ -150,10 +138,8 @@ struct ibv_cq_ex *cq_create_ex(struct ibv_context *base, struct ibv_cq_init_attr
         error = async_attach(context, &cq->source, SOURCE_CQ, cq->base.handle, &cq->base);
     if (!error && attr->channel)
         error = channel_attach(cq);
-    if (!error) {
-        list_data(context, cq, true);
+    if (!error)
         return &cq->base_ex;
-    }
     if (cq->base.handle)
         context_destroy_handle(context, "cq", cq->base.handle);
     release(context, cq);
@@ -239,13 +225,11 @@ int cq_destroy(struct ibv_cq *base)
         return as_errno(context_refuse(context, EBUSY, "cq %u is used by %u work queues",
                                        base->handle, cq->users));
     /* No other thread may read the ring once the daemon can give its memory to another queue. */
-    list_data(context, cq, false);
     channel_pause(cq);
     int error = context_destroy_handle(context, "cq", base->handle);
 
     if (error) {
         channel_resume(cq);
-        list_data(context, cq, true);
         return as_errno(error);
     }
     release(context, cq);

@@ -37,8 +37,6 @@ struct cq {
 
     pthread_mutex_t flush_lock;
     struct list flushing;
-    struct list data_link; /* in the context's data_cqs, if entries may carry data */
-    bool carries_data;
     struct completion_events events;
     struct event_source source;
     struct pd *parent;

@@ -5,23 +5,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "queue/poll.h"
+#include "verbs/context.h"
 #include "verbs/pd.h"
 
 enum {
     /* A window may let a peer write where the region alone would not. */
     WRITES = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC |
              IBV_ACCESS_MW_BIND,
-    REACHED_BY_PEERS = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC |
-                       IBV_ACCESS_MW_BIND,
 };
 
 struct mr {
     struct ibv_mr base;
     uint64_t iova;
     unsigned access;
-    struct cached_key *cached;
-    bool receives; /* data for it may come in CQEs, from before or since a re-registration */
 };
 
 static struct mr *mr_of(struct ibv_mr *base)
@@ -124,39 +120,6 @@ static int register_range(struct context *context, struct mr *mr, int changes)
     return 0;
 }
 
-static void start_using(struct context *context, struct mr *mr)
-{
-    pd_of(mr->base.pd)->users++;
-    mr->cached = NULL;
-    if (!context->extended || mr->iova != (uintptr_t)mr->base.addr)
-        return;
-    pthread_mutex_lock(&context->keys_lock);
-    /* A peer's read or write could tell that a message had not yet been stored. */
-    mr->cached =
-        key_cache_add(&context->keys, &mr->base,
-                      (mr->access & IBV_ACCESS_LOCAL_WRITE) && !(mr->access & REACHED_BY_PEERS));
-    pthread_mutex_unlock(&context->keys_lock);
-}
-
-/* The program may free the memory next, so data still in CQEs goes there now. */
-static void stop_using(struct context *context, struct mr *mr)
-{
-    pd_of(mr->base.pd)->users--;
-    pthread_mutex_lock(&context->keys_lock);
-    if (mr->cached) {
-        mr->receives |= mr->cached->receives;
-        key_cache_remove(mr->cached);
-    }
-    if (mr->receives) {
-        list_for_each (cq, &context->data_cqs, struct cq, data_link) {
-            lock_take(&cq->lock);
-            extended_deliver_early(cq);
-            lock_release(&cq->lock);
-        }
-    }
-    pthread_mutex_unlock(&context->keys_lock);
-}
-
 struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
                          unsigned access)
 {
@@ -174,7 +137,7 @@ struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64
         context_free(context, mr);
         return fail_with(error);
     }
-    start_using(context, mr);
+    pd_of(pd)->users++;
     return &mr->base;
 }
 
@@ -209,10 +172,9 @@ int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, 
         changed.access = access;
     if (as_errno(register_range(context, &changed, flags)))
         return IBV_REREG_MR_ERR_CMD;
-    stop_using(context, mr);
-    changed.receives = mr->receives;
+    pd_of(base->pd)->users--;
     *mr = changed;
-    start_using(context, mr);
+    pd_of(base->pd)->users++;
     return 0;
 }
 
@@ -223,7 +185,7 @@ int mr_destroy(struct ibv_mr *base)
 
     if (error)
         return as_errno(error);
-    stop_using(context, mr_of(base));
+    pd_of(base->pd)->users--;
     context_free(context, mr_of(base));
     return 0;
 }

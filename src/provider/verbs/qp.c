@@ -137,9 +137,6 @@ static void adopt_extended(struct context *context, struct qp *qp, const struct 
     uint32_t room = shape->send.wqe_size - qp->data_offset;
 
     qp->max_inline = MIN(room, context->max_inline);
-    qp->max_copy = room - (uint32_t)sizeof(struct mana_sge);
-    if (qp->receive.cq->carries_data && qp->base.qp_type != IBV_QPT_UD)
-        qp->receive_keys = &context->keys;
 }
 
 static int adopt_native(struct context *context, struct qp *qp, const json_t *result,

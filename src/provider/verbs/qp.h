@@ -34,8 +34,6 @@ struct qp {
     /* Extended. */
     uint32_t data_offset;
     uint32_t max_inline;
-    uint32_t max_copy;              /* the most data that fits after one SGE */
-    struct key_cache *receive_keys; /* NULL if data may not come in CQEs */
 
     /* Native. */
     _Atomic uint32_t oldest_psn; /* the first of the oldest send, not wrapped */

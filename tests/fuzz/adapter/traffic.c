@@ -120,7 +120,6 @@ static void post_extended(struct input *input, struct scene_qp *qp, const struct
         .header[1] = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_32) | draft->count |
                      (form == 1 ? MANA_WQE_INLINE : 0),
         .control = draft->control,
-        .flags = form == 2 ? EXT_SEND_HAS_COPY : 0,
         .address_low = (uint32_t)draft->address,
         .key = draft->key,
         .length = draft->length,
@@ -172,7 +171,7 @@ void scene_receive(struct input *input)
 {
     uint8_t choice = input_u8(input);
     struct scene_qp *qp = &scene.qps[choice % SCENE_QPS];
-    const uint32_t oob[] = {0, qp->extended && (choice & 0x80) ? EXT_RECEIVE_IN_CQE : 0};
+    const uint32_t oob[] = {0, 0};
     struct mana_sge sges[SGES_MAX];
     uint32_t start = qp->rq->count, count = choose_sges(input, sges);
 

@@ -83,16 +83,6 @@ static void poll_some(struct run *run)
     }
 }
 
-/* What deregistering does to the unpolled entries. */
-static void deliver_early(void)
-{
-    struct cq *cq = cq_of(rig.cq);
-
-    lock_take(&cq->lock);
-    extended_deliver_early(cq);
-    lock_release(&cq->lock);
-}
-
 /* The provider's part of going through RESET to RTS. Calls to the daemon would take all the time.
  */
 static void restart(struct qp *qp)
@@ -126,8 +116,6 @@ static void step(struct run *run)
     case 5:
         if (choice >= 0xf0)
             restart(qp_of(qp));
-        else if (choice >= 0xd0 && EXTENDED)
-            deliver_early();
         else if (choice >= 0x80)
             ibv_req_notify_cq(rig.cq, 0);
         break;

@@ -21,11 +21,6 @@ const char *call_method(const struct call *call)
     return name ? name : "";
 }
 
-size_t call_fd_count(const struct call *call)
-{
-    return call->fds.count;
-}
-
 int call_take_fd(struct call *call, size_t index)
 {
     return descriptors_take(&call->fds, index);

@@ -18,9 +18,6 @@ struct client *call_client(const struct call *call);
 /* Returns the name of the method. */
 const char *call_method(const struct call *call);
 
-/* Returns how many descriptors came with the request. */
-size_t call_fd_count(const struct call *call);
-
 /*
  * Hands a descriptor that came with the request to the caller. Returns -EBADF if there is none at
  * this index. Those that nobody takes are closed with the call.

@@ -147,14 +147,6 @@ size_t param_bytes_up_to(struct params params, const char *name, void *bytes, si
     return digits / 2;
 }
 
-void param_bytes(struct params params, const char *name, void *bytes, size_t size)
-{
-    size_t found = param_bytes_up_to(params, name, bytes, size);
-
-    if (found != size)
-        param_reject(params, name, "has %zu bytes, and must have %zu", found, size);
-}
-
 unsigned int param_choice(struct params params, const char *name, const char *const *words)
 {
     const char *text = param_string(params, name);

@@ -44,9 +44,6 @@ uint64_t param_u64(struct params params, const char *name);
 const char *param_string(struct params params, const char *name); /* "" after a mistake */
 struct params param_object(struct params params, const char *name);
 
-/* Reads exactly `size` bytes written as hex digits, two a byte. */
-void param_bytes(struct params params, const char *name, void *bytes, size_t size);
-
 /* Reads at most `capacity` bytes written as hex digits, and returns how many. */
 size_t param_bytes_up_to(struct params params, const char *name, void *bytes, size_t capacity);
 

@@ -1,5 +1,6 @@
 /* A socket for control requests, as lines of JSON, for when the vfio-user client is QEMU. */
 #include "control.h"
+#include "base/json.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ static void drop_client(struct control *control)
 /* A client that leaves no room for its reply is dropped, and not waited for. */
 static int answer(struct control *control, struct line *line)
 {
-    json_t *request = json_loadb(line->text, line->length, 0, NULL);
+    json_t *request = json_parse(line->text, line->length, 0, NULL);
     json_t *reply =
         json_is_object(request)
             ? function_control(control->function, request, descriptors_take(&line->fds, 0))

@@ -2,7 +2,6 @@
 #include "base/descriptors.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -66,13 +65,28 @@ ssize_t descriptors_receive(int socket, void *buffer, size_t size, struct descri
 
     if (received < 0)
         return -errno;
-    bool lost = message.msg_flags & MSG_CTRUNC;
+    bool fitted = true;
 
     for (struct cmsghdr *item = CMSG_FIRSTHDR(&message); item; item = CMSG_NXTHDR(&message, item)) {
         if (item->cmsg_level == SOL_SOCKET && item->cmsg_type == SCM_RIGHTS && !keep(fds, item))
-            lost = true;
+            fitted = false;
     }
-    return lost ? -ETOOMANYREFS : received;
+    /* The message had room for DESCRIPTORS_MAX, so with fewer it is the process that had none. */
+    if (message.msg_flags & MSG_CTRUNC) {
+        if (fds->count == DESCRIPTORS_MAX)
+            return -ETOOMANYREFS;
+        fds->fd[fds->count++] = -EMFILE;
+    }
+    return fitted ? received : -ETOOMANYREFS;
+}
+
+bool descriptors_lost(const struct descriptors *fds)
+{
+    for (size_t i = 0; i < fds->count; i++) {
+        if (fds->fd[i] == -EMFILE)
+            return true;
+    }
+    return false;
 }
 
 int descriptors_take(struct descriptors *fds, size_t index)

@@ -1,6 +1,7 @@
 /* Sends and receives bytes on a Unix socket with descriptors alongside. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 #include <sys/uio.h>
@@ -24,10 +25,13 @@ ssize_t descriptors_send(int socket, const struct iovec *parts, size_t part_coun
 
 /*
  * One recvmsg() that never blocks. Descriptors are added to `fds`, close-on-exec. Returns the
- * bytes received, 0 at the end of the stream, or a negative errno: -ETOOMANYREFS if descriptors
- * were lost, because there were too many for `fds` or for the process.
+ * bytes received, 0 at the end of the stream, or a negative errno: -ETOOMANYREFS if there were too
+ * many descriptors for `fds`. Those that the process had no room for leave one entry, -EMFILE.
  */
 ssize_t descriptors_receive(int socket, void *buffer, size_t size, struct descriptors *fds);
+
+/* Whether some were sent that the process had no room for. */
+bool descriptors_lost(const struct descriptors *fds);
 
 /* Hands over the descriptor at `index`, or returns -EBADF if there is none. */
 int descriptors_take(struct descriptors *fds, size_t index);

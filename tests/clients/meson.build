@@ -1,8 +1,10 @@
 executable(
   'clients',
   files(
+    'closed_descriptors.c',
     'deaths.c',
     'lost_memory.c',
+    'no_descriptors.c',
     'quotas.c',
     'raw_calls.c',
     'refusals.c',
@@ -12,9 +14,9 @@ executable(
     'stalled_memory.c',
     'victim.c',
   ),
-  dependencies: [base, dependency('fuse3'), formats, jansson, test_main, verbs_fixture],
+  dependencies: [base, dependency('fuse3'), dependency('librdmacm'), formats, jansson, test_main, verbs_fixture],
 )
 
-foreach name : ['deaths', 'isolation', 'quotas', 'scale', 'soak']
+foreach name : ['deaths', 'descriptors', 'isolation', 'quotas', 'scale', 'soak']
   bats_tests += {'clients-' + name: {'file': files(name + '.bats'), 'timeout': 900}}
 endforeach

@@ -14,6 +14,7 @@ unit_tests += {
     'sources': files(
       'control.c',
       'events.c',
+      'no_memory.c',
       'opening.c',
       'poll_extended.c',
       'poll_native.c',

@@ -67,7 +67,8 @@ static void serve_request(struct connection *connection)
     connection->fds.count = 0;
     connection->received = 0;
 
-    int error = connection->serve(connection, &exchange);
+    int error =
+        descriptors_lost(&exchange.fds) ? -EMFILE : connection->serve(connection, &exchange);
 
     descriptors_close(&exchange.fds);
     connection->out.header = (struct vfio_user_header){

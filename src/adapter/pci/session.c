@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "extension/vfio_user.h"
 #include "pci/registers.h"
@@ -38,7 +39,7 @@ static json_t *request_json(const struct exchange *exchange, size_t offset)
 {
     const char *text = (const char *)exchange->request + offset;
     size_t length = strnlen(text, exchange->request_size - offset);
-    json_t *value = length ? json_loadb(text, length, 0, NULL) : json_object();
+    json_t *value = length ? json_parse(text, length, 0, NULL) : json_object();
 
     if (json_is_object(value))
         return value;

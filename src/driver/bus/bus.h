@@ -83,6 +83,9 @@ struct bus_info {
     bool has_control;  /* bus_control() works */
     uint64_t mappings; /* now live, of every context */
     uint64_t mapped_bytes;
+    /* vfio-user refuses a bus_set_interrupt() later, but before it answers what follows. */
+    uint32_t interrupts_refused;
+    int interrupt_error; /* the latest refusal's negative errno */
 };
 
 /* Valid from `opened` until bus_close(). */

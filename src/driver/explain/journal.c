@@ -1,6 +1,7 @@
 /* Appends explanations to a file in the runtime folder, and reads them back. */
 #include "explain/journal.h"
 
+#include "base/json.h"
 #include "base/log.h"
 #include "service/json.h"
 #include "service/service.h"
@@ -91,7 +92,7 @@ static void read_file(const char *name, json_t *records)
     if (!file)
         return;
     while (getline(&line, &capacity, file) > 0) {
-        json_t *record = json_loads(line, 0, NULL);
+        json_t *record = json_parse(line, strlen(line), 0, NULL);
 
         if (json_is_object(record))
             json_array_append(records, record);

@@ -3,6 +3,7 @@
 
 #include "base/eventfd.h"
 #include "mana/queue.h"
+#include "mana/registers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -151,6 +152,24 @@ static uint32_t choose_vector(const struct vectors *vectors)
     return VECTOR_RELAYED;
 }
 
+/* The read comes back after the bus has taken the eventfd, or refused it. */
+static int connect_direct(const struct interrupt *interrupt, struct refusal *why)
+{
+    struct gdma *gdma = interrupt->gdma;
+    const struct bus_info *bus = bus_info(gdma->bus);
+    uint32_t refused = bus->interrupts_refused;
+    uint64_t version;
+    int error = bus_set_interrupt(gdma->bus, interrupt->vector, interrupt->fd);
+
+    if (error)
+        return refuse(why, error, "%s", bus_reason());
+    error = gdma_read(gdma, MANA_REG_VERSION, sizeof(uint32_t), &version, why);
+    if (!error && bus->interrupts_refused != refused)
+        return refuse(why, bus->interrupt_error, "the adapter cannot connect an interrupt: %s",
+                      strerror(-bus->interrupt_error));
+    return error;
+}
+
 int interrupt_open(struct gdma *gdma, const void *ring, uint32_t ring_size, struct interrupt **out,
                    struct refusal *why)
 {
@@ -175,9 +194,7 @@ int interrupt_open(struct gdma *gdma, const void *ring, uint32_t ring_size, stru
         start_relaying(vectors, interrupt);
     } else {
         vectors->taken[interrupt->vector] = true;
-        error = bus_set_interrupt(gdma->bus, interrupt->vector, interrupt->fd);
-        if (error)
-            refusal_set(why, "%s", bus_reason());
+        error = connect_direct(interrupt, why);
     }
     if (error)
         interrupt_close(interrupt);

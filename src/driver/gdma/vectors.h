@@ -34,7 +34,8 @@ void vectors_limit(struct gdma *gdma, uint32_t count);
 void vectors_watch_eq(struct gdma_queue *eq, void (*handle)(void *owner, const void *eqe),
                       void *owner);
 
-/* Chooses a vector for a client's EQ, whose ring must stay mapped until interrupt_close(). */
+/* Chooses a vector for a client's EQ, whose ring must stay mapped until interrupt_close(). Waits.
+ */
 int interrupt_open(struct gdma *gdma, const void *ring, uint32_t ring_size, struct interrupt **out,
                    struct refusal *why);
 

@@ -27,7 +27,10 @@ int call_take_fd(struct call *call, size_t index);
 /* Answers with a result and drops the reference to it. NULL, as from json_pack, answers ENOMEM. */
 void call_reply(struct call *call, json_t *result);
 
-/* As call_reply, and passes copies of the descriptors: the caller keeps its own. */
+/*
+ * As call_reply, and passes copies of the descriptors: the caller keeps its own. At the descriptor
+ * limit the answer goes without them.
+ */
 void call_reply_fds(struct call *call, json_t *result, const int *fds, size_t count);
 
 /* Answers with a result that is JSON text on one line already, which is faster for a long one. */

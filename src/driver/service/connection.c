@@ -60,6 +60,11 @@ static void flush(struct client *client)
         struct iovec rest = {line->text + line->sent, line->length - line->sent};
         ssize_t sent = descriptors_send(client->socket, &rest, 1, &line->fds);
 
+        /* The kernel counts descriptors in flight against our limit too. */
+        if (sent == -ETOOMANYREFS) {
+            descriptors_close(&line->fds);
+            sent = descriptors_send(client->socket, &rest, 1, NULL);
+        }
         if (sent == -EPIPE || sent == -ECONNRESET)
             close_soon(client);
         else if (sent < 0 && sent != -EAGAIN)
@@ -133,10 +138,8 @@ void connection_send_line(struct client *client, const struct iovec *parts, size
     for (size_t i = 0; fds && i < fds->count; i++) {
         int copy = fcntl(fds->fd[i], F_DUPFD_CLOEXEC, 0);
 
-        if (copy < 0) {
-            client_disconnect(client, "no descriptor for its answer");
-            return;
-        }
+        if (copy < 0)
+            break; /* the client misses it, and undoes the call */
         line->fds.fd[line->fds.count++] = copy;
     }
     if (client->output_count == 1)
@@ -144,6 +147,17 @@ void connection_send_line(struct client *client, const struct iovec *parts, size
     if (client->output_bytes && client->account->unread_bytes > service_limits()->unread_bytes)
         client_disconnect(client, "its user has left more unread than max_unread_bytes");
     connection_update(client);
+}
+
+bool connection_refuse(int socket, int error, const char *sentence)
+{
+    char text[512];
+    int length = snprintf(text, sizeof(text),
+                          "{\"jsonrpc\":\"2.0\",\"id\":null,\"error\":{\"code\":%d,"
+                          "\"message\":\"%.256s\",\"data\":{\"errno\":%d,\"name\":\"%s\"}}}\n",
+                          RPC_INVALID_REQUEST, sentence, -error, strerrorname_np(-error));
+
+    return descriptors_send(socket, &(struct iovec){text, (size_t)length}, 1, NULL) == length;
 }
 
 static void end_input(struct client *client, int error)

@@ -51,6 +51,12 @@ void connection_stop(struct client *client);
 void connection_send_line(struct client *client, const struct iovec *parts, size_t count,
                           const struct descriptors *fds);
 
+/*
+ * connection.c: sends an error with no id at once, with no allocation, and returns whether it went.
+ * `sentence` must need no escapes.
+ */
+bool connection_refuse(int socket, int error, const char *sentence);
+
 /* connection.c: looks again at what the connection waits for, after a call was answered. */
 void connection_update(struct client *client);
 

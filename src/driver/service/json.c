@@ -51,44 +51,6 @@ json_t *json_appended(json_t *array, json_t *value)
     return NULL;
 }
 
-struct growing_text {
-    char *bytes; /* NULL once memory has run out, since jansson may carry on after a failure */
-    size_t length, capacity;
-};
-
-static int append(const char *bytes, size_t size, void *arg)
-{
-    struct growing_text *text = arg;
-
-    if (text->bytes && text->length + size >= text->capacity) {
-        text->capacity = 2 * (text->length + size);
-        char *larger = realloc(text->bytes, text->capacity);
-
-        if (!larger)
-            free(text->bytes);
-        text->bytes = larger;
-    }
-    if (!text->bytes)
-        return -1;
-    *(char *)mempcpy(text->bytes + text->length, bytes, size) = '\0';
-    text->length += size;
-    return 0;
-}
-
-char *json_line(const json_t *value)
-{
-    enum {
-        USUAL_LENGTH = 1000
-    };
-    struct growing_text text = {malloc(USUAL_LENGTH), 0, USUAL_LENGTH};
-
-    if (!json_dump_callback(value, append, &text,
-                            JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)))
-        return text.bytes;
-    free(text.bytes);
-    return NULL;
-}
-
 json_int_t json_time_now(void)
 {
     struct timespec now;

@@ -1,9 +1,10 @@
 /* JSON values in the forms that the socket promises. */
 #pragma once
 
-#include <jansson.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "base/json.h"
 
 /* Returns "0x1f": keys and addresses are strings, since JSON readers lose 64-bit numbers. */
 json_t *json_hex(uint64_t value);
@@ -19,9 +20,6 @@ json_t *json_text(const char *text);
  * runs out, it drops both and returns NULL, so that a list is never silently short.
  */
 json_t *json_appended(json_t *array, json_t *value);
-
-/* Returns the value on one line, to be freed. Unlike json_dumps(), it is whole or NULL. */
-char *json_line(const json_t *value);
 
 /* Returns the time as the socket gives it: microseconds since 1970. */
 json_int_t json_time_now(void);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "service/connection.h"
 #include "service/method.h"
 #include "service/service.h"
@@ -52,6 +53,13 @@ static const char *envelope_fault(const json_t *request)
     return NULL;
 }
 
+static void refuse_for_memory(struct client *client)
+{
+    if (client->output_count ||
+        !connection_refuse(client->socket, -ENOMEM, "the daemon has no memory for the request"))
+        client_disconnect(client, "no memory for its request");
+}
+
 /* Fills in the call's request and id, or refuses it and returns false. */
 static bool parse(struct call *call, const struct line *line)
 {
@@ -66,8 +74,13 @@ static bool parse(struct call *call, const struct line *line)
         call_refuse(call, RPC_INVALID_REQUEST, -E2BIG, sentence);
         return false;
     }
-    call->request =
-        json_loadb(line->text, line->length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);
+    call->request = json_parse(line->text, line->length, JSON_REJECT_DUPLICATES, &error);
+    if (!call->request && errno == ENOMEM) {
+        refuse_for_memory(call->client);
+        call->id = NULL; /* it has had its answer */
+        call_reply_text(call, "", 0);
+        return false;
+    }
     if (!call->request) {
         snprintf(sentence, sizeof(sentence), "not JSON, at byte %d: %s", error.position,
                  error.text);
@@ -95,6 +108,8 @@ static void route(struct call *call)
         call_refuse(call, RPC_METHOD_NOT_FOUND, -EOPNOTSUPP, sentence);
     } else if (method->access == METHOD_ADMIN && !client_is_admin(call->client)) {
         call_fail(call, -EPERM, "only root and the daemon's own user may call %s", method->name);
+    } else if (descriptors_lost(&call->fds)) {
+        call_fail(call, -EMFILE, "the daemon has no room for the request's descriptors");
     } else {
         method->handle(call);
     }
@@ -108,7 +123,7 @@ void request_dispatch(struct client *client, struct line *line)
     if (!call) {
         descriptors_close(&line->fds);
         if (!blank)
-            client_disconnect(client, "no memory for its request");
+            refuse_for_memory(client);
         return;
     }
     call->client = client_ref(client);

@@ -7,22 +7,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/map.h"
 #include "service/connection.h"
-#include "service/request.h"
 
 static struct {
     struct service_options options;
     struct service_limits limits;
     sd_event_source *listener;
+    int spare_fd; /* makes room to tell a client that there is none */
     struct list clients;
     struct map accounts; /* uid -> struct account */
     size_t client_count, holder_count;
-} service;
+} service = {.spare_fd = -1};
 
 static void announce_change(void)
 {
@@ -82,8 +83,17 @@ static int admit(struct client *client)
     } else {
         return 0;
     }
-    request_refuse_stream(client, error, sentence);
+    connection_refuse(client->socket, error, sentence);
     return error;
+}
+
+static void refuse_connection(int socket, int error)
+{
+    char sentence[128];
+
+    snprintf(sentence, sizeof(sentence), "the daemon cannot take a connection: %s",
+             strerror(-error));
+    connection_refuse(socket, error, sentence);
 }
 
 int service_add_connection(int socket)
@@ -91,6 +101,7 @@ int service_add_connection(int socket)
     struct client *client = client_new(socket);
 
     if (!client) {
+        refuse_connection(socket, -ENOMEM);
         close(socket);
         return -ENOMEM;
     }
@@ -102,7 +113,9 @@ int service_add_connection(int socket)
         client->account = account_join(client->identity.uid);
         error = client->account ? connection_start(client) : -ENOMEM;
     }
-    if (!error)
+    if (error)
+        refuse_connection(socket, error);
+    else
         error = admit(client);
     if (error)
         service_drop(client);
@@ -111,13 +124,38 @@ int service_add_connection(int socket)
     return error;
 }
 
+/* Returns whether it took a connection off the listener. */
+static bool refuse_with_spare(int listener, int error)
+{
+    if (service.spare_fd < 0)
+        return false;
+    close(service.spare_fd);
+    service.spare_fd = -1;
+    int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+    if (socket < 0)
+        return false;
+    refuse_connection(socket, error);
+    close(socket);
+    return true;
+}
+
+static void keep_spare(void)
+{
+    if (service.spare_fd < 0)
+        service.spare_fd = eventfd(0, EFD_CLOEXEC);
+}
+
 static int on_connection(sd_event_source *source, int fd, UNUSED uint32_t events, UNUSED void *arg)
 {
     int socket = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     int error = socket < 0 ? -errno : service_add_connection(socket);
+    bool taken =
+        socket >= 0 || ((error == -EMFILE || error == -ENFILE) && refuse_with_spare(fd, error));
 
-    /* Out of descriptors the listener stays readable, so it is only tried now and then. */
-    bool starved = socket < 0 && error != -EAGAIN && error != -ECONNABORTED;
+    keep_spare();
+    /* If even that fails the listener stays readable, so it is only tried now and then. */
+    bool starved = !taken && error != -EAGAIN && error != -ECONNABORTED;
     static bool was_starved;
 
     if (starved != was_starved) {
@@ -148,6 +186,7 @@ int service_open(int listener, const struct service_options *options)
     }
     sd_event_source_set_io_fd_own(service.listener, true);
     service_accept(false);
+    keep_spare();
     return 0;
 }
 
@@ -167,6 +206,9 @@ void service_close(void)
     service_drop_clients();
     service.listener = sd_event_source_disable_unref(service.listener);
     map_clear(&service.accounts);
+    if (service.spare_fd >= 0)
+        close(service.spare_fd);
+    service.spare_fd = -1;
 }
 
 void service_set_limits(const struct service_limits *limits)

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "contract/version.h"
 #include "control/fields.h"
@@ -52,7 +51,7 @@ static int join_session(struct cm_channel *channel)
 
         if (error) {
             free(session);
-            return session ? -ENODEV : error;
+            return is_shortage(error) ? error : -ENODEV;
         }
         newest = session;
     }
@@ -88,6 +87,7 @@ static void destroy_channel(struct cm_channel *channel)
     list_for_each_safe (id, &channel->ids, struct cm_id, on_channel)
         free_id(channel->session, id);
     leave_session(channel->session);
+    held_close(&channel->ready);
     free(channel);
 }
 
@@ -96,19 +96,19 @@ static int list_channel(struct cm_channel *channel, struct reply *reply)
 {
     static uint64_t last_serial;
     int fd = reply_take_descriptor(reply, "ready");
+    int error = held_adopt(&channel->ready, fd);
 
     channel->handle = field_number(reply->result, "channel");
     channel->serial = ++last_serial;
     list_init(&channel->ids);
-    if (fd >= 0) {
+    if (!error) {
         /* The program may have closed an older channel's descriptor itself. */
         destroy_channel(map_remove(&channels, fd));
-        if (map_add(&channels, fd, channel) == 0)
-            return fd;
-        close(fd);
+        error = map_add(&channels, fd, channel);
     }
-    destroy_channel(channel);
-    return fd < 0 ? -EMFILE : -ENOMEM;
+    if (error)
+        destroy_channel(channel);
+    return error ? error : fd;
 }
 
 static int open_channel(void)
@@ -161,13 +161,17 @@ bool cm_channel_exists(int fd)
     return found;
 }
 
-void cm_channel_forget(int fd)
+bool cm_channel_close(int fd)
 {
     cm_lock();
-    destroy_channel(map_remove(&channels, fd));
+    struct cm_channel *channel = map_remove(&channels, fd);
+    bool found = channel;
+
+    destroy_channel(channel);
     if (!channels.count)
         map_clear(&channels);
     cm_unlock();
+    return found;
 }
 
 int cm_id_call(struct cm_session *session, const struct cm_id *id, const char *method,

@@ -14,6 +14,7 @@ struct cm_session {
 
 struct cm_channel {
     struct cm_session *session;
+    struct held ready; /* the descriptor that librdmacm has */
     uint32_t handle;
     uint64_t serial; /* unlike a descriptor or an address, never used twice */
     struct list ids;
@@ -34,8 +35,8 @@ int cm_channel_open(void);
 
 bool cm_channel_exists(int fd);
 
-/* Destroys the channel, if `fd` is one, with its identifiers. The descriptor stays open. */
-void cm_channel_forget(int fd);
+/* Destroys the channel with its identifiers and descriptor. Returns false if `fd` names none. */
+bool cm_channel_close(int fd);
 
 /* One lock covers everything here. The calls below need it. */
 void cm_lock(void);

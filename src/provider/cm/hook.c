@@ -76,8 +76,7 @@ static ssize_t on_write(int fd, const void *bytes, size_t length)
 
 static int on_close(int fd)
 {
-    cm_channel_forget(fd);
-    return close(fd);
+    return cm_channel_close(fd) ? 0 : close(fd);
 }
 
 #define IMPORT(name, function)                                                                     \

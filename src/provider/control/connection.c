@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,11 +12,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
+#include "base/macros.h"
 #include "base/runtime.h"
+#include "control/fields.h"
 
 enum {
     REPLY_BYTES_MAX = 1 << 20,
+    RESERVE_BYTES = 32 << 10, /* more than any reply takes to parse */
     ERRNO_MAX = 4095,
     /* Longer than the daemon takes to give up on an adapter command and reset the function. */
     CALL_SECONDS = 120,
@@ -50,65 +55,81 @@ int connection_open(struct connection *connection)
         log_warning("cannot reach rnicd at %s: %s", path, strerror(-fd));
         return fd;
     }
-    *connection = (struct connection){.fd = fd, .reader.limit = REPLY_BYTES_MAX};
-    return 0;
+    *connection = (struct connection){.reader.limit = REPLY_BYTES_MAX};
+    return held_adopt(&connection->socket, fd);
 }
 
 void connection_close(struct connection *connection)
 {
     line_reader_clear(&connection->reader);
-    if (connection->fd >= 0)
-        close(connection->fd);
-    connection->fd = -1;
+    held_close(&connection->socket);
     connection->broken = true;
 }
 
-/* Sends `request` and gives the message that answers it. Any failure spoils the stream. */
 static int exchange(struct connection *connection, const char *request,
-                    const struct descriptors *fds, json_t **message, struct descriptors *received)
+                    const struct descriptors *fds, struct line *line)
 {
     uint64_t deadline = clock_now_ns() + CALL_SECONDS * NS_PER_S;
-    struct line line;
-    int error = line_write_until(connection->fd, request, fds, deadline);
+    int error = line_write_until(held_fd(&connection->socket), request, fds, deadline);
 
-    if (!error)
-        error = line_read_until(&connection->reader, connection->fd, &line, deadline);
-    if (error)
+    /* A daemon that has turned the connection away has left its reason. */
+    if (error && error != -EPIPE)
         return error;
-    *received = line.fds;
-    *message = json_loadb(line.text, line.length, 0, NULL);
-    json_t *id = json_object_get(*message, "id");
+    while ((error = line_read(&connection->reader, held_fd(&connection->socket), line)) ==
+           -EAGAIN) {
+        int timeout = clock_ms_until(deadline);
 
-    /* A connection that is turned away gets an error with no id. */
-    return json_is_null(id) || json_integer_value(id) == connection->last_id ? 0 : -EPROTO;
+        if (!timeout)
+            return -ETIMEDOUT;
+        poll(&(struct pollfd){connection->socket.number, POLLIN, 0}, 1, MIN(timeout, HELD_POLL_MS));
+    }
+    return error;
 }
 
-static int refusal_errno(const char *method, json_t *message)
+static int lose_daemon(struct connection *connection, const char *method, int error)
 {
-    const char *sentence = "the reply has neither result nor error";
-    int number = 0;
+    log_error("%s: lost rnicd: %s", method, strerror(-error));
+    /* This makes a daemon that is still there release what the connection holds. */
+    shutdown(held_fd(&connection->socket), SHUT_RDWR);
+    connection->broken = true;
+    return error == -ETIMEDOUT || is_shortage(error) ? error : -EIO;
+}
 
-    json_unpack(message, "{s:{s:s,s?{s?i}}}", "error", "message", &sentence, "data", "errno",
-                &number);
-    log_warning("%s: %s", method, sentence);
-    return number > 0 && number <= ERRNO_MAX ? -number : -EPROTO;
+static int refusal_errno(const char *method, const json_t *error)
+{
+    uint64_t number = field_number(json_object_get(error, "data"), "errno");
+
+    log_warning("%s: %s", method,
+                error ? field_text(error, "message") : "the reply has neither result nor error");
+    return number > 0 && number <= ERRNO_MAX ? -(int)number : -EPROTO;
 }
 
 static int call(struct connection *connection, const char *method, const char *request,
                 const struct descriptors *fds, struct reply *reply)
 {
-    json_t *message = NULL;
-    int error = exchange(connection, request, fds, &message, &reply->fds);
+    /* What the daemon has done cannot be undone unread, so memory to read it is set aside first. */
+    void *volatile reserve = malloc(RESERVE_BYTES);
+    struct line line;
 
-    if (error) {
-        log_error("%s: lost rnicd: %s", method, strerror(-error));
-        /* This makes a daemon that is still there release what the connection holds. */
-        shutdown(connection->fd, SHUT_RDWR);
-        connection->broken = true;
-        error = error == -ETIMEDOUT ? error : -EIO;
-    } else {
+    if (!reserve)
+        return -ENOMEM;
+    int error = exchange(connection, request, fds, &line);
+    json_t *message = error ? NULL : json_parse(line.text, line.length, 0, NULL);
+
+    free(reserve);
+    if (error)
+        return lose_daemon(connection, method, error);
+    reply->fds = line.fds;
+    if (!message && !(message = json_parse(line.text, line.length, 0, NULL)) && errno == ENOMEM)
+        return -ENOMEM;
+    json_t *id = json_object_get(message, "id");
+
+    /* An error has no id if the daemon did not read the request. */
+    if (json_is_null(id) || json_integer_value(id) == connection->last_id) {
         reply->result = json_incref(json_object_get(message, "result"));
-        error = reply->result ? 0 : refusal_errno(method, message);
+        error = reply->result ? 0 : refusal_errno(method, json_object_get(message, "error"));
+    } else {
+        error = lose_daemon(connection, method, -EPROTO);
     }
     json_decref(message);
     return error;
@@ -119,7 +140,7 @@ int connection_call(struct connection *connection, const char *method, json_t *p
 {
     json_t *request = json_pack("{s:s,s:I,s:s,s:o}", "jsonrpc", "2.0", "id", ++connection->last_id,
                                 "method", method, "params", params);
-    char *text = request ? json_dumps(request, JSON_COMPACT) : NULL;
+    char *text = json_line(request);
     struct reply answer = {0};
     int error = text ? -EIO : -ENOMEM;
     int cancel_state;
@@ -145,10 +166,13 @@ int reply_take_descriptor(struct reply *reply, const char *name)
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *given = json_string_value(json_array_get(names, i));
 
-        if (given && strcmp(given, name) == 0)
-            return descriptors_take(&reply->fds, i);
+        if (given && strcmp(given, name) == 0) {
+            int fd = descriptors_take(&reply->fds, i);
+
+            return fd < 0 ? -EMFILE : fd;
+        }
     }
-    return -EBADF;
+    return -EPROTO;
 }
 
 void reply_clear(struct reply *reply)

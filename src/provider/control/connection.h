@@ -1,13 +1,15 @@
 /* A blocking JSON-RPC connection to rnicd. Its owner makes one call at a time. */
 #pragma once
 
+#include <errno.h>
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "base/held.h"
 #include "base/lines.h"
 
 struct connection {
-    int fd;
+    struct held socket;
     bool broken; /* every further call gives -EIO */
     json_int_t last_id;
     struct line_reader reader;
@@ -31,11 +33,20 @@ void connection_close(struct connection *connection);
 int connection_call(struct connection *connection, const char *method, json_t *params,
                     const struct descriptors *fds, struct reply *reply);
 
-/* Hands over the descriptor that the result calls `name`, or returns -EBADF. */
+/*
+ * Hands over the descriptor that the result calls `name`. Returns -EMFILE if it did not come, which
+ * means that we or the daemon had no room for it, or -EPROTO if there is no such name.
+ */
 int reply_take_descriptor(struct reply *reply, const char *name);
 
 /* Frees the result and closes the descriptors not taken. */
 void reply_clear(struct reply *reply);
+
+/* Whether `error` says that something ran out, here or in the daemon. */
+static inline bool is_shortage(int error)
+{
+    return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -ETOOMANYREFS;
+}
 
 /* Writes the path of `rest` in the daemon's stand-in for /sys/class/infiniband. */
 int connection_sysfs_path(char *path, size_t size, const char *rest);

@@ -24,17 +24,21 @@ EXPORT(void, ibv_free_device_list, 1.1, (struct ibv_device * *devices))
 EXPORT(struct ibv_device **, ibv_get_device_list, 1.1, (int *count))
 {
     struct ibv_device *ours[DEVICES_MAX];
-    size_t our_count = device_list(ours);
+    int listed = device_list(ours);
+    size_t our_count = (size_t)MAX(listed, 0);
     int system_count = 0;
     /* With no RDMA in the kernel this fails, which is only an empty list. */
     struct ibv_device **system_list = SYSTEM(ibv_get_device_list, 1.1)(&system_count);
     size_t total = our_count + (system_list ? (size_t)system_count : 0);
-    struct merged_list *list = calloc(1, sizeof(*list) + (total + 1) * sizeof(void *));
+    /* An empty list would hide that something ran out. */
+    int error = total ? 0 : listed;
+    struct merged_list *list =
+        error ? NULL : calloc(1, sizeof(*list) + (total + 1) * sizeof(void *));
 
     if (!list) {
         if (system_list)
             SYSTEM(ibv_free_device_list, 1.1)(system_list);
-        errno = ENOMEM;
+        errno = error ? -error : ENOMEM;
         return NULL;
     }
     if (our_count)

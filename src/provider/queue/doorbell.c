@@ -18,7 +18,7 @@ int doorbell_claim(struct doorbells *all, enum ext_doorbell_kind kind, struct do
     uint64_t *taken = all->taken[kind];
     int error = -ENOMEM;
 
-    if (all->wake_fd < 0) {
+    if (!held_is_set(&all->wake)) {
         *doorbell = (struct doorbell){.page = all->mapping, .index = registers[kind]};
         return 0;
     }
@@ -62,7 +62,7 @@ void doorbells_wake(const struct doorbells *all)
     static const uint64_t one = 1;
 
     /* Not write(): posting and polling are no cancellation points. */
-    syscall(SYS_write, all->wake_fd, &one, sizeof(one));
+    syscall(SYS_write, held_fd(&all->wake), &one, sizeof(one));
 }
 
 static bool hint_is(_Atomic uint32_t *hint, uint32_t value)
@@ -74,7 +74,7 @@ bool doorbells_make_way(const struct doorbells *all, bool say_where)
 {
     struct ext_doorbell_slots *slots = all->mapping;
 
-    if (all->wake_fd < 0)
+    if (!held_is_set(&all->wake))
         return false;
     uint32_t cpu = (uint32_t)sched_getcpu() + 1;
 

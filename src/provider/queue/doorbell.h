@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "base/held.h"
 #include "base/macros.h"
 #include "bus/vfio.h"
 #include "extension/doorbell_slots.h"
@@ -12,7 +13,7 @@
 struct doorbells {
     void *mapping;
     size_t bytes;
-    int wake_fd; /* negative for a page */
+    struct held wake; /* not set for a page */
     pthread_mutex_t lock;
     uint64_t taken[EXT_DOORBELL_KINDS][EXT_SLOTS_PER_KIND / 64];
 };

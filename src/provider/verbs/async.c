@@ -74,7 +74,7 @@ void async_detach(struct context *context, struct event_source *source)
     list_for_each_safe (queued, &source->events, struct queued_event, source_link)
         drop(queued);
     if (had_events && list_is_empty(&context->events))
-        readiness_clear(context->verbs.context.async_fd);
+        readiness_clear(&context->async);
     while (source->holds)
         pthread_cond_wait(&context->acknowledged, &context->lock);
     pthread_mutex_unlock(&context->lock);
@@ -102,7 +102,7 @@ void async_raise(struct context *context, uint32_t type, uint32_t element)
         drop(queued);
     }
     if (!list_is_empty(&context->events))
-        readiness_set(context->verbs.context.async_fd);
+        readiness_set(&context->async);
     pthread_mutex_unlock(&context->lock);
 }
 
@@ -119,9 +119,9 @@ static bool take(struct context *context, struct ibv_async_event *event)
         drop(queued);
     }
     if (list_is_empty(&context->events))
-        readiness_clear(context->verbs.context.async_fd);
+        readiness_clear(&context->async);
     else
-        readiness_set(context->verbs.context.async_fd);
+        readiness_set(&context->async);
     pthread_mutex_unlock(&context->lock);
     return found;
 }
@@ -131,7 +131,7 @@ int async_get(struct ibv_context *base, struct ibv_async_event *event)
     if (context_of(base)->disowned)
         return as_minus_one(-EPERM);
     do {
-        if (!readiness_wait(base->async_fd))
+        if (!readiness_wait(&context_of(base)->async))
             return -1;
     } while (!take(context_of(base), event));
     return 0;

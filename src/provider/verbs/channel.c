@@ -83,7 +83,7 @@ static bool collect(struct channel *channel, uint64_t interrupts)
 static void leave(struct channel *channel, bool wake)
 {
     if (!list_is_empty(&channel->pending) || channel->hung_up)
-        readiness_set(channel->base.fd);
+        readiness_set(&channel->interrupt);
     pthread_mutex_unlock(&channel->lock);
     if (wake)
         doorbells_wake(&context_of(channel->base.context)->doorbells);
@@ -112,7 +112,7 @@ int channel_get_event(struct ibv_comp_channel *base, struct ibv_cq **cq, void **
     if (context_of(base->context)->disowned)
         return as_minus_one(-EPERM);
     while (!found) {
-        uint64_t interrupts = readiness_wait(base->fd);
+        uint64_t interrupts = readiness_wait(&channel_of(base)->interrupt);
         bool hung_up = channel_of(base)->hung_up; /* after the events of the last flush */
 
         if (!interrupts)
@@ -207,7 +207,7 @@ void channel_detach(struct cq *cq)
         pthread_cond_wait(&channel->acknowledged, &channel->lock);
     channel->base.refcnt--;
     /* Its interrupts go with it, and its EQEs before the id is used again. */
-    uint64_t interrupts = readiness_clear(channel->base.fd);
+    uint64_t interrupts = readiness_clear(&channel->interrupt);
 
     leave(channel, collect(channel, interrupts));
 }
@@ -218,10 +218,12 @@ static int adopt(struct context *context, struct channel *channel, struct reply 
     int error = context_find_queue(context, reply->result, "queue", 0, 0, &queue);
 
     pthread_mutex_lock(&channel->lock); /* the device may go at any time */
-    channel->base.fd = reply_take_descriptor(reply, "interrupt");
+    if (!error)
+        error = held_adopt(&channel->interrupt, reply_take_descriptor(reply, "interrupt"));
     leave(channel, false);
-    if (error || channel->base.fd < 0)
-        return -EPROTO;
+    if (error)
+        return error;
+    channel->base.fd = channel->interrupt.number;
     entry_ring_init(&channel->ring, queue.base, queue.id, queue.bytes / EQE);
     return context->extended
                ? 0
@@ -230,8 +232,7 @@ static int adopt(struct context *context, struct channel *channel, struct reply 
 
 void channel_clear(struct channel *channel)
 {
-    if (channel->base.fd >= 0)
-        close(channel->base.fd);
+    held_close(&channel->interrupt);
     map_clear(&channel->cqs);
 }
 

@@ -7,7 +7,8 @@
 struct channel {
     struct ibv_comp_channel base;
     uint32_t handle;
-    struct list link; /* among the context's */
+    struct held interrupt; /* the `fd` that the program sees */
+    struct list link;      /* among the context's */
     pthread_mutex_t lock;
     pthread_cond_t acknowledged;
     struct entry_ring ring;

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -62,8 +61,6 @@ static void initialise(struct context *context, struct ibv_device *device)
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .abi_compat = __VERBS_ABI_IS_EXTENDED,
     };
-    context->connection.fd = context->space.fd = context->doorbells.wake_fd = -1;
-    context->watch.events_fd = context->watch.nudge_fd = -1;
     pthread_mutex_init(&context->call_lock, NULL);
     pthread_mutex_init(&context->lock, NULL);
     pthread_mutex_init(&context->numbers_lock, NULL);
@@ -108,7 +105,7 @@ static int map_passed(struct reply *reply, const char *name, uint64_t offset, si
     int fd = reply_take_descriptor(reply, name);
 
     if (fd < 0)
-        return -EPROTO;
+        return fd;
     void *mapped = mmap(*mapping, bytes, protection, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
     int error = mapped == MAP_FAILED ? -errno : 0;
 
@@ -128,16 +125,16 @@ static int map_doorbells(struct doorbells *doorbells, struct reply *reply)
     bool slots = strcmp(field_text(given, "kind"), "slots") == 0;
 
     doorbells->bytes = field_number(given, "bytes");
-    doorbells->wake_fd = slots ? reply_take_descriptor(reply, "wake") : -1;
-    if (slots ? doorbells->wake_fd < 0 || doorbells->bytes < sizeof(struct ext_doorbell_slots)
-              : doorbells->bytes < MANA_DOORBELL_EQ + sizeof(uint64_t))
+    if (doorbells->bytes <
+        (slots ? sizeof(struct ext_doorbell_slots) : MANA_DOORBELL_EQ + sizeof(uint64_t)))
         return -EPROTO;
     void *mapping = copier_unlikely_address();
     int error = map_passed(reply, "doorbell", field_number(given, "offset"), doorbells->bytes,
                            slots ? PROT_READ | PROT_WRITE : PROT_WRITE, &mapping);
 
     doorbells->mapping = error ? NULL : mapping;
-    return error;
+    return error || !slots ? error
+                           : held_adopt(&doorbells->wake, reply_take_descriptor(reply, "wake"));
 }
 
 static int share_memory(struct context *context, struct reply *reply)
@@ -148,15 +145,14 @@ static int share_memory(struct context *context, struct reply *reply)
 
     if (tracer)
         prctl(PR_SET_PTRACER, tracer, 0, 0, 0); /* fails only where there is no Yama to ask */
-    if (tracer && context->doorbells.wake_fd >= 0)
+    if (tracer && held_is_set(&context->doorbells.wake))
         copier_start(&context->copier,
                      &((struct ext_doorbell_slots *)context->doorbells.mapping)->copier);
     context->space.iommufd = strcmp(kind, "iommufd") == 0;
     if (!context->space.iommufd && strcmp(kind, "type1") != 0)
         return 0;
     context->space.ioas = (uint32_t)field_number(given, "ioas");
-    context->space.fd = reply_take_descriptor(reply, "iommu");
-    return context->space.fd < 0 ? -EPROTO : 0;
+    return held_adopt(&context->iommu, reply_take_descriptor(reply, "iommu"));
 }
 
 static int adopt(struct context *context, struct reply *reply)
@@ -174,29 +170,22 @@ static int adopt(struct context *context, struct reply *reply)
         error = map_doorbells(&context->doorbells, reply);
     if (!error)
         error = share_memory(context, reply);
+    if (!error)
+        error = held_open_eventfd(&context->async);
     if (error)
         return error;
-    context->verbs.context.async_fd = eventfd(0, EFD_CLOEXEC);
-    if (context->verbs.context.async_fd < 0)
-        return -errno;
+    context->verbs.context.async_fd = context->async.number;
     return watch_start(context, reply_take_descriptor(reply, "events"));
-}
-
-static void close_if_open(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
 }
 
 void context_close_descriptors(struct context *context)
 {
-    close_if_open(&context->connection.fd);
+    held_close(&context->connection.socket);
     context->verbs.context.cmd_fd = -1;
-    close_if_open(&context->watch.events_fd);
-    close_if_open(&context->watch.nudge_fd);
-    close_if_open(&context->doorbells.wake_fd);
-    close_if_open(&context->space.fd);
+    held_close(&context->watch.events);
+    held_close(&context->watch.nudge);
+    held_close(&context->doorbells.wake);
+    held_close(&context->iommu);
 }
 
 static void free_context(struct context *context)
@@ -225,7 +214,8 @@ static void release(struct context *context)
     copier_stop(&context->copier);
     context_close_descriptors(context);
     connection_close(&context->connection);
-    close_if_open(&context->verbs.context.async_fd);
+    held_close(&context->async);
+    context->verbs.context.async_fd = -1;
     if (context->doorbells.mapping)
         munmap(context->doorbells.mapping, context->doorbells.bytes);
     if (context->arena)
@@ -259,7 +249,7 @@ struct ibv_context *context_open(struct ibv_device *device)
         release(context);
         return fail_with(error);
     }
-    context->verbs.context.cmd_fd = context->connection.fd;
+    context->verbs.context.cmd_fd = context->connection.socket.number;
     fork_guard(context);
     return &context->verbs.context;
 }

@@ -23,8 +23,7 @@ enum source_kind {
 struct watch {
     pthread_t thread;
     atomic_bool stopping;
-    int events_fd;
-    int nudge_fd;
+    struct held events, nudge;
     _Atomic uint32_t nudges, served; /* the thread has done all that the first `served` asked */
     /* What pollers leave for the thread, under the context's lock. */
     struct list failed_qps;
@@ -48,7 +47,9 @@ struct context {
     struct connection connection;
     uint8_t *arena;
     size_t arena_bytes;
-    struct vfio_space space; /* `fd` is negative unless the client maps its own memory */
+    struct held iommu;       /* set only where the client maps its own memory */
+    struct vfio_space space; /* but for `fd`, which is `iommu` */
+    struct held async;       /* the async_fd that the program sees */
     struct watch watch;
     struct copier copier;
     struct list link; /* among the process's contexts */

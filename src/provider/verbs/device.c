@@ -77,16 +77,17 @@ static struct device *find_or_add(const json_t *entry)
     return added;
 }
 
-size_t device_list(struct ibv_device *devices[DEVICES_MAX])
+int device_list(struct ibv_device *devices[DEVICES_MAX])
 {
     struct connection connection;
     struct reply reply;
-    size_t count = 0;
+    int count = 0;
+    int error = connection_open(&connection);
 
-    if (connection_open(&connection) < 0)
-        return 0;
-    connection_call(&connection, "context.devices", json_pack("{s:i}", "version", CONTRACT_VERSION),
-                    NULL, &reply);
+    if (error)
+        return is_shortage(error) ? error : 0;
+    error = connection_call(&connection, "context.devices",
+                            json_pack("{s:i}", "version", CONTRACT_VERSION), NULL, &reply);
     const json_t *entries = json_object_get(reply.result, "devices");
 
     for (size_t i = 0; i < MIN(json_array_size(entries), DEVICES_MAX); i++) {
@@ -94,8 +95,10 @@ size_t device_list(struct ibv_device *devices[DEVICES_MAX])
 
         if (device)
             devices[count++] = &device->base;
+        else
+            error = -ENOMEM;
     }
     reply_clear(&reply);
     connection_close(&connection);
-    return count;
+    return is_shortage(error) ? error : count;
 }

@@ -23,8 +23,8 @@ struct device {
     struct device *next;
 };
 
-/* Asks the daemon, and returns the count. With no daemon there are none. */
-size_t device_list(struct ibv_device *devices[DEVICES_MAX]);
+/* Returns the daemon's count, 0 with no daemon, or a negative errno if something ran out. */
+int device_list(struct ibv_device *devices[DEVICES_MAX]);
 
 /*
  * Has every device appear as a new one, in a child that has lost its parent's contexts. librdmacm

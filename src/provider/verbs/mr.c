@@ -65,7 +65,10 @@ static int pin_pages(struct context *context, const struct mr *mr, uint32_t *map
     range.length = field_number(reply.result, "length");
     range.iova = field_number(reply.result, "iova");
     reply_clear(&reply);
-    error = vfio_space_map(&context->space, &range, reason, sizeof(reason));
+    struct vfio_space space = context->space;
+
+    space.fd = held_fd(&context->iommu);
+    error = vfio_space_map(&space, &range, reason, sizeof(reason));
     return error ? context_refuse(context, -error, "%s", reason) : 0;
 }
 
@@ -95,7 +98,8 @@ static int register_range(struct context *context, struct mr *mr, int changes)
     int error = check_request(context, mr);
 
     if (!error)
-        error = context->space.fd < 0 ? check_pages(context, mr) : pin_pages(context, mr, &mapping);
+        error = held_is_set(&context->iommu) ? pin_pages(context, mr, &mapping)
+                                             : check_pages(context, mr);
     if (!error) {
         json_t *params = describe(mr);
 

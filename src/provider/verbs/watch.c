@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "base/futex.h"
@@ -24,7 +23,7 @@ enum {
 static void nudge(struct watch *watch)
 {
     watch->nudges++;
-    readiness_set(watch->nudge_fd);
+    readiness_set(&watch->nudge);
 }
 
 /* The context is locked. A queue pair that was reset or destroyed has a closed gate. */
@@ -128,7 +127,8 @@ static bool relay_events(struct context *context)
     struct contract_event event;
     ssize_t size;
 
-    while ((size = recv(context->watch.events_fd, &event, sizeof(event), MSG_DONTWAIT)) > 0) {
+    while ((size = recv(held_fd(&context->watch.events), &event, sizeof(event), MSG_DONTWAIT)) >
+           0) {
         if (size == sizeof(event))
             relay(context, &event);
     }
@@ -145,8 +145,8 @@ static void wind_down(struct context *context)
     copier_stop(&context->copier);
     /* A function is reset only when nobody holds it. The number stays taken, for other threads. */
     doorbells_disconnect(&context->doorbells);
-    if (context->space.fd >= 0)
-        dup3(context->watch.nudge_fd, context->space.fd, O_CLOEXEC);
+    if (dup3(held_fd(&context->watch.nudge), held_fd(&context->iommu), O_CLOEXEC) < 0)
+        held_close(&context->iommu);
     pthread_mutex_lock(&context->lock);
     while ((source = map_next(&context->sources[SOURCE_QP], &cursor)))
         qp_flush_for_good(qp_of(source->object));
@@ -156,20 +156,40 @@ static void wind_down(struct context *context)
     async_raise(context, IBV_EVENT_DEVICE_FATAL, 0);
 }
 
+/* Whether the program has closed one that it cannot work without. The daemon sees to the socket. */
+static bool lacks_descriptor(const struct context *context)
+{
+    const struct held *wake = &context->doorbells.wake;
+
+    return held_fd(&context->watch.events) < 0 || held_fd(&context->watch.nudge) < 0 ||
+           (held_is_set(wake) && held_fd(wake) < 0);
+}
+
+/* The device must have let go of the program's memory before anything is flushed. */
+static void give_up(struct context *context)
+{
+    pthread_mutex_lock(&context->call_lock);
+    connection_call(&context->connection, "context.close", json_object(), NULL, NULL);
+    connection_close(&context->connection);
+    pthread_mutex_unlock(&context->call_lock);
+}
+
 static void *run(void *argument)
 {
     struct context *context = argument;
     struct watch *watch = &context->watch;
-    struct pollfd fds[] = {{watch->events_fd, POLLIN, 0}, {watch->nudge_fd, POLLIN, 0}};
+    struct pollfd fds[] = {{watch->events.number, POLLIN, 0}, {watch->nudge.number, POLLIN, 0}};
     bool stopping = false;
 
     while (!stopping) {
-        poll(fds, ARRAY_SIZE(fds), -1);
-        readiness_clear(watch->nudge_fd);
+        poll(fds, ARRAY_SIZE(fds), HELD_POLL_MS);
+        readiness_clear(&watch->nudge);
         stopping = watch->stopping;
         uint32_t nudges = watch->nudges;
 
-        if (!relay_events(context)) {
+        if (!relay_events(context) || lacks_descriptor(context)) {
+            if (lacks_descriptor(context))
+                give_up(context);
             wind_down(context);
             break;
         }
@@ -185,14 +205,11 @@ static void *run(void *argument)
 int watch_start(struct context *context, int events_fd)
 {
     struct watch *watch = &context->watch;
+    int error = held_adopt(&watch->events, events_fd);
 
-    if (events_fd < 0)
-        return -EPROTO;
-    watch->events_fd = events_fd;
-    watch->nudge_fd = eventfd(0, EFD_CLOEXEC);
-    if (watch->nudge_fd < 0)
-        return -errno;
-    return thread_start(&watch->thread, "rnic-watch", run, context);
+    if (!error)
+        error = held_open_eventfd(&watch->nudge);
+    return error ? error : thread_start(&watch->thread, "rnic-watch", run, context);
 }
 
 void watch_finish(struct context *context)
@@ -211,6 +228,6 @@ void watch_finish(struct context *context)
 void watch_stop(struct context *context)
 {
     context->watch.stopping = true;
-    readiness_set(context->watch.nudge_fd);
+    readiness_set(&context->watch.nudge);
     pthread_join(context->watch.thread, NULL);
 }

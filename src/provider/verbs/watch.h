@@ -6,7 +6,7 @@
 
 #include "verbs/context.h"
 
-/* Takes over `events_fd`. Returns 0 or a negative errno. */
+/* Takes over `events_fd`, as held_adopt() does. Returns 0 or a negative errno. */
 int watch_start(struct context *context, int events_fd);
 
 void watch_stop(struct context *context);

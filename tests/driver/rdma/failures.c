@@ -166,6 +166,24 @@ TEST_EACH(each_allocation_for_a_program_may_fail, functions)
     sweep(fail_an_allocation, 100);
 }
 
+/* Each member takes two allocations or more, so that all of these fail within the parse. */
+TEST(a_request_that_cannot_be_parsed_for_want_of_memory_fails_alone)
+{
+    ck_assert_int_eq(daemon_add_device(0), 0);
+    ck_assert_int_eq(peer_open(&peer), 0);
+    int64_t pd = peer_call(&peer, "pd.create", " ");
+
+    for (long number = 0; number < 20; number++) {
+        daemon_allocations_left = number;
+        ck_assert_int_eq(
+            peer_call(&peer, "pd.destroy",
+                      "'pd':%d,'fourteen_bytes':123456789012345,'a':1,'b':2,'c':3,'d':4", (int)pd),
+            -ENOMEM);
+    }
+    ck_assert_int_eq(peer_call(&peer, "pd.destroy", "'pd':%d", (int)pd), 0);
+    peer_disconnect(&peer);
+}
+
 static void expect_nothing_left(void)
 {
     run_until(!task_count());

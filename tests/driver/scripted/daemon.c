@@ -26,12 +26,13 @@ void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__wrap_malloc(size_t size);
 void *__wrap_calloc(size_t count, size_t size);
-json_t *__real_json_loadb(const char *text, size_t length, size_t flags, json_error_t *error);
-json_t *__wrap_json_loadb(const char *text, size_t length, size_t flags, json_error_t *error);
 
 static bool allocation_fails(void)
 {
-    return turning && daemon_allocations_left >= 0 && daemon_allocations_left-- == 0;
+    if (!turning || daemon_allocations_left < 0 || daemon_allocations_left-- != 0)
+        return false;
+    errno = ENOMEM;
+    return true;
 }
 
 void *__wrap_malloc(size_t size)
@@ -42,18 +43,6 @@ void *__wrap_malloc(size_t size)
 void *__wrap_calloc(size_t count, size_t size)
 {
     return allocation_fails() ? NULL : __real_calloc(count, size);
-}
-
-/* Jansson's lexer ignores a failed allocation and overruns its buffer, so a parse fails whole. */
-json_t *__wrap_json_loadb(const char *text, size_t length, size_t flags, json_error_t *error)
-{
-    bool was_turning = turning, fails = allocation_fails();
-
-    turning = false;
-    json_t *parsed = __real_json_loadb(text, fails ? 0 : length, flags, error);
-
-    turning = was_turning;
-    return parsed;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 

@@ -22,7 +22,7 @@ int stand_in_call(struct connection *connection, const char *method, json_t *par
 
 int stand_in_open(struct connection *connection)
 {
-    *connection = (struct connection){.fd = -1};
+    *connection = (struct connection){0};
     return 0;
 }
 
@@ -132,9 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
         write_command(fds[which], fds[!which]);
     }
-    for (unsigned i = 0; i < CHANNELS; i++) {
-        cm_channel_forget(fds[i]);
-        close(fds[i]);
-    }
+    for (unsigned i = 0; i < CHANNELS; i++)
+        cm_channel_close(fds[i]);
     return 0;
 }

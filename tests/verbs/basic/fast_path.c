@@ -1,4 +1,5 @@
-/* Posting, arming and polling make no system call but the one that wakes the adapter. */
+/* Posting, arming and polling make no system call but those that wake the adapter. */
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -18,13 +19,18 @@ TEST_FIXTURE(connect_rc, destroy_all);
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define UNLESS_EQUAL_SKIP(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, count)
 
-/* Allows the test's own yielding, the return from a signal, and an eventfd's 8-byte write. */
+/* Allows the test's own yielding, the return from a signal, and checking and writing an eventfd. */
 static struct sock_filter filter[] = {
     LOAD(nr),
     UNLESS_EQUAL_SKIP(SYS_sched_yield, 1),
     RETURN(SECCOMP_RET_ALLOW),
     UNLESS_EQUAL_SKIP(SYS_rt_sigreturn, 1),
     RETURN(SECCOMP_RET_ALLOW),
+    UNLESS_EQUAL_SKIP(SYS_fcntl, 4),
+    LOAD(args[1]),
+    UNLESS_EQUAL_SKIP(F_GETSIG, 1),
+    RETURN(SECCOMP_RET_ALLOW),
+    RETURN(SECCOMP_RET_TRAP),
     UNLESS_EQUAL_SKIP(SYS_write, 3),
     LOAD(args[2]),
     UNLESS_EQUAL_SKIP(8, 1),

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "extension/vfio_user.h"
 
@@ -155,10 +156,15 @@ static int write_register(struct bus *bus, uint64_t offset, unsigned width, uint
     return connection_send(&user_bus_of(bus)->connection, &request);
 }
 
-static void on_interrupt_set(UNUSED void *arg, const struct reply *reply)
+static void on_interrupt_set(void *arg, const struct reply *reply)
 {
-    if (reply->error && !reply->aborted)
-        log_error("the adapter failed to connect an interrupt: %s", strerror(-reply->error));
+    struct bus *bus = arg;
+
+    if (!reply->error || reply->aborted)
+        return;
+    log_error("the adapter failed to connect an interrupt: %s", strerror(-reply->error));
+    bus->info.interrupts_refused++;
+    bus->info.interrupt_error = reply->error;
 }
 
 static int set_interrupt(struct bus *bus, uint32_t vector, int eventfd)
@@ -176,7 +182,8 @@ static int set_interrupt(struct bus *bus, uint32_t vector, int eventfd)
                                              &set,
                                              sizeof(set),
                                              {{eventfd}, eventfd >= 0},
-                                             .on_reply = on_interrupt_set});
+                                             .on_reply = on_interrupt_set,
+                                             .arg = bus});
 }
 
 /* A refusal may carry {"message": ...}, which says more than its errno. */
@@ -186,7 +193,7 @@ static void on_control(void *arg, const struct reply *reply)
     json_t *body = NULL;
 
     if (reply->size)
-        body = json_loadb(reply->payload, strnlen(reply->payload, reply->size), 0, NULL);
+        body = json_parse(reply->payload, strnlen(reply->payload, reply->size), 0, NULL);
     const char *message = json_string_value(json_object_get(body, "message"));
 
     if (reply->error && message)
@@ -202,7 +209,7 @@ static void on_control(void *arg, const struct reply *reply)
 
 static int control(struct bus_call *call, const json_t *request, int fd)
 {
-    char *text = json_dumps(request, JSON_COMPACT);
+    char *text = json_line(request);
 
     if (!text)
         return bus_fail(-ENOMEM, "cannot encode a request to the adapter");

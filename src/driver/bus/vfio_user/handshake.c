@@ -3,6 +3,7 @@
 #include <linux/pci_regs.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "bus/vfio_user/client.h"
 #include "extension/vfio_user.h"
 
@@ -123,7 +124,7 @@ static int check_version(const struct reply *reply)
     if (version->major != VFIO_USER_MAJOR)
         return bus_fail(-EPROTONOSUPPORT, "the adapter speaks vfio-user %u.%u, and rnicd %d.%d",
                         version->major, version->minor, VFIO_USER_MAJOR, VFIO_USER_MINOR);
-    json_t *offer = json_loadb(text, strnlen(text, reply->size - sizeof(*version)), 0, NULL);
+    json_t *offer = json_parse(text, strnlen(text, reply->size - sizeof(*version)), 0, NULL);
     json_int_t ours =
         json_integer_value(json_object_get(json_object_get(offer, "rnic"), "version"));
 

@@ -3,10 +3,6 @@
 
 load application
 
-# libfabric can lose its last completions to the peer's disconnect: see docs/applications.md. With
-# this, it looks for disconnects only after a run has ended.
-export FI_OFI_RXM_CM_PROGRESS_INTERVAL=4000000
-
 # fabric_pingpong ENDPOINT BYTES [RUN OPTION...]
 fabric_pingpong() {
     local command=(fi_pingpong -p verbs -e "$1" -S "$2" -I 5 -c)

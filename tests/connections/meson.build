@@ -10,6 +10,7 @@ verbs_tests += {
       'ending.c',
       'fixture.c',
       'losses.c',
+      'polling.c',
       'random_calls.c',
       'refusals.c',
     ),

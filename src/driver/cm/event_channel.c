@@ -10,6 +10,7 @@ struct event {
     struct list on_channel, on_id;
     struct id *id;
     json_t *fields;
+    bool may_defer;
 };
 
 int event_channel_open(struct session *session, struct event_channel **out, struct refusal *why)
@@ -62,10 +63,15 @@ void event_channel_close(struct event_channel *channel)
 }
 
 /* A byte for each event wakes edge-triggered pollers too. A full socket is readable anyway. */
+static void signal_event(struct event_channel *channel)
+{
+    send(channel->signal_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 static void enqueue(struct event_channel *channel, struct event *event)
 {
     list_append(&channel->events, &event->on_channel);
-    send(channel->signal_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    signal_event(channel);
 }
 
 static void dequeue(struct event_channel *channel, struct event *event)
@@ -91,6 +97,7 @@ void event_post(struct id *id, enum rdma_cm_event_type type, int status, json_t 
     }
     event->id = id;
     event->fields = fields;
+    event->may_defer = type == RDMA_CM_EVENT_DISCONNECTED;
     list_append(&id->events, &event->on_id);
     enqueue(id->channel, event);
 }
@@ -105,12 +112,17 @@ static json_t *remove_event(struct event *event)
     return fields;
 }
 
-json_t *event_take(struct event_channel *channel)
+json_t *event_take(struct event_channel *channel, bool polling)
 {
     struct event *event = list_first(&channel->events, struct event, on_channel);
 
     if (!event)
         return NULL;
+    if (polling && event->may_defer) {
+        event->may_defer = false;
+        signal_event(channel);
+        return NULL;
+    }
     id_leave_backlog(event->id);
     return remove_event(event);
 }

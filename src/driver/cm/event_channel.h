@@ -25,8 +25,13 @@ void event_channel_close(struct event_channel *channel);
 /* Queues an event, and takes over `fields`: an object of what the event carries. */
 void event_post(struct id *id, enum rdma_cm_event_type type, int status, json_t *fields);
 
-/* Takes the oldest event as JSON, or returns NULL. */
-json_t *event_take(struct event_channel *channel);
+/*
+ * Takes the oldest event as JSON, or returns NULL. A client that is `polling` gets a disconnect
+ * only at its second try. So it has looked at its CQs since the event came, however long it was
+ * preempted, and has seen the connection's last completions. libfabric hangs or crashes if it has
+ * not.
+ */
+json_t *event_take(struct event_channel *channel, bool polling);
 
 /* Drops the identifier's unread events. */
 void events_discard(struct id *id);

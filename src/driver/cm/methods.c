@@ -129,11 +129,12 @@ static void on_close(struct call *call)
 
 static void on_event(struct call *call)
 {
+    bool polling = param_flag(call_params(call), "polling");
     struct event_channel *channel = find_channel(call);
 
     if (!channel)
         return;
-    json_t *event = event_take(channel);
+    json_t *event = event_take(channel, polling);
 
     call_reply(call, event ? event : json_object());
 }

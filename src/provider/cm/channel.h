@@ -18,6 +18,8 @@ struct cm_channel {
     uint32_t handle;
     uint64_t serial; /* unlike a descriptor or an address, never used twice */
     struct list ids;
+    bool found_empty; /* by the last call for an event */
+    bool polled;      /* found empty twice running: the program does not wait for the descriptor */
 };
 
 /* What only the program's side knows of an identifier. */

@@ -2,6 +2,7 @@
 #include "cm/events.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -60,15 +61,17 @@ static int deliver(struct cm_channel *channel, const json_t *result, struct cm_i
     return 0;
 }
 
-/* Gives -EAGAIN if another thread was quicker. */
-static int fetch(struct cm_channel *channel, struct rdma_ucm_event_resp *event)
+/* Gives -EAGAIN if another thread was quicker, or the daemon has a polling program ask again. */
+static int fetch(struct cm_channel *channel, bool polling, struct rdma_ucm_event_resp *event)
 {
     struct connection *connection = &channel->session->connection;
     struct cm_id *spare = calloc(1, sizeof(*spare));
     struct reply reply = {0};
-    int error = spare ? connection_call(connection, "cm.event",
-                                        json_pack("{si}", "channel", channel->handle), NULL, &reply)
-                      : -ENOMEM;
+    int error =
+        spare ? connection_call(connection, "cm.event",
+                                json_pack("{sisb}", "channel", channel->handle, "polling", polling),
+                                NULL, &reply)
+              : -ENOMEM;
 
     if (connection->broken)
         error = report_loss(channel, event);
@@ -105,18 +108,24 @@ int cm_event_get(int fd, struct rdma_ucm_event_resp *event)
 {
     struct cm_channel *channel = cm_channel_find(fd);
     uint64_t serial = channel->serial;
+    bool polling;
     int error;
 
     do {
-        error = channel->session->connection.broken ? 0 : wait_for_event(held_fd(&channel->ready));
-        if (error == -EAGAIN || error == -EINTR)
+        error = channel->session->connection.broken ? 0 : wait_for_event(fd);
+        if (error == -EINTR)
             return error;
         channel = cm_channel_find(fd);
         if (!channel || channel->serial != serial)
-            return sleep_on();
+            return error == -EAGAIN ? error : sleep_on();
+        channel->polled |= channel->found_empty && error == -EAGAIN;
+        channel->found_empty = error == -EAGAIN;
+        if (channel->found_empty)
+            return error;
+        polling = channel->polled && (fcntl(fd, F_GETFL) & O_NONBLOCK);
         /* A reset is one more way to learn that the daemon has gone. */
         if (!error || error == -ECONNRESET)
-            error = fetch(channel, event);
-    } while (error == -EAGAIN);
+            error = fetch(channel, polling, event);
+    } while (error == -EAGAIN && !polling);
     return error;
 }

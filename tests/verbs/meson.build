@@ -12,6 +12,7 @@ verbs_tests += {
   'verbs-basic': {
     'sources': files(
       'basic/capabilities.c',
+      'basic/chains.c',
       'basic/channels.c',
       'basic/closed_contexts.c',
       'basic/device.c',
@@ -25,6 +26,7 @@ verbs_tests += {
       'basic/processes.c',
       'basic/protection.c',
       'basic/regions.c',
+      'basic/sizes.c',
       'basic/threads.c',
       'basic/transfers.c',
       'basic/transitions.c',

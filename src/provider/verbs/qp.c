@@ -19,10 +19,9 @@ static struct qp_shape shape_of(const struct context *context,
     const struct ibv_device_attr *limits = &context->limits;
     const struct ibv_qp_cap *cap = &init->cap;
     struct qp_shape shape = {
-        .send = {ring_depth(cap->max_send_wr, limits->max_qp_wr),
-                 ring_sges(cap->max_send_sge, limits->max_sge), 0},
+        .send = {ring_depth(cap->max_send_wr, limits->max_qp_wr), ring_sges(cap->max_send_sge), 0},
         .receive = {init->srq ? 0 : ring_depth(cap->max_recv_wr, limits->max_qp_wr),
-                    ring_sges(cap->max_recv_sge, limits->max_sge), 0},
+                    ring_sges(cap->max_recv_sge), 0},
     };
 
     if (context->extended) {

@@ -8,9 +8,9 @@ uint32_t ring_depth(uint32_t asked, int limit)
     return (uint32_t)MIN(round_up_to_power_of_two(asked), (uint64_t)MAX(limit, 1));
 }
 
-uint32_t ring_sges(uint32_t asked, int limit)
+uint32_t ring_sges(uint32_t asked)
 {
-    return MAX(MIN(asked, MIN((uint32_t)limit, MANA_SQ_MAX_SGES)), 1);
+    return MAX(MIN(asked, MANA_SQ_MAX_SGES), 1);
 }
 
 uint64_t ring_bytes(const struct ring_shape *shape)

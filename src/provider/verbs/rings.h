@@ -13,8 +13,8 @@ struct ring_shape {
 /* The depth to give for `asked` requests: a power of two where `limit` allows. */
 uint32_t ring_depth(uint32_t asked, int limit);
 
-/* The SGE count to size for. One past the limit is cut, since the daemon will refuse it anyway. */
-uint32_t ring_sges(uint32_t asked, int limit);
+/* The SGE count to size for. More than any WQE holds is cut, since the daemon will refuse it. */
+uint32_t ring_sges(uint32_t asked);
 
 /* The ring's size: 0 for a shape with no depth. */
 uint64_t ring_bytes(const struct ring_shape *shape);

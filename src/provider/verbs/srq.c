@@ -36,7 +36,7 @@ struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
 {
     struct context *context = context_of(pd->context);
     struct srq *srq = context_allocate(context, sizeof(*srq));
-    uint32_t sges = ring_sges(init->attr.max_sge, context->limits.max_srq_sge);
+    uint32_t sges = ring_sges(init->attr.max_sge);
     struct ring_shape shape = {ring_depth(init->attr.max_wr, context->limits.max_srq_wr), sges,
                                extended_receive_stride(sges)};
     struct reply reply;

@@ -1,5 +1,6 @@
 /* The order in which data and completions appear. */
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 #include "fixture/expect.h"
 
@@ -95,6 +96,56 @@ TEST(a_fenced_write_carries_what_the_read_before_it_fetched)
     expect_sent(1);
     expect_sent(0);
     ck_assert(!memcmp(there.memory + half, there.memory, half));
+}
+
+TEST(a_fence_holds_the_small_requests_after_it_too)
+{
+    const uintptr_t sink = (uintptr_t)there.memory + PAGE;
+    struct work requests[] = {
+        work(IBV_WR_RDMA_READ, 1, 32),
+        keyed_work(IBV_WR_RDMA_WRITE, sink, there.mr->rkey, 32),
+        keyed_work(IBV_WR_RDMA_WRITE, sink + 32, there.mr->rkey, 32),
+    };
+    struct ibv_send_wr *refused;
+
+    rng_fill(&rng, there.memory, 32);
+    requests[1].wr.send_flags = IBV_SEND_FENCE;
+    assert_done(ibv_post_send(here.qp, chain(requests, 3), &refused));
+    expect_sent(1);
+    expect_sent(0);
+    ck_assert_mem_eq(there.memory + PAGE, there.memory, 32);
+    ck_assert_mem_eq(there.memory + PAGE + 32, there.memory, 32);
+}
+
+static const enum ibv_wr_opcode overwriters[] = {IBV_WR_SEND, IBV_WR_RDMA_WRITE};
+
+TEST_EACH(a_small_receive_lands_before_the_next_message_although_it_is_polled_after, overwriters)
+{
+    struct ibv_mr *closed = make_mr(there.pd, there.memory, PAGE, IBV_ACCESS_LOCAL_WRITE);
+    struct work small = work(IBV_WR_SEND, 1, 16);
+
+    small.sge.addr += PAGE;
+    assert_done(
+        try_receive(there.qp, 1, (struct ibv_sge){(uintptr_t)there.memory, PAGE, closed->lkey}));
+    receive(2, PAGE);
+    succeed(small);
+    succeed(work(overwriters[_i], 2, 100));
+    expect_received(1);
+    if (overwriters[_i] == IBV_WR_SEND)
+        expect_received(2);
+    assert_delivered(100);
+}
+
+TEST(a_small_receive_is_over_before_it_is_polled_so_its_buffer_may_go)
+{
+    uint8_t *buffer = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct ibv_mr *mr = make_mr(there.pd, buffer, PAGE, IBV_ACCESS_LOCAL_WRITE);
+
+    assert_done(try_receive(there.qp, 1, (struct ibv_sge){(uintptr_t)buffer, PAGE, mr->lkey}));
+    succeed(work(IBV_WR_SEND, 1, 16));
+    assert_done(munmap(buffer, PAGE));
+    assert_done(destroy(mr));
+    ck_assert_uint_eq(expect_received(1).byte_len, 16);
 }
 
 TEST(more_reads_than_the_read_depth_wait_their_turn)

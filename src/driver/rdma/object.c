@@ -124,9 +124,10 @@ int object_find(struct context *context, enum object_kind kind, uint32_t handle,
 {
     struct object *object = map_get(&context->handles, handle);
 
+    /* As in Linux, a handle of another kind is invalid, not unknown. */
     if (!object || object->kind != kind)
-        return refuse(why, -EINVAL, "%s is %u, and this context has no such %s", field, handle,
-                      kinds[kind].name);
+        return refuse(why, object ? -EINVAL : -ENOENT, "%s is %u, and this context has no such %s",
+                      field, handle, kinds[kind].name);
     *out = object;
     return 0;
 }

@@ -90,6 +90,7 @@ static const struct {
     {"pd.destroy", "'pd':1", -EBUSY, "still in use"},
     {"cq.destroy", "'cq':2", -EBUSY, "still in use"},
     {"mr.destroy", "'mr':2", -EINVAL, "no such mr"},
+    {"mr.destroy", "'mr':99", -ENOENT, "mr is 99, and this context has no such mr"},
 };
 
 TEST_EACH(a_refusal_names_the_field_its_value_and_the_limit_and_sends_no_command, refusals)
@@ -106,9 +107,9 @@ TEST(one_client_cannot_name_the_objects_of_another)
     struct peer other;
 
     ck_assert_int_eq(peer_open(&other), 0);
-    ck_assert_int_eq(peer_call(&other, "qp.destroy", "'qp':%d", QP), -EINVAL);
-    ck_assert_int_eq(peer_modify_qp(&other, QP, IBV_QPS_INIT, "{}"), -EINVAL);
-    ck_assert_int_eq(peer_create_qp(&other, PD, CQ), -EINVAL);
+    ck_assert_int_eq(peer_call(&other, "qp.destroy", "'qp':%d", QP), -ENOENT);
+    ck_assert_int_eq(peer_modify_qp(&other, QP, IBV_QPS_INIT, "{}"), -ENOENT);
+    ck_assert_int_eq(peer_create_qp(&other, PD, CQ), -ENOENT);
     ck_assert_int_eq(peer_call(&peer, "qp.destroy", "'qp':%d", QP), 0);
     peer_disconnect(&other);
 }
@@ -117,7 +118,7 @@ TEST(a_stale_handle_names_no_later_object)
 {
     ck_assert_int_eq(peer_call(&peer, "qp.destroy", "'qp':%d", QP), 0);
     ck_assert_int_gt(peer_create_qp(&peer, PD, CQ), QP);
-    ck_assert_int_eq(peer_call(&peer, "qp.destroy", "'qp':%d", QP), -EINVAL);
+    ck_assert_int_eq(peer_call(&peer, "qp.destroy", "'qp':%d", QP), -ENOENT);
 }
 
 static void withhold_once(UNUSED const union message *request, struct reply *reply)

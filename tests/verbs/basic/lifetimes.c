@@ -126,3 +126,20 @@ TEST(the_room_of_destroyed_queues_is_used_again_and_is_clean)
         assert_done(destroy(cq));
     }
 }
+
+TEST(an_unknown_handle_is_not_found_and_harms_no_object)
+{
+    struct ibv_pd *pd = make_pd(here.context);
+    struct ibv_mr *mr = make_mr(here.pd, here.memory, PAGE, 0);
+    struct ibv_cq *cq = make_cq(here.context, 1, NULL);
+    struct ibv_qp *qp = add_qp(&here, IBV_QPT_RC);
+    void *objects[] = {pd, mr, cq, qp};
+    uint32_t *handles[] = {&pd->handle, &mr->handle, &cq->handle, &qp->handle};
+
+    for (int i = 0; i < 4; i++) {
+        *handles[i] ^= 1U << 30;
+        ck_assert_int_eq(destroy(objects[i]), ENOENT);
+        *handles[i] ^= 1U << 30;
+        assert_done(destroy(objects[i]));
+    }
+}

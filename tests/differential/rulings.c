@@ -45,12 +45,11 @@ static const struct ruling {
      "rxe checks only the region's",
      ONE(IBV_QPT_RC), ANY, ONE(REMOTE_RANGE), true,
      {IS(SEND_STATUS, IBV_WC_REM_ACCESS_ERR), IS(RESPONDER_EVENT, IBV_EVENT_QP_ACCESS_ERR),
-      BOTH_FAIL, NO_MESSAGE, NOTHING_MOVES}},
-    {"IBA, responder errors: a violation is an event unless it has used a receive; "
-     "we check a write's key before taking one",
+      IS(RESPONDER_EVENT, IBV_EVENT_QP_LAST_WQE_REACHED), BOTH_FAIL, NO_MESSAGE, NOTHING_MOVES}},
+    {"IBA, completion statuses: a write with immediate that breaks a protection rule is a local "
+     "access error to its receive; rxe says remote",
      ONE(IBV_QPT_RC), ONE(WRITE_IMM), REMOTE_MISTAKES, false,
-     {IS(RESPONDER_EVENT, IBV_EVENT_QP_ACCESS_ERR), IS(RECEIVE_STATUS, IBV_WC_WR_FLUSH_ERR),
-      IS(RECEIVE_STATUS, ABSENT)}},
+     {IS(RECEIVE_STATUS, IBV_WC_LOC_ACCESS_ERR)}},
     {"IBA, responder errors: a misaligned atomic is an invalid request; rxe refuses to post it",
      ONE(IBV_QPT_RC), ANY, ONE(MISALIGNED), false,
      {IS(RESULT, 0), IS(SEND_STATUS, IBV_WC_REM_INV_REQ_ERR),

@@ -48,6 +48,17 @@ enum verdict responder_refuse(struct qp *qp, const struct message *message,
     return refuse(qp, message, VERDICT_INVALID, MANA_ERROR_REQUEST_OPCODE, false);
 }
 
+/*
+ * Whether refusing a write's bytes from `offset` on fails a receive. Only the last packet carries
+ * the immediate, so a write that is refused before that one is like any other.
+ */
+static bool refusal_uses_receive(const struct qp *qp, const struct message *message,
+                                 uint32_t offset)
+{
+    return qp->type == QP_RC && message->has_immediate &&
+           message->length - offset <= qp->attributes.mtu;
+}
+
 enum verdict responder_note_dma_error(struct qp *qp, const struct message *message, int error)
 {
     bool is_send = message->operation == OPERATION_SEND;
@@ -55,7 +66,8 @@ enum verdict responder_note_dma_error(struct qp *qp, const struct message *messa
     set_refusal(qp, message, EXT_FAULT_MEMORY, (uint64_t)-error, 0);
     enum verdict verdict =
         is_send ? refuse(qp, message, VERDICT_OPERATION, MANA_ERROR_RECEIVE_RANGE, true)
-                : refuse(qp, message, VERDICT_ACCESS, MANA_ERROR_REMOTE_RANGE, false);
+                : refuse(qp, message, VERDICT_ACCESS, MANA_ERROR_REMOTE_RANGE,
+                         refusal_uses_receive(qp, message, 0));
 
     /* Linux destroys a dead program's QPs before it unpins its memory, so no peer gets a NAK. */
     return error == -ESRCH ? VERDICT_OWNER_GONE : verdict;
@@ -167,6 +179,8 @@ static enum verdict queue_pieces(struct qp *qp, const struct message *message, u
         return responder_refuse(qp, message, EXT_FAULT_MESSAGE_LENGTH, message->length, 0);
     enum verdict verdict = check_remote(qp, message, &range, &list);
 
+    if (verdict == VERDICT_ACCESS && refusal_uses_receive(qp, message, offset))
+        qp->refusal_fails_receive = responder_take_receive(qp);
     if (verdict != VERDICT_ACCEPTED)
         return verdict;
     if (last && message->has_immediate) {

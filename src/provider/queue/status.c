@@ -68,5 +68,10 @@ enum ibv_wc_status status_of(uint32_t code, enum ibv_wc_opcode opcode)
     if (code >= MANA_ERROR_MEMORY_FIRST && code <= MANA_ERROR_MEMORY_LAST)
         return opcode == IBV_WC_BIND_MW || opcode == IBV_WC_LOCAL_INV ? IBV_WC_MW_BIND_ERR
                                                                       : IBV_WC_LOC_PROT_ERR;
-    return code < ARRAY_SIZE(statuses) && statuses[code] ? statuses[code] : IBV_WC_GENERAL_ERR;
+    if (code >= ARRAY_SIZE(statuses) || !statuses[code])
+        return IBV_WC_GENERAL_ERR;
+    /* On a receive, the key that a write with immediate named is a local one. */
+    if (statuses[code] == IBV_WC_REM_ACCESS_ERR && opcode == IBV_WC_RECV)
+        return IBV_WC_LOC_ACCESS_ERR;
+    return statuses[code];
 }

@@ -98,6 +98,43 @@ TEST_EACH(a_bad_remote_range_is_a_remote_access_error_and_moves_nothing, remote_
     wait_for(state_of(there.qp) == IBV_QPS_ERR);
 }
 
+static const struct trial immediate_faults[] = {
+    RANGE_AND_KEY_FAULTS(IBV_WR_RDMA_WRITE_WITH_IMM),
+    {IBV_WR_RDMA_WRITE_WITH_IMM, NO_RIGHT},
+};
+
+/* One packet long, since a responder learns of the immediate only from the last. */
+TEST_EACH(a_write_with_immediate_to_a_bad_range_fails_its_own_receive, immediate_faults)
+{
+    const size_t length = 100;
+    struct ibv_sge target = faulty_segment(&there, immediate_faults[_i], true);
+    struct work requests[] = {
+        work(IBV_WR_RDMA_WRITE_WITH_IMM, 1, 8),
+        keyed_work(IBV_WR_RDMA_WRITE_WITH_IMM, target.addr, target.lkey, length),
+    };
+    struct ibv_send_wr *refused;
+
+    if (immediate_faults[_i].fault == ENDS_LATE)
+        requests[1].wr.wr.rdma.remote_addr += LENGTH - length;
+    for (int id = 1; id <= 3; id++)
+        receive(id, 0);
+    assert_done(ibv_post_send(here.qp, chain(requests, 2), &refused));
+    expect_sent(1);
+    expect(here.send_cq, 0, IBV_WC_REM_ACCESS_ERR);
+    expect_received(1);
+    expect(there.recv_cq, 2, IBV_WC_LOC_ACCESS_ERR);
+    expect(there.recv_cq, 3, IBV_WC_WR_FLUSH_ERR);
+    assert_delivered(8);
+    ck_assert(!is_readable(there.context->async_fd, 0));
+}
+
+TEST(a_write_with_immediate_to_a_bad_range_is_an_event_if_no_receive_is_posted)
+{
+    perform(keyed_work(IBV_WR_RDMA_WRITE_WITH_IMM, (uintptr_t)there.memory, 0, 8),
+            IBV_WC_REM_ACCESS_ERR);
+    expect_event(there.context, extended ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_FATAL);
+}
+
 static const struct trial receive_faults[] = {RANGE_AND_KEY_FAULTS(IBV_WR_SEND)};
 
 TEST_EACH(a_bad_receive_segment_fails_both_sides, receive_faults)

@@ -19,6 +19,10 @@ enum ext_wqe_type {
     EXT_WQE_BIND = 18,
 };
 
+enum {
+    EXT_KEY_VARIANT = 0xff /* the bits of a key that a bind chooses */
+};
+
 enum ext_bind_flag {
     EXT_BIND_ACCESS = 0x3f, /* MANA's access bits */
     EXT_BIND_ZERO_BASED = 1 << 8,
@@ -49,7 +53,7 @@ struct ext_send_wqe {
         };
         struct {
             uint64_t length;  /* 0 unbinds a type 1 window */
-            uint32_t new_key; /* only its low 8 bits count */
+            uint32_t new_key; /* only its variant counts */
             uint32_t flags;
         } bind;
     };

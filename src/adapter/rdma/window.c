@@ -3,7 +3,6 @@
 #include "rdma/qp.h"
 
 enum {
-    VARIANT_MASK = 0xff,
     REMOTE_CHANGE = MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC,
     WINDOW_ACCESS = MANA_ACCESS_REMOTE_READ | REMOTE_CHANGE,
 };
@@ -73,7 +72,8 @@ bool window_bind(struct qp *qp, struct request *request)
         return false;
 
     window_unbind(window);
-    window->value = (window->value & ~(uint32_t)VARIANT_MASK) | (wqe->bind.new_key & VARIANT_MASK);
+    window->value =
+        (window->value & ~(uint32_t)EXT_KEY_VARIANT) | (wqe->bind.new_key & EXT_KEY_VARIANT);
     if (!wqe->bind.length)
         return true;
     mr->bound_windows++;

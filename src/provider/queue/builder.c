@@ -198,6 +198,17 @@ static void wr_start(struct ibv_qp_ex *base)
     qp->builder.error = work_queue_gate(&qp->send) == GATE_CLOSED ? EINVAL : 0;
 }
 
+/* Gives the windows that a dropped batch would have bound their keys back. */
+static void restore_keys(const struct qp *qp)
+{
+    for (uint32_t count = qp->builder.cursor.count; count-- != qp->send.cursor.count;) {
+        const struct request *request = request_at(&qp->send, count);
+
+        if (request->opcode == IBV_WC_BIND_MW)
+            request->window->rkey = request->old_key;
+    }
+}
+
 static int wr_complete(struct ibv_qp_ex *base)
 {
     struct qp *qp = of(base);
@@ -209,12 +220,15 @@ static int wr_complete(struct ibv_qp_ex *base)
 
     if (posts)
         qp->send.cursor = builder->cursor;
+    else
+        restore_keys(qp);
     finish_posting(&qp->send, qp->base.context, posts && builder->format->publish(qp));
     return error;
 }
 
 static void wr_abort(struct ibv_qp_ex *base)
 {
+    restore_keys(of(base));
     lock_release(&of(base)->send.lock);
 }
 

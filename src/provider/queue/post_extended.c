@@ -57,10 +57,11 @@ ALWAYS_INLINE void put_remote(struct ext_send_wqe *wqe, uint64_t address, uint32
     wqe->key = key;
 }
 
-static int put_bind(struct ext_send_wqe *wqe, const struct ibv_send_wr *wr)
+/* The window has its new key at once, so that the program can send that behind the bind. */
+static int put_bind(struct ext_send_wqe *wqe, struct request *request, const struct ibv_send_wr *wr)
 {
     const struct ibv_mw_bind_info *info = &wr->bind_mw.bind_info;
-    const struct ibv_mw *mw = wr->bind_mw.mw;
+    struct ibv_mw *mw = wr->bind_mw.mw;
     unsigned access = info->mw_access_flags;
 
     if (!mw || (!info->mr && info->length))
@@ -74,6 +75,9 @@ static int put_bind(struct ext_send_wqe *wqe, const struct ibv_send_wr *wr)
                       (access & IBV_ACCESS_REMOTE_ATOMIC ? MANA_ACCESS_REMOTE_ATOMIC : 0) |
                       (access & IBV_ACCESS_ZERO_BASED ? EXT_BIND_ZERO_BASED : 0) |
                       (mw->type == IBV_MW_TYPE_2 ? EXT_BIND_TYPE_2 : 0);
+    request->window = mw;
+    request->old_key = mw->rkey;
+    mw->rkey = (mw->rkey & ~(uint32_t)EXT_KEY_VARIANT) | (wr->bind_mw.rkey & EXT_KEY_VARIANT);
     return 0;
 }
 
@@ -126,7 +130,7 @@ ALWAYS_INLINE int put_gather_list(const struct qp *qp, struct ext_send_wqe *wqe,
 
 /* Writes what the opcode adds to the OOB, and for a datagram its destination. */
 ALWAYS_INLINE int put_details(const struct qp *qp, struct ext_send_wqe *wqe,
-                              const struct ibv_send_wr *wr, uint8_t traits)
+                              struct request *request, const struct ibv_send_wr *wr, uint8_t traits)
 {
     if (traits & OPERATION_IMMEDIATE)
         wqe->immediate = be32toh(wr->imm_data);
@@ -144,7 +148,7 @@ ALWAYS_INLINE int put_details(const struct qp *qp, struct ext_send_wqe *wqe,
         else if (traits & OPERATION_INVALIDATES)
             wqe->key = wr->invalidate_rkey;
         else
-            return put_bind(wqe, wr);
+            return put_bind(wqe, request, wr);
     }
     return 0;
 }
@@ -164,7 +168,7 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
         .header[1] = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_32),
         .control = operation.wqe_type | send_control_flags(qp, wr),
     };
-    error = put_details(qp, wqe, wr, operation.traits);
+    error = put_details(qp, wqe, request, wr, operation.traits);
     if (unlikely(error))
         return error;
     if ((wr->send_flags & IBV_SEND_INLINE) && (operation.traits & OPERATION_SENDS_DATA))
@@ -237,7 +241,12 @@ ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_re
         .header[1] = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_8) | sge_count,
         .tag = tag,
     };
-    *request = (struct request){.wr_id = wr->wr_id, .opcode = IBV_WC_RECV, .signaled = true};
+    *request = (struct request){
+        .wr_id = wr->wr_id,
+        .position = count << queue->stride_shift,
+        .opcode = IBV_WC_RECV,
+        .signaled = true,
+    };
     for (uint32_t i = 0; i < sge_count; i++)
         put_sge((struct mana_sge *)(wqe + 1) + i, &sges[i]);
     return (count + 1) << queue->stride_shift;

@@ -9,11 +9,20 @@
 
 struct request {
     uint64_t wr_id;
-    uint32_t position; /* native: a send's end, or a receive's start, in the ring */
-    uint32_t last_psn; /* of a native send */
-    uint32_t length;   /* of a native send */
-    uint8_t opcode;    /* enum ibv_wc_opcode */
-    bool signaled;     /* for a shared receive: posted, and not yet completed */
+    union {
+        struct {
+            uint32_t position; /* a native send's end, or a receive's start, in the ring */
+            uint32_t last_psn; /* of a native send */
+        };
+        struct ibv_mw *window; /* of a bind */
+    };
+    union {
+        uint32_t length;  /* of a native send */
+        uint32_t old_key; /* the window's, before the bind */
+    };
+    uint8_t opcode; /* enum ibv_wc_opcode */
+    bool signaled;  /* for a shared receive: posted, and not yet completed */
+    bool finished;  /* a shared receive whose entry was in a CQ when the device died */
 };
 
 enum gate {

@@ -40,11 +40,8 @@ int mw_bind(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
         .bind_mw = {.mw = mw, .rkey = ibv_inc_rkey(mw->rkey), .bind_info = bind->bind_info},
     };
     struct ibv_send_wr *bad;
-    int error = ibv_post_send(qp, &wr, &bad);
 
-    if (!error)
-        mw->rkey = wr.bind_mw.rkey;
-    return as_errno(-error);
+    return as_errno(-ibv_post_send(qp, &wr, &bad));
 }
 
 int mw_destroy(struct ibv_mw *mw)

@@ -23,19 +23,13 @@ static struct work bind_work(struct ibv_mw *window, struct ibv_mw_bind_info rang
                                 .bind_mw = {window, ibv_inc_rkey(window->rkey), range}}};
 }
 
-/* Posts a bind on `there.qp` in the way of the window's type, and keeps `window->rkey` current. */
+/* Posts a bind on `there.qp` in the way of the window's type. */
 static int try_bind(struct ibv_mw *window, struct ibv_mw_bind_info range)
 {
-    struct work request = bind_work(window, range);
-
     if (window->type == IBV_MW_TYPE_1)
         return ibv_bind_mw(there.qp, window,
                            &(struct ibv_mw_bind){BIND_ID, IBV_SEND_SIGNALED, range});
-
-    int error = try_post(there.qp, request);
-
-    window->rkey = request.wr.bind_mw.rkey;
-    return error;
+    return try_post(there.qp, bind_work(window, range));
 }
 
 static void bind_to(struct ibv_mw *window, struct ibv_mw_bind_info range)
@@ -78,6 +72,61 @@ TEST_EACH(a_window_opens_a_region_that_has_no_remote_access_itself, types)
     succeed(keyed_work(IBV_WR_RDMA_READ, usual_range().addr, window->rkey, 1));
     ck_assert_uint_eq(here.memory[0], 0x77);
     perform(write_through(there.mr->rkey), IBV_WC_REM_ACCESS_ERR);
+}
+
+TEST(a_posted_bind_gives_the_window_the_low_byte_of_the_key_that_it_asks_for)
+{
+    struct ibv_mw *window = make_mw(there.pd, IBV_MW_TYPE_2);
+    struct work request = bind_work(window, usual_range());
+    uint32_t key = window->rkey ^ 0x5a;
+
+    request.wr.bind_mw.rkey = key ^ 0x700;
+    assert_done(try_post(there.qp, request));
+    ck_assert_uint_eq(window->rkey, key);
+    expect(there.send_cq, BIND_ID, IBV_WC_SUCCESS);
+    succeed(write_through(key));
+}
+
+TEST(a_batch_changes_a_windows_key_only_if_it_is_posted)
+{
+    struct ibv_qp_init_attr_ex shape = {
+        .send_cq = there.send_cq,
+        .recv_cq = there.recv_cq,
+        .cap = {QUEUE_DEPTH, QUEUE_DEPTH, 1, 1, 0},
+        .qp_type = IBV_QPT_RC,
+        .comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+        .pd = there.pd,
+        .send_ops_flags = IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_SEND,
+    };
+    struct ibv_mw *window = make_mw(there.pd, IBV_MW_TYPE_2);
+    struct ibv_mw_bind_info range = usual_range();
+    uint32_t key = window->rkey;
+
+    there.qp = own(OBJECT_QP, ibv_create_qp_ex(there.context, &shape));
+    here.qp = NULL;
+    connect_ends(IBV_QPT_RC);
+    struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(there.qp);
+
+    qp->wr_id = BIND_ID;
+    qp->wr_flags = IBV_SEND_SIGNALED;
+    for (int aborts = 0; aborts < 2; aborts++) {
+        ibv_wr_start(qp);
+        ibv_wr_bind_mw(qp, window, key ^ 1, &range);
+        ibv_wr_bind_mw(qp, window, key ^ 2, &range);
+        ibv_wr_send(qp);
+        ibv_wr_set_inline_data(qp, there.memory, PAGE);
+        if (aborts)
+            ibv_wr_abort(qp);
+        else
+            ck_assert_int_eq(ibv_wr_complete(qp), EINVAL);
+        ck_assert_uint_eq(window->rkey, key);
+    }
+    ibv_wr_start(qp);
+    ibv_wr_bind_mw(qp, window, key ^ 3, &range);
+    assert_done(ibv_wr_complete(qp));
+    ck_assert_uint_eq(window->rkey, key ^ 3);
+    expect(there.send_cq, BIND_ID, IBV_WC_SUCCESS);
+    succeed(write_through(window->rkey));
 }
 
 enum trespass {

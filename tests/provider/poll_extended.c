@@ -165,6 +165,23 @@ TEST(shared_receives_complete_in_any_order_and_each_only_once)
     expect_completion(1000, IBV_WC_SUCCESS);
 }
 
+TEST(a_dead_contexts_requests_are_flushed_although_its_ring_was_freed)
+{
+    const struct entry_ring *ring = &cq_of(rig.cq)->ring;
+
+    for (uint32_t n = 0; n <= ring->entries; n++) {
+        ck_assert_int_eq(rig_send(rig.qp, n, IBV_WR_SEND, 0, 1), 0);
+        complete_send(rig.qp, n, 0);
+        expect_completion(n, IBV_WC_SUCCESS);
+    }
+    ck_assert_int_eq(rig_receive(rig.qp, 7, 1), 0);
+    memset(ring->base, 0, ring->entries * sizeof(struct ext_cqe));
+    stand_in_die();
+    expect_event(IBV_EVENT_DEVICE_FATAL);
+    expect_completion(7, IBV_WC_WR_FLUSH_ERR);
+    expect_poll(0);
+}
+
 TEST(destroying_a_queue_pair_removes_its_entries_and_keeps_the_rest_in_order)
 {
     struct ibv_qp *other = rig_add_qp(rig.pd, IBV_QPT_RC, NULL);

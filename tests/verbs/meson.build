@@ -51,4 +51,9 @@ verbs_tests += {
     'dependencies': [verbs_fixture],
     'modes': ['extended', 'packets', 'system'],
   },
+  'verbs-resets': {
+    'sources': files('resets/completions.c'),
+    'dependencies': [verbs_fixture],
+    'modes': ['extended', 'native', 'system', 'native-system'],
+  },
 }

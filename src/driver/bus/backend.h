@@ -48,6 +48,7 @@ struct bus_context {
     struct bus_call call; /* its opening, then its closing */
     bool is_daemon;
     bool detached; /* its closing waits only for the mappings */
+    bool keeps_arena;
     struct bus_grant grant;
     uint32_t doorbell_page;
     char *arena;

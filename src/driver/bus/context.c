@@ -130,6 +130,11 @@ const struct bus_grant *bus_context_grant(const struct bus_context *context)
     return &context->grant;
 }
 
+void bus_context_keep_arena(struct bus_context *context)
+{
+    context->keeps_arena = true;
+}
+
 void context_finish_closing(struct bus_context *context)
 {
     struct bus_call call = context->call;

@@ -197,7 +197,7 @@ static void give_back(struct mapping *mapping)
     if (mapping->reserved_length)
         ranges_give(&context->bus->iova, mapping->reserved_start, mapping->reserved_length);
     /* The hole frees the pages, and reads as zeros for the next queue. */
-    if (mapping->seen.host &&
+    if (mapping->seen.host && !context->keeps_arena &&
         !fallocate(context->grant.arena_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                    (off_t)mapping->seen.arena_offset, (off_t)arena_length(mapping)))
         ranges_give(&context->arena_offsets, mapping->seen.arena_offset, arena_length(mapping));

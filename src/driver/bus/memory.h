@@ -27,6 +27,9 @@ int bus_context_open(struct bus *bus, const struct bus_client *client, bus_done_
  */
 void bus_context_close(struct bus_context *context, bus_done_fn *done, void *arg);
 
+/* From now on what is released stays in the arena, unchanged, for the client to read. */
+void bus_context_keep_arena(struct bus_context *context);
+
 enum bus_access {
     BUS_ACCESS_SLOTS,   /* doorbell slots in shared memory; the adapter reaches memory itself */
     BUS_ACCESS_TYPE1,   /* a page of the BAR; the client maps through the container */

@@ -152,6 +152,9 @@ void context_close(struct context *context)
 {
     if (!context->device)
         return;
+    /* The program outlives its device, and has yet to poll what finished before that stopped. */
+    if (context->bus && context->device->gdma.broken)
+        bus_context_keep_arena(context->bus);
     for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
         while (!list_is_empty(&context->objects[kind]))
             object_release(list_first(&context->objects[kind], struct object, link));

@@ -37,15 +37,48 @@ void flush_start(struct work_queue *queue)
     flush_schedule(queue);
 }
 
-void flush_start_shared(struct qp *qp)
+/* Once a post in progress has ended, none is left that the flush could miss. */
+static void close_shared(struct srq *srq)
 {
-    struct work_queue *shared = &srq_of(qp->base.srq)->queue;
+    lock_take(&srq->queue.lock);
+    srq->queue.gate = GATE_CLOSED;
+    lock_release(&srq->queue.lock);
+}
 
-    /* Once a post in progress has ended, none is left that the flush could miss. */
-    lock_take(&shared->lock);
-    shared->gate = GATE_CLOSED;
-    lock_release(&shared->lock);
-    flush_schedule(&qp->receive);
+/* The CQ's lock may be elided, so this reads the ring beside its poller. */
+static void spare_finished_shared(struct context *context, const struct cq *cq)
+{
+    const struct entry_ring *ring = &cq->ring;
+    uint32_t first = atomic_load(&cq->trailer->polled) + ring->entries;
+
+    for (uint32_t at = first; entry_state(ring, at, sizeof(struct ext_cqe)) == ENTRY_READY; at++) {
+        struct ext_cqe cqe = *(const struct ext_cqe *)entry_at(ring, at, sizeof(cqe));
+        const struct qp *qp = qp_table_get(&context->qp_table, cqe.qpn);
+
+        if (cqe.type == EXT_CQE_RECEIVE && qp && qp->base.srq)
+            srq_spare(srq_of(qp->base.srq), cqe.tag, cqe.position);
+    }
+}
+
+void flush_context(struct context *context)
+{
+    struct map *srqs = &context->sources[SOURCE_SRQ];
+    const struct event_source *source;
+
+    for (size_t at = 0; (source = map_next(srqs, &at));)
+        close_shared(srq_of(source->object));
+    /* Any of its users' CQs may flush an SRQ, while another still holds a receive's own entry. */
+    for (size_t at = 0; srqs->count && (source = map_next(&context->sources[SOURCE_CQ], &at));)
+        spare_finished_shared(context, cq_of(source->object));
+    for (size_t at = 0; (source = map_next(&context->sources[SOURCE_QP], &at));) {
+        struct qp *qp = qp_of(source->object);
+
+        flush_start(&qp->send);
+        if (qp->base.srq)
+            flush_schedule(&qp->receive);
+        else
+            flush_start(&qp->receive);
+    }
 }
 
 void flush_stop(struct work_queue *queue)

@@ -7,8 +7,11 @@
 /* From now on an open queue's requests are flushed, after the entries that its CQ holds. */
 void flush_start(struct work_queue *queue);
 
-/* Closes a queue pair's SRQ, and flushes what it holds to whichever of its users' CQs is polled. */
-void flush_start_shared(struct qp *qp);
+/*
+ * For a locked context whose device has gone: flushes each queue that takes requests. An SRQ is
+ * closed, and what it holds goes to whichever of its users' CQs is polled.
+ */
+void flush_context(struct context *context);
 
 /* Tells the CQ of a flushing queue that it has more. */
 void flush_schedule(struct work_queue *queue);

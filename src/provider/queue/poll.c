@@ -40,8 +40,10 @@ int poll_reject(struct cq *cq, const void *entry, const char *why)
     return -EIO;
 }
 
-int poll_overflowed(struct cq *cq)
+int poll_overflowed(struct cq *cq, int room, struct ibv_wc *wc)
 {
+    if (context_of(cq->base.context)->dead)
+        return flush_poll(cq, room, wc);
     if (!cq->overflowed)
         async_raise(context_of(cq->base.context), IBV_EVENT_CQ_ERR, cq->base.handle);
     cq->overflowed = true;

@@ -25,8 +25,11 @@ void poll_discard(struct cq *cq, const struct qp *qp);
  */
 int poll_reject(struct cq *cq, const void *entry, const char *why);
 
-/* Raises the CQ's error event, once, and returns -EOVERFLOW. */
-int poll_overflowed(struct cq *cq);
+/*
+ * For a ring whose next entry is lost. Raises the CQ's error event, once, and returns -EOVERFLOW.
+ * After a device's death it gives the flushed requests instead.
+ */
+int poll_overflowed(struct cq *cq, int room, struct ibv_wc *wc);
 
 /* Polls a locked CQ, and unlocks it. */
 typedef int entry_taker(struct cq *cq, int room, struct ibv_wc *wc);

@@ -109,7 +109,7 @@ __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struc
     }
     atomic_store_explicit(&cq->trailer->polled, ring->next - ring->entries, memory_order_release);
     if (unlikely(!count) && state != ENTRY_READY)
-        count = state == ENTRY_EMPTY ? flush_poll(cq, room, wc) : poll_overflowed(cq);
+        count = state == ENTRY_EMPTY ? flush_poll(cq, room, wc) : poll_overflowed(cq, room, wc);
     lock_release(&cq->lock);
     return count;
 }

@@ -218,7 +218,7 @@ __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struc
     else if (state == ENTRY_EMPTY && unlikely(flush_is_due(cq)))
         count += flush_poll(cq, room - count, batch.next);
     else if (unlikely(state == ENTRY_OVERWRITTEN) && !count)
-        count = poll_overflowed(cq);
+        count = poll_overflowed(cq, room, wc);
     /* One short, so that arming next can name the true index. */
     if (unlikely((int32_t)(ring->next - cq->rung) >= (int32_t)(KEEP_ALIVE_LAPS * ring->entries)))
         batch.wake |= ring_cq(cq, ring->next - 1, false);

@@ -68,8 +68,5 @@ int qp_destroy(struct ibv_qp *base);
 /* Does what watch_fail_qp() asked, unless the program has reset the queue pair since. */
 void qp_settle_failure(struct qp *qp);
 
-/* For a device that has gone: flushes each queue that takes requests, a shared one too. */
-void qp_flush_for_good(struct qp *qp);
-
 /* Forgets every request and unpolled entry, once the device has stopped. */
 void qp_empty(struct qp *qp);

@@ -80,19 +80,6 @@ static void remember(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mas
         qp->attr.ah_attr = attr->ah_attr;
 }
 
-static void start_flushing(struct qp *qp)
-{
-    flush_start(&qp->send);
-    flush_start(&qp->receive);
-}
-
-void qp_flush_for_good(struct qp *qp)
-{
-    start_flushing(qp);
-    if (qp->base.srq)
-        flush_start_shared(qp);
-}
-
 static void empty_queue(struct work_queue *queue)
 {
     struct qp *qp = queue->qp;
@@ -142,8 +129,10 @@ static void enter(struct qp *qp, enum ibv_qp_state state)
     if (state >= IBV_QPS_RTS)
         open_gate(&qp->send);
     /* MANA reports one error for each side, and leaves the rest of the flush to software. */
-    if (context->dead || (state == IBV_QPS_ERR && !context->extended))
-        start_flushing(qp);
+    if (context->dead || (state == IBV_QPS_ERR && !context->extended)) {
+        flush_start(&qp->send);
+        flush_start(&qp->receive);
+    }
 }
 
 /* Does natively what the device leaves to software for these attributes. */

@@ -41,11 +41,25 @@ static inline bool srq_take(struct srq *srq, uint32_t tag, struct request *reque
     return posted;
 }
 
-/* The same for some receive of an SRQ that takes no more. */
+/* Keeps the receive that was posted at `position` from being flushed. The SRQ takes no more. */
+static inline void srq_spare(struct srq *srq, uint32_t tag, uint32_t position)
+{
+    struct work_queue *queue = &srq->queue;
+
+    lock_take(&srq->take_lock);
+    if (tag <= queue->request_mask && queue->requests[tag].position == position)
+        queue->requests[tag].finished = true;
+    lock_release(&srq->take_lock);
+}
+
+/* As srq_take(), for some unfinished receive of an SRQ that takes no more. */
 static inline bool srq_take_any(struct srq *srq, struct request *request)
 {
     while (srq->flushed <= srq->queue.request_mask) {
-        if (srq_take(srq, srq->flushed++, request))
+        uint32_t tag = srq->flushed++;
+
+        if (tag <= srq->queue.request_mask && !srq->queue.requests[tag].finished &&
+            srq_take(srq, tag, request))
             return true;
     }
     return false;

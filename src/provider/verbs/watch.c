@@ -137,9 +137,6 @@ static bool relay_events(struct context *context)
 
 static void wind_down(struct context *context)
 {
-    struct event_source *source;
-    size_t cursor = 0;
-
     log_error("%s has gone", context->verbs.context.device->name);
     context->dead = true;
     copier_stop(&context->copier);
@@ -148,8 +145,7 @@ static void wind_down(struct context *context)
     if (dup3(held_fd(&context->watch.nudge), held_fd(&context->iommu), O_CLOEXEC) < 0)
         held_close(&context->iommu);
     pthread_mutex_lock(&context->lock);
-    while ((source = map_next(&context->sources[SOURCE_QP], &cursor)))
-        qp_flush_for_good(qp_of(source->object));
+    flush_context(context);
     list_for_each (channel, &context->channels, struct channel, link)
         channel_hang_up(channel);
     pthread_mutex_unlock(&context->lock);

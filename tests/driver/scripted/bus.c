@@ -172,6 +172,10 @@ int bus_context_open(struct bus *bus, UNUSED const struct bus_client *client, bu
     return 0;
 }
 
+void bus_context_keep_arena(UNUSED struct bus_context *context)
+{
+}
+
 void bus_context_close(UNUSED struct bus_context *context, bus_done_fn *done, void *arg)
 {
     script.mappings--;

@@ -30,15 +30,23 @@ spawn_at() {
     spawn "$2" "${USER_AT[@]}" "${@:3}"
 }
 
-# make_hosts [MTU]
-make_hosts() {
+# make_namespaces HOST...: a, and these others, with no interfaces yet.
+make_namespaces() {
     need ip nsenter setpriv
     need_namespaces
     spawn a unshare --map-root-user --net "${HOLD[@]}"
     wait_until grep -qx held a.log
     enter a
-    spawn b "${ADMIN[@]}" unshare --net "${HOLD[@]}"
-    wait_until grep -qx held b.log
+    local host
+    for host in "$@"; do
+        spawn "$host" "${ADMIN[@]}" unshare --net "${HOLD[@]}"
+        wait_until grep -qx held "$host.log"
+    done
+}
+
+# make_hosts [MTU]
+make_hosts() {
+    make_namespaces b
     configure a ip link add eth0 type veth peer name eth0 netns "$(pid_of b)"
     local host number=0
     for host in a b; do

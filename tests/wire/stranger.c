@@ -10,6 +10,7 @@ enum {
     FIRST_PSN = 1000,
     LENGTH = 64,
     GRH_SIZE = 40,
+    HOP_LIMIT = 33, /* the host's default, which stranger.bats sets */
 };
 
 static json_t *counters_before;
@@ -123,13 +124,13 @@ static void assert_refused_with(uint8_t syndrome, enum ibv_event_type event)
     assert_delivered(0);
 }
 
-TEST(replies_carry_the_queue_pairs_traffic_class_and_hop_limit)
+TEST(replies_carry_the_queue_pairs_traffic_class_and_the_routes_hop_limit)
 {
     send_packet(good_write());
     struct peer_reply reply = expect_reply(ROCE_ACK);
 
     ck_assert_int_eq(reply.traffic_class, 0x68);
-    ck_assert_int_eq(reply.hop_limit, 9);
+    ck_assert_int_eq(reply.hop_limit, HOP_LIMIT);
 }
 
 TEST(packets_cut_within_their_headers_are_malformed)

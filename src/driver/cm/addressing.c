@@ -129,7 +129,7 @@ static int choose_device(struct id *id)
     return 0;
 }
 
-static void on_resolved(void *owner, int error, const struct net_next_hop *hop UNUSED)
+static void on_resolved(void *owner, int error, const struct net_next_hop *hop)
 {
     struct id *id = owner;
     bool host_local = id->station && !net_port_state(id->station->device->port)->link.ifindex;
@@ -142,6 +142,8 @@ static void on_resolved(void *owner, int error, const struct net_next_hop *hop U
                  host_local ? "the device is local to this host; 'rnicctl run --netdev IF' puts "
                               "it on the wire"
                             : strerror(-error));
+    else
+        id->path.hop_limit = hop->hop_limit;
     event_post(id, error ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, error,
                json_object());
 }

@@ -19,7 +19,7 @@ int id_create(struct event_channel *channel, enum cm_port_space space, struct id
         .session = session,
         .space = space,
         .channel = channel,
-        .path = {.hop_limit = ID_HOP_LIMIT, .ack_timeout = ID_DEFAULT_ACK_TIMEOUT},
+        .path = {.ack_timeout = ID_DEFAULT_ACK_TIMEOUT},
     };
     int error = session_add(session, &session->ids, USAGE_OBJECTS, id, &id->handle, why);
 

@@ -5,7 +5,6 @@
 #include "cm/protocol/ip_header.h"
 #include "cm/station.h"
 
-#define ID_HOP_LIMIT 64
 #define ID_DEFAULT_ACK_TIMEOUT 17 /* 0.54 s, as Linux has on RoCE */
 #define ID_BACKLOG_MAX 1024
 

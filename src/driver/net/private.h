@@ -73,8 +73,13 @@ struct net_route {
     int ifindex;
     struct in6_addr next_hop;
     struct in6_addr source;
+    uint8_t hop_limit; /* 0 unless the route has one of its own */
 };
 
 /* Asks the kernel for a route. `source` may be NULL and `ifindex` 0. Gives 0 or -ENETUNREACH. */
 int net_route_lookup(struct net *net, const struct in6_addr *source,
                      const struct in6_addr *destination, int ifindex, struct net_route *route);
+
+/* Returns the hop limit of the kernel's own packets on a route, which is zeroed if there is none.
+ */
+uint8_t net_route_hop_limit(const struct net_route *route, const struct in6_addr *destination);

@@ -111,8 +111,11 @@ static int find_next_hop(struct net_resolution *resolution, struct net_next_hop 
     if (net_address_family(&source->address) != net_address_family(destination))
         return -EAFNOSUPPORT;
     hop->own = net_port_find_gid(port, destination) >= 0;
-    if (hop->own)
+    if (hop->own) {
+        (void)find_route(resolution,
+                         source); /* for its hop limit: there is none while lo is down */
         return 0;
+    }
     if (!port->state.link.ifindex || net_address_is_any(destination))
         return -ENETUNREACH;
 
@@ -159,6 +162,8 @@ static int on_timer(sd_event_source *timer UNUSED, uint64_t due UNUSED, void *da
     net_resolved_fn *done = resolution->done;
     void *owner = resolution->owner;
 
+    if (!error)
+        hop.hop_limit = net_route_hop_limit(&resolution->route, &resolution->destination);
     net_resolve_cancel(resolution);
     done(owner, error == -EINPROGRESS ? -EHOSTUNREACH : error, error ? NULL : &hop);
     return 0;

@@ -11,6 +11,7 @@ struct net_resolution;
 struct net_next_hop {
     bool own;                  /* the destination is this port: address it to the device's MAC */
     uint8_t mac[NET_MAC_SIZE]; /* otherwise; zero on a link without neighbours */
+    uint8_t hop_limit;         /* the route's */
 };
 
 /*

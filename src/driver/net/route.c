@@ -3,8 +3,10 @@
 #include "net/resolve.h"
 
 #include <errno.h>
+#include <netinet/ip.h>
 #include <netlink/attr.h>
 #include <netlink/msg.h>
+#include <unistd.h>
 
 static int address_size(int family)
 {
@@ -32,6 +34,13 @@ static struct nl_msg *build_request(const struct in6_addr *source,
     return message;
 }
 
+static uint8_t read_hop_limit(const struct nlattr *metrics)
+{
+    struct nlattr *metric = nla_find(nla_data(metrics), nla_len(metrics), RTAX_HOPLIMIT);
+
+    return metric ? nla_get_u32(metric) : 0;
+}
+
 static int read_reply(struct nl_msg *message, void *data)
 {
     struct net_route *route = data;
@@ -54,6 +63,8 @@ static int read_reply(struct nl_msg *message, void *data)
 
         route->next_hop = net_address_from_bytes(via->rtvia_family, via->rtvia_addr);
     }
+    if (attributes[RTA_METRICS])
+        route->hop_limit = read_hop_limit(attributes[RTA_METRICS]);
     return NL_OK;
 }
 
@@ -71,6 +82,30 @@ int net_route_lookup(struct net *net, const struct in6_addr *source,
     nl_socket_modify_cb(net->requests, NL_CB_VALID, NL_CB_DEFAULT, NULL, NULL);
     nlmsg_free(request);
     return route->ifindex ? 0 : -ENETUNREACH;
+}
+
+/* A socket tells the default: the namespace's for IPv4, and once connected its link's for IPv6. */
+uint8_t net_route_hop_limit(const struct net_route *route, const struct in6_addr *destination)
+{
+    if (route->hop_limit)
+        return route->hop_limit;
+    int family = net_address_family(destination), hops = IPDEFTTL;
+    int fd = socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in6 peer = {.sin6_family = AF_INET6, .sin6_addr = *destination};
+    socklen_t size = sizeof(hops);
+
+    if (fd < 0)
+        return hops;
+    if (family == AF_INET) {
+        getsockopt(fd, IPPROTO_IP, IP_TTL, &hops, &size);
+    } else {
+        if (!route->local)
+            setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &route->ifindex, sizeof(route->ifindex));
+        (void)connect(fd, (struct sockaddr *)&peer, sizeof(peer));
+        getsockopt(fd, IPPROTO_IPV6, IPV6_UNICAST_HOPS, &hops, &size);
+    }
+    close(fd);
+    return hops;
 }
 
 int net_route_source(struct net *net, const struct in6_addr *destination, int scope,

@@ -107,6 +107,8 @@ int path_resolve(struct device *device, const struct ibv_ah_attr *address, struc
         error = task_wait(&lookup.done);
     if (error)
         return refuse_unresolved(device, out, error, why);
+    /* As in Linux. Many programs ask for 1, which on InfiniBand covers a whole subnet. */
+    out->route.hop_limit = lookup.hop.hop_limit;
     out->own = lookup.hop.own;
     memcpy(out->next_hop, out->own ? device->mac : lookup.hop.mac, sizeof(out->next_hop));
     return 0;

@@ -150,6 +150,7 @@ static int find_path(struct device *device, struct change *change, struct refusa
     uint32_t mtu = 128U << change->after.path_mtu;
     uint32_t active_mtu = net_port_state(device->port)->path_mtu;
 
+    change->after.ah_attr.grh.hop_limit = change->path.route.hop_limit;
     if (!error && !change->path.own && mtu > active_mtu)
         return refuse(why, -EINVAL, "path_mtu is %u bytes, over the port's active_mtu of %u", mtu,
                       active_mtu);

@@ -130,17 +130,20 @@ int serve_qp_query(struct request *request)
 
     if (error)
         return error;
+    int hop_limit = qp->attributes.ah_attr.grh.hop_limit;
+
     if (!request->context->device->capabilities.extended) {
         gdma_eq_drain(&request->context->device->events);
-        return request_answer(request, json_pack("{si}", "qp_state", qp->attributes.qp_state));
+        return request_answer(request, json_pack("{si si}", "qp_state", qp->attributes.qp_state,
+                                                 "hop_limit", hop_limit));
     }
     error = qp_refresh(qp, &report, &request->why);
     if (error)
         return error;
-    return request_answer(request,
-                          json_pack("{si si sI sI}", "qp_state", report.state, "sq_draining",
-                                    report.draining, "sq_psn", (json_int_t)report.send_psn,
-                                    "rq_psn", (json_int_t)report.receive_psn));
+    return request_answer(request, json_pack("{si si si sI sI}", "qp_state", report.state,
+                                             "hop_limit", hop_limit, "sq_draining", report.draining,
+                                             "sq_psn", (json_int_t)report.send_psn, "rq_psn",
+                                             (json_int_t)report.receive_psn));
 }
 
 int serve_qp_destroy(struct request *request)

@@ -72,6 +72,16 @@ TEST(a_queue_pair_is_made_from_four_regions_as_linux_makes_it)
     ck_assert_uint_eq(word_at(128), 2);
 }
 
+static uint32_t default_ttl(void)
+{
+    FILE *file = fopen("/proc/sys/net/ipv4/ip_default_ttl", "re");
+    char text[8];
+
+    ck_assert(file && fgets(text, sizeof(text), file));
+    fclose(file);
+    return strtoul(text, NULL, 10);
+}
+
 TEST(the_attributes_and_the_path_are_at_the_offsets_of_mana)
 {
     const uint8_t loopback[16] = {1, 0, 0, 127, 0xff, 0xff};
@@ -86,7 +96,8 @@ TEST(the_attributes_and_the_path_are_at_the_offsets_of_mana)
     ck_assert_uint_eq(word_at(96), 12);
     ck_assert_mem_eq(latest.bytes + 104, loopback, 16);
     ck_assert_mem_eq(latest.bytes + 120, loopback, 16);
-    ck_assert_uint_eq(word_at(148), 0x18090101); /* DSCP, hop limit and both families */
+    /* DSCP, the route's hop limit and both families */
+    ck_assert_uint_eq(word_at(148), 0x18000101 | default_ttl() << 16);
     ck_assert_uint_eq(word_at(152) >> 16, 4791);
     ck_assert_uint_ge(word_at(152) & 0xffff, 0xc000);
     ck_assert_int_eq(peer_modify_qp(&peer, qp, IBV_QPS_RTS, "{\"sq_psn\": 16777762}"), 0);

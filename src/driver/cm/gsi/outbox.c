@@ -3,6 +3,7 @@
 
 #include "net/resolve.h"
 
+#include <netinet/ip.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,6 +43,7 @@ static void make_ready(struct letter *letter, const struct net_next_hop *hop)
     struct outbox *outbox = letter->outbox;
 
     letter->path.own = hop->own;
+    letter->path.route.hop_limit = hop->hop_limit;
     memcpy(letter->path.next_hop, hop->own ? outbox->device->mac : hop->mac, NET_MAC_SIZE);
     list_append(&outbox->ready, &letter->link);
     outbox->ready_count++;
@@ -79,12 +81,11 @@ void outbox_add(struct outbox *outbox, const struct cm_path *path, const uint8_t
         .path.source = path->local,
         .path.destination = path->remote,
         .path.route.flow_label = path->flow_label,
-        .path.route.hop_limit = path->hop_limit,
         .path.route.traffic_class = path->traffic_class,
     };
     memcpy(letter->mad, mad, CM_MAD_SIZE);
     if (own) {
-        make_ready(letter, &(struct net_next_hop){.own = true});
+        make_ready(letter, &(struct net_next_hop){.own = true, .hop_limit = IPDEFTTL});
     } else if (net_resolve(port, source, &path->remote, NET_RESOLVE_TIMEOUT_MS, on_resolved, letter,
                            &letter->resolution) == 0) {
         list_append(&outbox->resolving, &letter->link);

@@ -6,7 +6,7 @@ base_include = '-I' + meson.current_build_dir()
 
 base_library = static_library(
   'base',
-  files('descriptors.c', 'eventfd.c', 'held.c', 'json.c', 'layout.c', 'lines.c', 'log.c', 'map.c', 'quantity.c', 'runtime.c', 'text.c', 'vfio/pci.c', 'vfio/space.c'),
+  files('confinement.c', 'descriptors.c', 'eventfd.c', 'held.c', 'json.c', 'layout.c', 'lines.c', 'log.c', 'map.c', 'quantity.c', 'runtime.c', 'text.c', 'vfio/pci.c', 'vfio/space.c'),
   c_args: [
     base_include,
     '-DRNIC_BINDIR="@0@"'.format(get_option('bindir')),

@@ -123,12 +123,24 @@ int runtime_connect_to(const char *path)
     return fd;
 }
 
+bool runtime_follow_link(char path[PATH_MAX])
+{
+    char target[NAME_MAX + 1] = "";
+    char *name = strrchr(path, '/');
+
+    if (!name || readlink(path, target, sizeof(target) - 1) < 0)
+        return false;
+    snprintf(name, PATH_MAX - (name - path), "/%s", target);
+    return true;
+}
+
 int runtime_connect_private(char path[PATH_MAX])
 {
     struct ucred peer;
     socklen_t size = sizeof(peer);
 
     runtime_private_file(path, "sock");
+    runtime_follow_link(path);
     int fd = runtime_connect_to(path);
 
     if (fd >= 0 && (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.uid != geteuid()))

@@ -29,8 +29,14 @@ const char *runtime_chosen_socket(void);
 /* Returns a non-blocking socket connected to `path`, or a negative errno. */
 int runtime_connect_to(const char *path);
 
-/* The same for the private daemon, with -EPERM if another user is listening in its place. */
+/*
+ * The same for the private daemon, with -EPERM if another user is listening in its place. `path` is
+ * left as the socket's own name, which the usual one may be a link to.
+ */
 int runtime_connect_private(char path[PATH_MAX]);
+
+/* If `path` is a link to a file beside it, replaces it with that file's path and returns true. */
+bool runtime_follow_link(char path[PATH_MAX]);
 
 /*
  * Connects to RNIC_SOCKET if that is set, else to the private daemon if it runs, else to the system

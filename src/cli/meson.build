@@ -29,6 +29,7 @@ cli_sources = files(
   'output/print.c',
   'rpc.c',
   'run/environment.c',
+  'run/inheritance.c',
   'run/private.c',
   'run/program.c',
   'run/run.c',

@@ -49,6 +49,11 @@ const char *rpc_reason(void)
     return rpc.reason;
 }
 
+bool rpc_daemon_is_leaving(int error)
+{
+    return error == -ESHUTDOWN || error == -ECONNRESET;
+}
+
 int rpc_report(int error)
 {
     enum exit_status status = status_for_error(error);

@@ -41,3 +41,7 @@ int rpc_report(int error);
 
 /* Waits for the next notification's parameters until the deadline. Returns as rpc_try() does. */
 int rpc_next_notification(json_t **params, uint64_t deadline_ns);
+
+/* Returns whether an error from rpc_try() means that the daemon is stopping, or has just stopped.
+ */
+bool rpc_daemon_is_leaving(int error);

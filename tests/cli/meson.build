@@ -5,6 +5,6 @@ executable(
   dependencies: [dependency('librdmacm'), system_verbs],
 )
 
-foreach name : ['devices', 'doctor', 'grammar', 'json', 'run', 'text', 'watching']
+foreach name : ['devices', 'doctor', 'grammar', 'inheritance', 'json', 'run', 'text', 'watching']
   bats_tests += {'cli-' + name: {'file': files(name + '.bats')}}
 endforeach

@@ -58,6 +58,28 @@ daemon_pid() {
     done
 }
 
+has_a_connection_waiting() {
+    [[ $(ss -xlH src "$1" | awk '{ print $3 }') == 1 ]]
+}
+
+# The daemon wakes to a connection and then a signal, so it reads the request when it is stopping.
+@test "a run that a daemon accepts just before it stops starts another" {
+    need ss
+    hold_daemon
+    first=$(daemon_pid)
+    socket=$(find "$RNIC_RUNTIME_DIR" -type s)
+    kill -STOP "$first"
+    wait_until grep -q '^State:.T' "/proc/$first/status"
+    spawn late rnicctl run --private -- sh -c 'ibv_devices && rnicctl -j status'
+    wait_until has_a_connection_waiting "$socket"
+    wait_until grep -q '^State:.S' "/proc/$(pid_of late)/status"
+    kill -TERM "$first"
+    kill -CONT "$first"
+    finish late
+    grep -q rnic0 late.log
+    json_is ".pid != $first" grep '^{' late.log
+}
+
 @test "an idle daemon's device is changed to suit a run, and a busy one's is not" {
     json_is '.[0] | .extensions == false and .max_page_size == 4096' \
         rnicctl run --no-extensions --max-page-size 4K rnicctl -j dev show

@@ -12,14 +12,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/confinement.h"
 #include "base/layout.h"
 #include "base/runtime.h"
 #include "command.h"
 #include "rpc.h"
+#include "run/inheritance.h"
 
 enum {
     LOCK_TIMEOUT_S = 120,
-    ATTEMPTS = 3,
+    ATTEMPTS = 5,    /* a daemon that is leaving takes two: it refuses, and then it hangs up */
     LISTENER_FD = 3, /* where systemd's protocol, which the daemon follows, has it */
     SPARE_FD = 10,
 };
@@ -82,33 +84,17 @@ int private_lock(int *lock)
                 error == EINTR ? "another rnicctl holds it and seems stuck" : strerror(error));
 }
 
-static void set_daemon_environment(void)
-{
-    static const char *const not_inherited[] = {"LD_PRELOAD", "RNIC_SOCKET", "NOTIFY_SOCKET",
-                                                "WATCHDOG_USEC", "LISTEN_FDNAMES"};
-    const char *chosen = getenv("RNIC_RUNTIME_DIR");
-    char text[PATH_MAX];
-
-    for (size_t i = 0; i < ARRAY_SIZE(not_inherited); i++)
-        unsetenv(not_inherited[i]);
-    if (chosen && realpath(chosen, text)) /* the daemon leaves the working folder */
-        setenv("RNIC_RUNTIME_DIR", text, true);
-    snprintf(text, sizeof(text), "%d", getpid());
-    setenv("LISTEN_PID", text, true);
-    setenv("LISTEN_FDS", "1", true);
-}
-
 static _Noreturn void become_daemon(const char *program, int listener, int log)
 {
     const char *level = getenv("RNIC_LOG_LEVEL");
-    sigset_t none;
+    char folder[PATH_MAX], whole[PATH_MAX], pid[16];
 
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGCHLD, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
-    setpgid(0, 0);
-    set_daemon_environment();
+    runtime_private_dir(folder);
+    snprintf(pid, sizeof(pid), "%d", getpid());
+    inheritance_drop();
+    setenv("RNIC_RUNTIME_DIR", realpath(folder, whole) ? whole : folder, true);
+    setenv("LISTEN_PID", pid, true);
+    setenv("LISTEN_FDS", "1", true);
     /* Either may be among the four that are about to be replaced. */
     listener = fcntl(listener, F_DUPFD, SPARE_FD);
     log = fcntl(log, F_DUPFD, SPARE_FD);
@@ -120,20 +106,50 @@ static _Noreturn void become_daemon(const char *program, int listener, int log)
     _exit(fail(EXIT_FAILED, "cannot run %s: %s", program, strerror(errno)));
 }
 
-/* The socket listens before the daemon runs, so there is no readiness to wait for. */
-static int start_daemon(const char *socket_path)
+/* Removes the usual name of the socket if that is a link, and returns whether it was. */
+static bool remove_link(void)
 {
-    char program[PATH_MAX], log_path[PATH_MAX];
+    char path[PATH_MAX];
+    struct stat status;
+
+    runtime_private_file(path, "sock");
+    return !lstat(path, &status) && S_ISLNK(status.st_mode) && !unlink(path);
+}
+
+/*
+ * A daemon whose confinement is a danger listens under a name of its own, which its programs keep.
+ * The usual name is then only a link, which a freer run can take for another daemon.
+ */
+static int open_listener(char path[PATH_MAX])
+{
+    char usual[PATH_MAX], extension[32];
+
+    remove_link();
+    runtime_private_file(path, "sock");
+    if (!confinement_is_dangerous())
+        return runtime_listen(path, 0600);
+    runtime_private_file(usual, "sock");
+    unlink(usual); /* nobody listens there */
+    snprintf(extension, sizeof(extension), "%d.sock", getpid());
+    runtime_private_file(path, extension);
+    return symlink(strrchr(path, '/') + 1, usual) ? -errno : runtime_listen(path, 0600);
+}
+
+/* The socket listens before the daemon runs, so there is no readiness to wait for. */
+static int start_daemon(void)
+{
+    char program[PATH_MAX], socket_path[PATH_MAX], log_path[PATH_MAX];
     int error = layout_find(LAYOUT_DAEMON, program);
 
     if (error)
         return fail(EXIT_FAILED, "cannot find rnicd beside this program: %s", strerror(-error));
-    int listener = runtime_listen(socket_path, 0600);
+    int listener = open_listener(socket_path);
 
     if (listener < 0)
         return fail(status_for_error(listener), "cannot listen on %s: %s", socket_path,
                     strerror(-listener));
     runtime_private_file(log_path, "log");
+    unlink(log_path); /* a daemon that was passed over may still write to it */
     int log =
         open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0600);
     pid_t child = log < 0 ? -1 : fork();
@@ -176,7 +192,7 @@ int private_call(const char *method, json_t *params, json_t **result)
         int fd = runtime_connect_private(path);
 
         if (runtime_is_absent(fd)) {
-            int status = start_daemon(path);
+            int status = start_daemon();
 
             if (status)
                 return status;
@@ -195,7 +211,12 @@ int private_call(const char *method, json_t *params, json_t **result)
         rpc_adopt(fd, path);
         int error = rpc_try(method, params, result);
 
-        if (error != -ECONNRESET)
+        if (error == -EBUSY && remove_link())
+            remark("%s, so this run gets another, and cannot reach that one's programs",
+                   rpc_reason());
+        else if (error == -EBUSY)
+            json_object_del(params, "may_replace"); /* someone has confined it on purpose */
+        else if (!rpc_daemon_is_leaving(error))
             return rpc_report(error);
     }
     return fail_with_log();

@@ -8,8 +8,8 @@
 int private_lock(int *lock);
 
 /*
- * Under that lock, connects and makes the first call. A daemon that is just leaving is waited for
- * and replaced. Returns an exit status.
+ * Under that lock, connects and makes the first call. A daemon that is leaving is waited for and
+ * replaced, and so is one that refuses a `may_replace` in `params`. Returns an exit status.
  */
 int private_call(const char *method, json_t *params, json_t **result);
 

@@ -72,7 +72,10 @@ static int hold_private_daemon(json_t *wanted)
 
     if (status)
         return status;
-    status = private_call("daemon.hold", NULL, &hold);
+    json_t *params = json_pack("{sb}", "may_replace", true);
+
+    status = private_call("daemon.hold", params, &hold);
+    json_decref(params);
     if (!status)
         status = provide_device(wanted, json_integer_value(json_object_get(hold, "others")) > 0);
     if (status)
@@ -104,8 +107,14 @@ static int hold_daemon(json_t *params)
     bool plain = json_object_size(params) == 0;
 
     json_object_del(params, "private");
-    if (plain && (runtime_chosen_socket() || reach_system_daemon()))
+    if (plain && runtime_chosen_socket())
         return rpc_call("daemon.hold", NULL, NULL);
+    if (plain && reach_system_daemon()) {
+        int error = rpc_try("daemon.hold", NULL, NULL);
+
+        if (!rpc_daemon_is_leaving(error))
+            return rpc_report(error);
+    }
     return hold_private_daemon(params);
 }
 

@@ -1,4 +1,5 @@
 /* What `rnicctl run` needs: to keep the daemon, and to learn why its own programs failed. */
+#include <errno.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,6 +7,8 @@
 
 #include "admin/admin.h"
 #include "admin/handlers.h"
+#include "base/confinement.h"
+#include "base/log.h"
 #include "explain/journal.h"
 #include "rdma/faults.h"
 #include "service/service.h"
@@ -22,6 +25,7 @@ struct run {
 };
 
 static struct map runs; /* pid -> struct run */
+static bool refusing;
 
 static void run_gone(UNUSED struct client *client, void *state)
 {
@@ -37,8 +41,41 @@ static void run_gone(UNUSED struct client *client, void *state)
 
 static const struct client_attachment hold = {.gone = run_gone};
 
+void admin_refuse_runs(void)
+{
+    refusing = true;
+}
+
+bool admin_refuses_runs(void)
+{
+    return refusing;
+}
+
+/* What the daemon could not shed of its first run's confinement must not fall on a freer run. */
+static bool refuse_hold(struct call *call)
+{
+    bool may_replace = param_flag(call_params(call), "may_replace") && service_is_private();
+    pid_t pid = client_identity(call_client(call))->pid;
+
+    if (call_refuse_bad_params(call))
+        return true;
+    if (may_replace && !refusing && !service_holders() && confinement_exceeds(pid)) {
+        log_info("giving way to a run with higher limits or priority");
+        refusing = true;
+    }
+    const char *danger = may_replace ? confinement_danger_to(pid) : NULL;
+
+    if (refusing)
+        call_fail(call, -ESHUTDOWN, "the daemon is stopping");
+    else if (danger)
+        call_fail(call, -EBUSY, "the daemon in use has an earlier run's %s", danger);
+    return refusing || danger;
+}
+
 void runs_hold(struct call *call)
 {
+    if (refuse_hold(call))
+        return;
     struct client *client = call_client(call);
     struct run *run = calloc(1, sizeof(*run));
     int error = run ? client_attach(client, &hold, run) : -ENOMEM;

@@ -110,6 +110,7 @@ static int open_socket(bool is_private)
     if (is_private) {
         runtime_private_dir(self.dir);
         runtime_private_file(self.socket, "sock");
+        runtime_follow_link(self.socket);
     } else {
         snprintf(self.dir, sizeof(self.dir), "%s", runtime_system_dir());
         runtime_system_socket(self.socket);
@@ -173,6 +174,7 @@ static int stop_parts(void)
 
     supervisor_notify("STOPPING=1");
     service_accept(false);
+    admin_refuse_runs();
     devices_close(on_devices_closed, NULL);
     int error = turn_until_quiet(deadline_ns);
 
@@ -212,8 +214,10 @@ int daemon_run(const struct daemon_options *options, struct config *config)
         config_free(config);
     else
         error = config_start(&options->source, config, self.net, on_configured, NULL);
-    while (!error && !self.stopping)
+    while (!error && !self.stopping) {
         error = MIN(sd_event_run(self.loop, UINT64_MAX), 0);
+        self.stopping |= admin_refuses_runs();
+    }
     if (!error)
         error = stop_parts();
     if (error && listener >= 0)

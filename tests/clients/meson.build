@@ -17,6 +17,8 @@ executable(
   dependencies: [base, dependency('fuse3'), dependency('librdmacm'), formats, jansson, test_main, verbs_fixture],
 )
 
-foreach name : ['deaths', 'descriptors', 'isolation', 'quotas', 'scale', 'soak']
+executable('reach', 'reach.c', dependencies: [test_main, verbs_fixture])
+
+foreach name : ['deaths', 'descriptors', 'isolation', 'limits', 'quotas', 'scale', 'soak']
   bats_tests += {'clients-' + name: {'file': files(name + '.bats'), 'timeout': 900}}
 endforeach

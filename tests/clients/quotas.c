@@ -63,7 +63,9 @@ TEST(registered_bytes_are_limited_exactly)
 
 TEST(the_bytes_of_queues_are_limited)
 {
-    assert_refused(ibv_create_cq(here.context, limits.max_cqe, NULL, NULL, 0), ENOMEM);
+    /* The largest takes over half of them. */
+    make_cq(here.context, limits.max_cqe, NULL);
+    assert_refused(ibv_create_cq(there.context, limits.max_cqe, NULL, NULL, 0), ENOMEM);
     assert_unharmed();
 }
 

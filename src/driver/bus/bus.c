@@ -2,27 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "bus/backend.h"
-
-int bus_iommu_parse(const char *name, enum bus_iommu *iommu)
-{
-    static const char *const names[] = {
-        [BUS_IOMMU_AUTO] = "auto",
-        [BUS_IOMMU_IOMMUFD] = "iommufd",
-        [BUS_IOMMU_TYPE1] = "type1",
-        [BUS_IOMMU_NONE] = "none",
-    };
-
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        if (!strcasecmp(name, names[i])) {
-            *iommu = (enum bus_iommu)i;
-            return 0;
-        }
-    }
-    return bus_fail(-EINVAL, "iommu is '%s', and must be auto, iommufd, type1 or none", name);
-}
 
 void bus_call_record(struct bus_call *call, int error)
 {

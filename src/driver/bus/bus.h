@@ -34,9 +34,6 @@ enum bus_iommu {
     BUS_IOMMU_NONE, /* no protection from the device, so never chosen by AUTO */
 };
 
-/* Reads "auto", "iommufd", "type1" or "none", in any letter case. */
-int bus_iommu_parse(const char *name, enum bus_iommu *iommu);
-
 /* Nothing here is kept after bus_open() returns. */
 struct bus_config {
     enum bus_type type;

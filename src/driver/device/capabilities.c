@@ -11,6 +11,9 @@
 #define NATIVE_MAX_CQE ((1u << 20) - 1)
 #define MAX_MR_SIZE (1ULL << 40)
 
+/* They take nothing but the program's memory, so more are not refused. */
+#define MAX_AH (1u << 20)
+
 /* The extended mode is used whole or not at all. */
 #define EXTENDED_MODE                                                                              \
     (EXT_FEATURE_COMPLETIONS | EXT_FEATURE_UD | EXT_FEATURE_UC | EXT_FEATURE_SRQ |                 \
@@ -60,7 +63,7 @@ static int add_extensions(struct device *device, uint32_t max_windows, struct re
     capabilities->max_message_size = (uint32_t)MIN(ext.max_message_bytes, 1U << 31);
     capabilities->max_mw = as_int(max_windows);
     capabilities->max_srq = as_int(ext.max_srqs);
-    capabilities->max_ah = INT32_MAX; /* they take nothing but the program's memory */
+    capabilities->max_ah = MAX_AH;
     capabilities->max_qp_wr = capabilities->max_srq_wr = as_int(ext.max_queue_wqes);
     capabilities->max_cqe = as_int(ext.max_cq_entries);
     capabilities->max_send_sge = MIN(ext.max_send_sges, MANA_SQ_MAX_SGES);

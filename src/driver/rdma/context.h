@@ -34,6 +34,7 @@ struct context {
     struct list objects[OBJECT_KINDS]; /* oldest first */
     uint32_t counts[OBJECT_KINDS];
     uint32_t doorbell_page;
+    struct device_capabilities limits; /* as its program was told them */
 
     /* For rdma/ and verbs/ alone. */
     struct task_lock lock; /* held for each request, so that they run one at a time */

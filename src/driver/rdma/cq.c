@@ -9,10 +9,10 @@
 #include "rdma/private.h"
 #include "rdma/slabs.h"
 
-static int check_size(const struct device *device, uint32_t cqe, uint32_t bytes,
+static int check_size(const struct context *context, uint32_t cqe, uint32_t bytes,
                       struct refusal *why)
 {
-    int error = check_limit("cqe", cqe, 1, "max_cqe", device->capabilities.max_cqe, why);
+    int error = check_limit("cqe", cqe, 1, "max_cqe", context->limits.max_cqe, why);
 
     if (!error && bytes / sizeof(struct mana_cqe) < cqe)
         return refuse(why, -EINVAL, "bytes is %u, too few for %u entries", bytes, cqe);
@@ -81,7 +81,7 @@ static int build(struct cq *cq, const struct cq_spec *spec, struct refusal *why)
 int cq_create(struct context *context, const struct cq_spec *spec, struct cq **out,
               struct refusal *why)
 {
-    int error = check_size(context->device, spec->cqe, spec->bytes, why);
+    int error = check_size(context, spec->cqe, spec->bytes, why);
 
     if (!error && spec->timestamps)
         error = check_extended(context->device, "completion timestamps", why);
@@ -128,7 +128,7 @@ int cq_resize(struct cq *cq, uint32_t cqe, uint32_t bytes, struct refusal *why)
     int error = check_extended(context->device, "way to resize a CQ", why);
 
     if (!error)
-        error = check_size(context->device, cqe, bytes, why);
+        error = check_size(context, cqe, bytes, why);
     if (!error)
         error =
             ring_create(context, bytes, sizeof(struct ext_cq_trailer), &spare, &ring, &region, why);

@@ -5,6 +5,7 @@ driver_sources += files(
   'event_socket.c',
   'events.c',
   'faults.c',
+  'limits.c',
   'mr.c',
   'object.c',
   'path.c',

@@ -1,13 +1,10 @@
 /* What all objects have in common: a handle, a place in the limits, and one way to be released. */
+#include "rdma/limits.h"
 #include "rdma/private.h"
 #include "rdma/usage.h"
 #include "service/service.h"
 
 #include <stdlib.h>
-
-/* A shared device keeps the last eighth of each limit for users with under a 64th of it. */
-#define RESERVE_DIVISOR 8
-#define SHARE_DIVISOR 64
 
 #define LIMIT(field) #field, offsetof(struct device_capabilities, field)
 

@@ -58,7 +58,7 @@ static int check_spec(const struct device *device, const struct qp_spec *spec, s
     int error = check_type(device, spec->type, why);
 
     if (!error)
-        error = check_capacities(&device->capabilities, spec, why);
+        error = check_capacities(&spec->pd->object.context->limits, spec, why);
     if (!error)
         error = ring_check_size("send_bytes", spec->send_bytes, why);
     if (!error && !spec->srq)

@@ -6,10 +6,11 @@
 #include "rdma/private.h"
 #include "rdma/slabs.h"
 
-static int check_spec(const struct device *device, const struct srq_spec *spec, struct refusal *why)
+static int check_spec(const struct context *context, const struct srq_spec *spec,
+                      struct refusal *why)
 {
-    const struct device_capabilities *limits = &device->capabilities;
-    int error = check_extended(device, "shared receive queues", why);
+    const struct device_capabilities *limits = &context->limits;
+    int error = check_extended(context->device, "shared receive queues", why);
 
     if (!error)
         error = check_limit("max_wr", spec->max_wr, 1, "max_srq_wr", limits->max_srq_wr, why);
@@ -45,7 +46,7 @@ static int build(struct srq *srq, const struct srq_spec *spec, struct refusal *w
 int srq_create(const struct srq_spec *spec, struct srq **out, struct refusal *why)
 {
     struct context *context = spec->pd->object.context;
-    int error = check_spec(context->device, spec, why);
+    int error = check_spec(context, spec, why);
 
     if (error)
         return error;

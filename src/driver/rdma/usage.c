@@ -36,14 +36,14 @@ static struct {
 
 static struct map accounts;
 
-const char *usage_limit_name(enum usage_kind kind)
-{
-    return kinds[kind].name;
-}
-
 uint64_t usage_default_limit(enum usage_kind kind)
 {
     return kinds[kind].default_limit;
+}
+
+uint64_t usage_limit(enum usage_kind kind)
+{
+    return limits[kind].set ? limits[kind].value : kinds[kind].default_limit;
 }
 
 void usage_set_limit(enum usage_kind kind, uint64_t limit)
@@ -81,7 +81,7 @@ void usage_put(struct usage *usage)
 
 int usage_charge(struct usage *usage, enum usage_kind kind, uint64_t amount, struct refusal *why)
 {
-    uint64_t limit = limits[kind].set ? limits[kind].value : kinds[kind].default_limit;
+    uint64_t limit = usage_limit(kind);
 
     if (!range_contains(0, limit, usage->held[kind], amount))
         return refuse(why, -ENOMEM,

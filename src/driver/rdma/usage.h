@@ -16,10 +16,8 @@ enum usage_kind {
 
 struct usage;
 
-/* Returns the setting's name in the configuration file, such as "max_objects". */
-const char *usage_limit_name(enum usage_kind kind);
-
 uint64_t usage_default_limit(enum usage_kind kind);
+uint64_t usage_limit(enum usage_kind kind);
 
 /* Sets the limit for each user. What they already hold stays. */
 void usage_set_limit(enum usage_kind kind, uint64_t limit);

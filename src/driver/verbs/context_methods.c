@@ -5,6 +5,7 @@
 #include "contract/version.h"
 #include "rdma/checks.h"
 #include "rdma/faults.h"
+#include "rdma/limits.h"
 #include "rdma/path.h"
 #include "service/json.h"
 #include "service/service.h"
@@ -79,9 +80,10 @@ int serve_context_devices(struct request *request)
     return request_answer(request, json_pack("{so}", "devices", list));
 }
 
-static json_t *attributes_json(const struct device *device)
+static json_t *attributes_json(const struct context *context)
 {
-    const struct device_capabilities *can = &device->capabilities;
+    const struct device *device = context->device;
+    const struct device_capabilities *can = &context->limits;
     const struct bus_info *bus = bus_info(device->gdma.bus);
     const struct {
         const char *name;
@@ -143,7 +145,7 @@ static json_t *grant_json(struct request *request, const char *kind)
                      "memory", "kind", kind,
                                "tracer", grant->adapter_pid,
                                "ioas", (json_int_t)grant->ioas,
-                     "attributes", attributes_json(device),
+                     "attributes", attributes_json(request->context),
                      "descriptors", "arena", "events", "doorbell", slots ? "wake" : "iommu");
     // clang-format on
 }
@@ -174,6 +176,7 @@ static int open_device(struct request *request, struct device *device)
     if (events < 0)
         return events;
     request->fd_to_close = events;
+    limits_offer(request->context);
     return request_answer(request, grant_json(request, kind));
 }
 

@@ -164,11 +164,12 @@ TEST(the_limit_of_the_device_is_named_and_a_destroy_makes_room)
 static const struct {
     enum usage_kind kind;
     uint64_t limit;
-    const char *method, *params;
+    const char *setting, *method, *params;
 } quotas[] = {
-    {USAGE_OBJECTS, 6, "pd.create", " "},
-    {USAGE_REGISTERED_BYTES, 100, "mr.create", MR_WITH(0x1000, 0x64, 0x1000, 0)},
-    {USAGE_QUEUE_BYTES, 20480 + 128 + 32768, "channel.create", " "},
+    {USAGE_OBJECTS, 6, "max_objects", "pd.create", " "},
+    {USAGE_REGISTERED_BYTES, 100, "max_registered_bytes", "mr.create",
+     MR_WITH(0x1000, 0x64, 0x1000, 0)},
+    {USAGE_QUEUE_BYTES, 20480 + 128 + 32768, "max_queue_bytes", "channel.create", " "},
 };
 
 TEST_EACH(the_limits_of_a_user_hold_over_all_their_connections, quotas)
@@ -180,7 +181,7 @@ TEST_EACH(the_limits_of_a_user_hold_over_all_their_connections, quotas)
     ck_assert_int_eq(peer_call(&other, "pd.create", " "), PD);
     ck_assert_int_gt(peer_call(&other, quotas[_i].method, "%s", quotas[_i].params), 0);
     ck_assert_int_eq(peer_call(&peer, quotas[_i].method, "%s", quotas[_i].params), -ENOMEM);
-    expect_said(usage_limit_name(quotas[_i].kind));
+    expect_said(quotas[_i].setting);
     ck_assert_int_eq(peer_call(&other, "context.close", " "), 0);
     ck_assert_int_gt(peer_call(&peer, quotas[_i].method, "%s", quotas[_i].params), 0);
     peer_disconnect(&other);

@@ -131,6 +131,8 @@ TEST(replies_carry_the_queue_pairs_traffic_class_and_the_routes_hop_limit)
 
     ck_assert_int_eq(reply.traffic_class, 0x68);
     ck_assert_int_eq(reply.hop_limit, HOP_LIMIT);
+    assert_done(ibv_query_qp(there.qp, &path, IBV_QP_AV, &(struct ibv_qp_init_attr){0}));
+    ck_assert_int_eq(path.ah_attr.grh.hop_limit, HOP_LIMIT);
 }
 
 TEST(packets_cut_within_their_headers_are_malformed)

@@ -235,6 +235,7 @@ int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_a
     if (!error) {
         *attr = qp->attr;
         fields_read(reply.result, live_attributes, ARRAY_SIZE(live_attributes), attr);
+        attr->ah_attr.grh.hop_limit = (uint8_t)field_number(reply.result, "hop_limit");
         base->state = qp->attr.qp_state = attr->cur_qp_state = attr->qp_state;
         enter(qp, attr->qp_state);
         *init = (struct ibv_qp_init_attr){

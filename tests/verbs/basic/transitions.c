@@ -175,7 +175,6 @@ TEST(a_query_returns_what_was_set)
     SAME(ah_attr.is_global);
     SAME(ah_attr.port_num);
     SAME(ah_attr.grh.sgid_index);
-    SAME(ah_attr.grh.hop_limit);
     SAME(ah_attr.grh.traffic_class);
     SAME(ah_attr.grh.flow_label);
     ck_assert_mem_eq(&attr.ah_attr.grh.dgid, &gid, sizeof(gid));

@@ -23,10 +23,10 @@ add_project_arguments(
 jansson = dependency('jansson')
 threads = dependency('threads')
 
-# Each program sees include/, base/ and its own folder, and so cannot include another's headers.
+# Each program sees include/, the libraries that it links and its own folder, and so cannot include another's headers.
 formats = declare_dependency(include_directories: include_directories('include'))
 
-parts = ['src/base', 'src/adapter', 'src/driver', 'src/provider', 'src/cli', 'completions', 'docs/man', 'dist']
+parts = ['src/base', 'src/engine', 'src/adapter', 'src/driver', 'src/provider', 'src/cli', 'completions', 'docs/man', 'dist']
 if get_option('tests')
   parts += ['examples', 'bench', 'tests']
 endif

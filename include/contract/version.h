@@ -3,6 +3,6 @@
 #define CONTRACT_VERSION_H
 
 /* Raised when either side would misread the other. Added fields and methods do not raise it. */
-#define CONTRACT_VERSION 1
+#define CONTRACT_VERSION 2
 
 #endif

@@ -99,8 +99,8 @@ struct ext_create_cq_request {
 
 /*
  * The adapter copies the unpolled entries to the start of the new ring and frees the old region, or
- * refuses with EXT_STATUS_INVALID if they do not fit. The program copies the trailer's `arms` and
- * `solicited_arms` first, and neither polls nor arms meanwhile. `polled` starts from 0 again.
+ * refuses with EXT_STATUS_INVALID if they do not fit. The program neither polls nor arms meanwhile.
+ * `polled` starts from 0 again.
  */
 struct ext_resize_cq_request {
     struct mana_request header;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/lines.h"
-#include "function.h"
+#include "pci/function.h"
 #include "pci/listener.h"
 
 /* All zeros is closed. It has one client: a new one takes the place of the last. */

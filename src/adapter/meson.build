@@ -1,8 +1,8 @@
 # Each folder adds to these two lists.
 adapter_sources = []
-adapter_dependencies = [base, formats, jansson]
+adapter_dependencies = [engine, jansson]
 
-foreach folder : ['loop', 'memory', 'queue', 'pci', 'firmware', 'ethernet', 'rdma', 'transport', 'wire']
+foreach folder : ['loop', 'memory', 'queue', 'command', 'wire', 'fabric', 'rdma', 'ethernet', 'firmware', 'pci']
   subdir(folder)
 endforeach
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/log.h"
-#include "function.h"
+#include "pci/function.h"
 
 enum {
     OPTIONS_RUN = -1,

@@ -51,7 +51,7 @@ static bool keep(struct descriptors *fds, const struct cmsghdr *rights)
     return fitted;
 }
 
-ssize_t descriptors_receive(int socket, void *buffer, size_t size, struct descriptors *fds)
+static ssize_t receive(int socket, void *buffer, size_t size, struct descriptors *fds, int flags)
 {
     struct iovec part = {buffer, size};
     union control control;
@@ -61,7 +61,7 @@ ssize_t descriptors_receive(int socket, void *buffer, size_t size, struct descri
         .msg_control = &control,
         .msg_controllen = sizeof(control),
     };
-    ssize_t received = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    ssize_t received = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC | flags);
 
     if (received < 0)
         return -errno;
@@ -87,6 +87,16 @@ bool descriptors_lost(const struct descriptors *fds)
             return true;
     }
     return false;
+}
+
+ssize_t descriptors_receive(int socket, void *buffer, size_t size, struct descriptors *fds)
+{
+    return receive(socket, buffer, size, fds, 0);
+}
+
+ssize_t descriptors_peek(int socket, void *buffer, size_t size, struct descriptors *fds)
+{
+    return receive(socket, buffer, size, fds, MSG_PEEK);
 }
 
 int descriptors_take(struct descriptors *fds, size_t index)

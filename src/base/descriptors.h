@@ -30,6 +30,9 @@ ssize_t descriptors_send(int socket, const struct iovec *parts, size_t part_coun
  */
 ssize_t descriptors_receive(int socket, void *buffer, size_t size, struct descriptors *fds);
 
+/* The same, but the message stays on the socket, with descriptors of its own. */
+ssize_t descriptors_peek(int socket, void *buffer, size_t size, struct descriptors *fds);
+
 /* Whether some were sent that the process had no room for. */
 bool descriptors_lost(const struct descriptors *fds);
 

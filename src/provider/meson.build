@@ -3,12 +3,14 @@ ibverbs = dependency('libibverbs')
 provider_sources = files(
   'control/connection.c',
   'control/fields.c',
-  'copier/copier.c',
+  'host/faults.c',
+  'host/host.c',
+  'host/lane.c',
+  'host/notices.c',
+  'host/progress.c',
   'queue/builder.c',
-  'queue/doorbell.c',
   'queue/flush.c',
   'queue/iterator.c',
-  'queue/lock.c',
   'queue/operations.c',
   'queue/poll.c',
   'queue/poll_extended.c',
@@ -26,6 +28,7 @@ provider_sources = files(
   'verbs/cq.c',
   'verbs/device.c',
   'verbs/fork.c',
+  'verbs/hosted.c',
   'verbs/mr.c',
   'verbs/mw.c',
   'verbs/pd.c',
@@ -36,7 +39,7 @@ provider_sources = files(
   'verbs/srq.c',
   'verbs/watch.c',
 )
-provider_dependencies = [base, formats, jansson, threads, ibverbs.partial_dependency(compile_args: true)]
+provider_dependencies = [engine, jansson, threads, ibverbs.partial_dependency(compile_args: true)]
 
 subdir('bus')
 subdir('cm')

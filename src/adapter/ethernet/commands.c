@@ -15,12 +15,12 @@ static void close_queue(struct ethernet *ethernet, struct ethernet_queue *queue)
     if (!queue->handle)
         return;
     if (queue->wq.task)
-        loop_cancel_task(queue->wq.task);
+        agenda_cancel_task(queue->wq.task);
     queues_remove(ethernet->setup.queues, &queue->wq.queue);
     cq_close(&queue->cq, ethernet->setup.queues);
-    eq_put(queue->cq.eq);
-    dma_region_destroy(queue->wq.queue.region);
-    dma_region_destroy(queue->cq.queue.region);
+    eq_put(eq_of(queue->cq.eq));
+    dma_region_destroy(queue->wq.queue.memory.base);
+    dma_region_destroy(queue->cq.queue.memory.base);
     queue->handle = 0;
 }
 
@@ -29,7 +29,7 @@ void ethernet_init(struct ethernet *ethernet, const struct ethernet_setup *setup
     memset(ethernet, 0, sizeof(*ethernet));
     ethernet->setup = *setup;
     ethernet->last_handle = VPORT_HANDLE;
-    loop_task_init(&ethernet->transmit, ethernet_transmit);
+    agenda_task_init(&ethernet->transmit, ethernet_transmit);
 }
 
 void ethernet_reset(struct ethernet *ethernet)
@@ -122,7 +122,8 @@ static uint32_t open_queue(struct ethernet *ethernet, struct ethernet_queue *que
         return command_refuse(EXT_STATUS_INVALID, "the regions are not rings of %u and %u bytes",
                               request->wq_size, request->cq_size);
     queue->wq = (struct wq){
-        .queue = {request->type, 0, ethernet->doorbell_page, ring, request->wq_size, NULL},
+        .queue = {request->type, 0, dma_region_memory(ring), request->wq_size,
+                  .doorbell_page = ethernet->doorbell_page},
         .loop = setup->loop,
         .task = queue == &ethernet->sq ? &ethernet->transmit : NULL,
     };
@@ -191,7 +192,7 @@ static uint32_t fence_rq(void *owner, const void *in, void *out UNUSED)
 
     if (!names(request->handle, rq))
         return refuse_handle("RQ", request->handle);
-    if (cq_post(&rq->cq, fence, rq->wq.queue.id, false) < 0)
+    if (cq_ring_post(&rq->cq, fence, rq->wq.queue.id, false) < 0)
         return command_refuse(EXT_STATUS_BAD_ADDRESS, "the RQ's CQ is not mapped");
     return MANA_STATUS_OK;
 }

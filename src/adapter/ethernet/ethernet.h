@@ -3,11 +3,11 @@
 
 #include <net/ethernet.h>
 
+#include "command/command.h"
 #include "ethernet/tap.h"
-#include "firmware/command.h"
 #include "mana/ethernet_commands.h"
-#include "pci/doorbell.h"
 #include "queue/cq.h"
+#include "queue/doorbell.h"
 #include "queue/wq.h"
 
 enum {
@@ -29,13 +29,13 @@ struct ethernet_setup {
 struct ethernet_queue {
     uint64_t handle; /* 0: there is none */
     struct wq wq;
-    struct cq cq;
+    struct cq_ring cq;
 };
 
 struct ethernet {
     struct ethernet_setup setup;
     struct ethernet_queue sq, rq;
-    struct loop_task transmit;
+    struct agenda_task transmit;
     uint64_t last_handle;
     bool configured; /* the driver has named the doorbell page */
     uint32_t doorbell_page;
@@ -56,4 +56,4 @@ void ethernet_reset(struct ethernet *ethernet);
 void ethernet_receive(struct ethernet *ethernet, uint8_t *frame, uint32_t size);
 
 /* The task that an SQ doorbell schedules. */
-void ethernet_transmit(struct loop_task *task);
+void ethernet_transmit(struct agenda_task *task);

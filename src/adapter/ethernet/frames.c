@@ -72,7 +72,7 @@ static enum mana_ethernet_cqe_type transmit(struct ethernet *ethernet, const str
     return MANA_TX_OKAY;
 }
 
-void ethernet_transmit(struct loop_task *task)
+void ethernet_transmit(struct agenda_task *task)
 {
     struct ethernet *ethernet = container_of(task, struct ethernet, transmit);
     struct ethernet_queue *sq = &ethernet->sq;
@@ -89,7 +89,7 @@ void ethernet_transmit(struct loop_task *task)
                                              MANA_ETHERNET_CQE_COMPLETION};
 
         if (!(oob.control & MANA_TX_NO_CQE))
-            cq_post(&sq->cq, cqe, sq->wq.queue.id, true);
+            cq_ring_post(&sq->cq, cqe, sq->wq.queue.id, true);
     }
     if (!error)
         loop_schedule(ethernet->setup.loop, task);
@@ -125,7 +125,7 @@ void ethernet_receive(struct ethernet *ethernet, uint8_t *frame, uint32_t size)
         ethernet->statistics[MANA_STAT_RX_VPORT_DISABLED]++;
         return;
     }
-    doorbells_collect(ethernet->setup.doorbells, rq->wq.queue.doorbell_page);
+
     if (wq_fetch(&rq->wq, &wqe) < 0) {
         ethernet->statistics[MANA_STAT_RX_NO_WQE]++;
         return;
@@ -140,5 +140,5 @@ void ethernet_receive(struct ethernet *ethernet, uint8_t *frame, uint32_t size)
     cqe[MANA_RX_CQE_POSITION] = wqe.position;
     if (whole)
         count_frame(ethernet->statistics + MANA_STAT_RX_BYTES, frame, size);
-    cq_post(&rq->cq, cqe, rq->wq.queue.id, false);
+    cq_ring_post(&rq->cq, cqe, rq->wq.queue.id, false);
 }

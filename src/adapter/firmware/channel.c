@@ -12,7 +12,7 @@
 struct reply {
     struct channel *channel;
     struct list link;
-    struct loop_timer delay;
+    struct agenda_timer delay;
     uint32_t size;
     union message_buffer message;
 };
@@ -33,7 +33,7 @@ static void free_reply(struct reply *reply)
     free(reply);
 }
 
-static void delay_ended(struct loop_timer *timer)
+static void delay_ended(struct agenda_timer *timer)
 {
     struct reply *reply = container_of(timer, struct reply, delay);
     struct channel *channel = reply->channel;
@@ -53,7 +53,7 @@ static void queue_reply(struct channel *channel, const union message_buffer *mes
         return;
     }
     reply->channel = channel;
-    reply->delay = (struct loop_timer){.expired = delay_ended};
+    reply->delay = (struct agenda_timer){.expired = delay_ended};
     reply->size = plan->truncate ? sizeof(struct mana_response) / 2 : message->response.header.size;
     memcpy(&reply->message, message, message->response.header.size);
     if (plan->mislabel)
@@ -88,7 +88,7 @@ static void serve_request(struct channel *channel)
     union message_buffer request = {.words = {0}};
     union message_buffer response;
     int size = read_request(channel, &request);
-    int error = size < 0 ? size : cq_write(&channel->cq, sent, channel->sq.queue.id, true);
+    int error = size < 0 ? size : cq_ring_write(&channel->cq, sent, channel->sq.queue.id, true);
 
     if (error) {
         halt(channel, "taking a request", error);
@@ -116,13 +116,13 @@ static void give_reply(struct channel *channel, struct reply *reply)
                             cqe[MANA_CHANNEL_CQE_LENGTH]);
     }
     if (!error)
-        error = cq_write(&channel->cq, cqe, channel->rq.queue.id, false);
+        error = cq_ring_write(&channel->cq, cqe, channel->rq.queue.id, false);
     if (error)
         halt(channel, "writing a response", error);
     free_reply(reply);
 }
 
-static void run(struct loop_task *task)
+static void run(struct agenda_task *task)
 {
     struct channel *channel = container_of(task, struct channel, task);
     const struct firmware_setup *setup = &channel->firmware->setup;
@@ -135,18 +135,21 @@ static void run(struct loop_task *task)
         if (!channel->halted && !wq_is_empty(&channel->rq))
             give_reply(channel, reply);
     if (channel->cq.producer != first_entry)
-        cq_notify(&channel->cq);
+        cq_ring_notify(&channel->cq);
     if (!channel->halted && !wq_is_empty(&channel->sq) && channel->reply_count < CHANNEL_DEPTH)
         loop_schedule(setup->loop, task);
 }
 
-static int map_ring(struct dma_space *space, uint64_t address, struct dma_region **region)
+/* The region is the caller's to destroy, whatever the outcome. */
+static int map_ring(struct dma_space *space, uint64_t address, struct memory *ring)
 {
-    int error = dma_region_create(space, MANA_PAGE_SIZE, 0, MANA_PAGE_SHIFT, 1, region);
+    struct dma_region *region = NULL;
+    int error = dma_region_create(space, MANA_PAGE_SIZE, 0, MANA_PAGE_SHIFT, 1, &region);
 
+    *ring = dma_region_memory(region);
     if (!error)
-        error = dma_region_add_pages(*region, &address, 1);
-    if (!error && !dma_region_pointer(*region, 0, MANA_PAGE_SIZE))
+        error = dma_region_add_pages(region, &address, 1);
+    if (!error && !memory_pointer(ring, 0, MANA_PAGE_SIZE))
         error = -EFAULT;
     return error;
 }
@@ -162,7 +165,7 @@ static int open_wq(struct channel *channel, struct wq *wq, enum mana_queue_type 
         .task = &channel->task,
     };
 
-    int error = map_ring(setup->space, address, &wq->queue.region);
+    int error = map_ring(setup->space, address, &wq->queue.memory);
 
     return error ? error : wq_open(wq, setup->queues);
 }
@@ -171,20 +174,20 @@ static int open_wq(struct channel *channel, struct wq *wq, enum mana_queue_type 
 static int open_rings(struct channel *channel, const struct mana_window *window)
 {
     const struct firmware_setup *setup = &channel->firmware->setup;
-    struct dma_region *region = NULL;
-    int error = map_ring(setup->space, mana_window_ring(window, MANA_WINDOW_EQ), &region);
+    struct memory ring;
+    int error = map_ring(setup->space, mana_window_ring(window, MANA_WINDOW_EQ), &ring);
     int eq_id =
-        error ? error : eq_create(setup->queues, region, DOORBELL_DRIVER_PAGE, window->vector);
+        error ? error : eq_create(setup->queues, ring.base, DOORBELL_DRIVER_PAGE, window->vector);
 
     if (eq_id < 0) {
-        dma_region_destroy(region);
+        dma_region_destroy(ring.base);
         return eq_id;
     }
     channel->eq = eq_get(setup->queues, (uint32_t)eq_id);
     error =
-        map_ring(setup->space, mana_window_ring(window, MANA_WINDOW_CQ), &channel->cq.queue.region);
+        map_ring(setup->space, mana_window_ring(window, MANA_WINDOW_CQ), &channel->cq.queue.memory);
     if (!error)
-        error = cq_open(&channel->cq, setup->queues, channel->cq.queue.region, MANA_PAGE_SIZE,
+        error = cq_open(&channel->cq, setup->queues, channel->cq.queue.memory.base, MANA_PAGE_SIZE,
                         channel->eq, DOORBELL_DRIVER_PAGE);
     if (!error)
         error =
@@ -226,7 +229,7 @@ int channel_open(struct channel *channel, struct firmware *firmware,
     if (window->vector >= firmware->setup.vectors)
         return -EINVAL;
     channel->firmware = firmware;
-    loop_task_init(&channel->task, run);
+    agenda_task_init(&channel->task, run);
     list_init(&channel->ready);
     list_init(&channel->late);
 
@@ -250,10 +253,10 @@ void channel_close(struct channel *channel)
     list_splice(&channel->ready, &channel->late);
     list_for_each_safe (reply, &channel->ready, struct reply, link)
         free_reply(reply);
-    loop_cancel_task(&channel->task);
+    agenda_cancel_task(&channel->task);
     for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {
         queues_remove(channel->firmware->setup.queues, rings[i]);
-        dma_region_destroy(rings[i]->region);
+        dma_region_destroy(rings[i]->memory.base);
     }
     if (channel->eq)
         eq_disable(channel->eq);

@@ -22,9 +22,9 @@ union message_buffer {
 struct channel {
     struct firmware *firmware; /* NULL while closed */
     struct eq *eq;
-    struct cq cq;
+    struct cq_ring cq;
     struct wq sq, rq;
-    struct loop_task task;
+    struct agenda_task task;
     struct list ready; /* replies that wait for a receive */
     struct list late;  /* replies that a fault holds back */
     uint32_t reply_count;

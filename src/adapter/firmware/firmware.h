@@ -1,10 +1,10 @@
 /* The PF's firmware, as one VF sees it: it takes requests and answers them. */
 #pragma once
 
+#include "command/command.h"
 #include "firmware/channel.h"
-#include "firmware/command.h"
 #include "firmware/faults.h"
-#include "pci/doorbell.h"
+#include "queue/doorbell.h"
 
 struct ethernet;
 struct rdma;

@@ -1,6 +1,6 @@
 adapter_sources += files(
   'channel.c',
-  'command.c',
+  
   'device_commands.c',
   'faults.c',
   'firmware.c',

@@ -76,13 +76,12 @@ void trace_command(struct trace *trace, const struct command *command,
                            hex(response, response->response.header.size)));
 }
 
-void trace_wqe(void *owner, const struct queue *queue, const void *wqe, uint32_t size)
+void trace_wqe(struct trace *trace, enum mana_queue_type type, uint32_t queue_id, const void *wqe,
+               uint32_t size)
 {
-    struct trace *trace = owner;
 
     if (!trace || trace->failed)
         return;
-    write_record(trace,
-                 json_pack("{s:s,s:I,s:o}", "wqe", queue->type == MANA_QUEUE_SQ ? "sq" : "rq",
-                           "queue", (json_int_t)queue->id, "bytes", hex(wqe, size)));
+    write_record(trace, json_pack("{s:s,s:I,s:o}", "wqe", type == MANA_QUEUE_SQ ? "sq" : "rq",
+                                  "queue", (json_int_t)queue_id, "bytes", hex(wqe, size)));
 }

@@ -1,8 +1,8 @@
 /* A record of the PF commands and WQEs that the adapter sees, one JSON object a line. */
 #pragma once
 
+#include "command/command.h"
 #include "firmware/channel.h"
-#include "firmware/command.h"
 
 struct trace;
 
@@ -17,5 +17,5 @@ void trace_command(struct trace *trace, const struct command *command,
                    const union message_buffer *request, uint32_t request_size,
                    const union message_buffer *response);
 
-/* Its form is that of struct rdma_setup's hook, and `owner` is the trace. */
-void trace_wqe(void *owner, const struct queue *queue, const void *wqe, uint32_t size);
+void trace_wqe(struct trace *trace, enum mana_queue_type type, uint32_t queue_id, const void *wqe,
+               uint32_t size);

@@ -8,11 +8,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "loop/timers.h"
 
 enum {
     EVENTS_PER_TURN = 64,
-    TIMERS_PER_TURN = 256,
+
     /* How long ready work may keep descriptors waiting. */
     BUSY_CHECK_NS = 30 * NS_PER_US,
     LINGER_CHECK_NS = 2 * NS_PER_US,
@@ -21,8 +20,7 @@ enum {
 struct loop {
     int epoll;
     struct loop_poller *poller;
-    struct list tasks;
-    struct loop_timer *earliest;
+    struct agenda agenda;
     struct loop_watch alarm; /* a timerfd */
     uint64_t alarm_ns;       /* when it goes off; UINT64_MAX if it will not */
     uint64_t checked_ns;     /* when descriptors were last looked at */
@@ -43,7 +41,7 @@ int loop_create(struct loop **created)
 
     if (!loop)
         return -ENOMEM;
-    list_init(&loop->tasks);
+    agenda_init(&loop->agenda);
     loop->alarm_ns = UINT64_MAX;
     loop->alarm.ready = alarm_rang;
     loop->alarm.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -88,28 +86,24 @@ void loop_unwatch(struct loop *loop, struct loop_watch *watch)
             loop->events[i].data.ptr = NULL;
 }
 
-void loop_set_timer(struct loop *loop, struct loop_timer *timer, uint64_t deadline_ns)
+void loop_set_timer(struct loop *loop, struct agenda_timer *timer, uint64_t deadline_ns)
 {
-    timers_remove(&loop->earliest, timer);
-    timer->deadline = deadline_ns;
-    timers_insert(&loop->earliest, timer);
+    agenda_set_timer(&loop->agenda, timer, deadline_ns);
 }
 
-void loop_cancel_timer(struct loop *loop, struct loop_timer *timer)
+void loop_cancel_timer(struct loop *loop, struct agenda_timer *timer)
 {
-    timers_remove(&loop->earliest, timer);
+    agenda_cancel_timer(&loop->agenda, timer);
 }
 
-void loop_schedule(struct loop *loop, struct loop_task *task)
+void loop_schedule(struct loop *loop, struct agenda_task *task)
 {
-    if (list_is_empty(&task->link))
-        list_append(&loop->tasks, &task->link);
+    agenda_schedule(&loop->agenda, task);
 }
 
 void loop_credit(struct loop *loop, struct linger_score *score)
 {
-    if (!list_is_empty(&loop->tasks))
-        loop->linger.source = score;
+    loop->linger.source = score;
 }
 
 void loop_set_poller(struct loop *loop, struct loop_poller *poller)
@@ -153,28 +147,15 @@ static int serve_descriptors(struct loop *loop, int timeout_ms)
     return 0;
 }
 
-static void run_timers(struct loop *loop, uint64_t now)
-{
-    for (int i = 0; i < TIMERS_PER_TURN && loop->earliest && loop->earliest->deadline <= now; i++) {
-        struct loop_timer *timer = loop->earliest;
-
-        timers_remove(&loop->earliest, timer);
-        timer->expired(timer);
-    }
-}
-
+/* Only those that are in line now, so that a task that schedules itself lets descriptors in. */
 static void run_tasks(struct loop *loop)
 {
-    struct list ready;
+    struct agenda ready;
 
-    list_init(&ready);
-    list_splice(&ready, &loop->tasks);
-    while (!list_is_empty(&ready)) {
-        struct loop_task *task = container_of(ready.next, struct loop_task, link);
-
-        list_remove(&task->link);
-        task->run(task);
-    }
+    agenda_init(&ready);
+    list_splice(&ready.tasks, &loop->agenda.tasks);
+    while (agenda_has_tasks(&ready))
+        agenda_run_first(&ready);
 }
 
 int loop_turn(struct loop *loop, uint64_t deadline_ns)
@@ -186,8 +167,8 @@ int loop_turn(struct loop *loop, uint64_t deadline_ns)
         poller->poll(poller);
 
     uint64_t now = clock_now_ns();
-    uint64_t due = loop->earliest ? MIN(loop->earliest->deadline, deadline_ns) : deadline_ns;
-    bool busy = !list_is_empty(&loop->tasks) || due <= now;
+    uint64_t due = MIN(agenda_deadline(&loop->agenda), deadline_ns);
+    bool busy = agenda_has_tasks(&loop->agenda) || due <= now;
     bool lingers = !busy && linger_continues(&loop->linger, now);
     bool idle = !busy && !lingers && (!poller || poller->prepare_to_sleep(poller));
 
@@ -198,7 +179,7 @@ int loop_turn(struct loop *loop, uint64_t deadline_ns)
         error = serve_descriptors(loop, idle ? -1 : 0);
         now = loop->checked_ns = clock_now_ns();
     }
-    run_timers(loop, now);
+    agenda_expire(&loop->agenda, now);
     run_tasks(loop);
     return error;
 }

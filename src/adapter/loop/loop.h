@@ -4,31 +4,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/list.h"
-#include "loop/linger.h"
+#include "base/agenda.h"
+#include "base/linger.h"
 
 struct loop;
 
-/* Embed these three in their owners. Any handler may remove or free any of them. */
+/* Embed it in its owner. Any handler may remove or free any watch. */
 struct loop_watch {
     int fd;
     void (*ready)(struct loop_watch *watch, uint32_t events);
 };
 
-/* Zero it and set `expired` before the first use. */
-struct loop_timer {
-    void (*expired)(struct loop_timer *timer);
-    uint64_t deadline;
-    struct loop_timer *child, *sibling, *previous; /* the loop's own */
-};
-
-/* Work that is ready. It should do a bounded amount, and schedule itself again for the rest. */
-struct loop_task {
-    struct list link;
-    void (*run)(struct loop_task *task);
-};
-
-/* A source of work that has no descriptor while the loop is awake: the doorbell slots. */
+/* A source of work that has no descriptor while the loop is awake: rings in shared memory. */
 struct loop_poller {
     /* Called on every turn. */
     void (*poll)(struct loop_poller *poller);
@@ -47,24 +34,13 @@ int loop_watch(struct loop *loop, struct loop_watch *watch, uint32_t events);
 void loop_unwatch(struct loop *loop, struct loop_watch *watch);
 
 /* Sets or moves a one-shot timer, in ns on the monotonic clock. Neither call can fail. */
-void loop_set_timer(struct loop *loop, struct loop_timer *timer, uint64_t deadline_ns);
-void loop_cancel_timer(struct loop *loop, struct loop_timer *timer);
-
-static inline void loop_task_init(struct loop_task *task, void (*run)(struct loop_task *task))
-{
-    list_init(&task->link);
-    task->run = run;
-}
+void loop_set_timer(struct loop *loop, struct agenda_timer *timer, uint64_t deadline_ns);
+void loop_cancel_timer(struct loop *loop, struct agenda_timer *timer);
 
 /* Puts a task last in line, unless it is in line already. */
-void loop_schedule(struct loop *loop, struct loop_task *task);
+void loop_schedule(struct loop *loop, struct agenda_task *task);
 
-static inline void loop_cancel_task(struct loop_task *task)
-{
-    list_remove(&task->link);
-}
-
-/* Says who gave the tasks now in line, if any. `score` lasts as long as the loop turns. */
+/* Says who has just given work. `score` lasts as long as the loop turns. */
 void loop_credit(struct loop *loop, struct linger_score *score);
 
 void loop_set_poller(struct loop *loop, struct loop_poller *poller);

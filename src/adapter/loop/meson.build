@@ -1,1 +1,1 @@
-adapter_sources += files('linger.c', 'loop.c', 'pinning.c', 'timers.c')
+adapter_sources += files('loop.c')

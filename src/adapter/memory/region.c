@@ -108,7 +108,7 @@ static size_t find_extent(const struct dma_region *region, uint64_t at)
 }
 
 /* Caches the whole span around `offset`, so that a ring is translated once and not once a lap. */
-bool dma_region_fill_cache(struct dma_region *region, uint64_t offset)
+static bool fill_cache(struct dma_region *region, uint64_t offset)
 {
     uint64_t at = region->first_offset + offset;
 
@@ -129,24 +129,31 @@ bool dma_region_fill_cache(struct dma_region *region, uint64_t offset)
     region->cache.generation = region->space->generation;
     region->cache.offset = offset - before;
     region->cache.span = (struct dma_span){
-        .process = mapping->process,
-        .address = mapping->address + into - before,
+        .bytes = mapping->bytes + into - before,
         .length = before + after,
-        .alias = mapping->alias,
+
         .readable = mapping->readable,
         .writable = mapping->writable,
     };
     return true;
 }
 
-void *dma_region_pointer_slow(struct dma_region *region, uint64_t offset, size_t length)
+static uint8_t *locate(void *base, uint64_t offset, uint64_t *length, bool writing)
 {
-    struct dma_span span;
+    struct dma_region *region = base;
+    const struct dma_span *span = &region->cache.span;
+    bool cached = region->cache.generation == region->space->generation &&
+                  offset - region->cache.offset < span->length;
 
-    if (!dma_region_translate(region, offset, &span) || span.process || span.length < length ||
-        !span.readable || !span.writable)
+    if ((!cached && !fill_cache(region, offset)) || !(writing ? span->writable : span->readable))
         return NULL;
-    return (void *)(uintptr_t)span.address; // NOLINT(performance-no-int-to-ptr)
+    *length = MIN(*length, span->length - (offset - region->cache.offset));
+    return span->bytes + (offset - region->cache.offset);
+}
+
+struct memory dma_region_memory(struct dma_region *region)
+{
+    return (struct memory){region, locate};
 }
 
 uint64_t dma_regions_add(struct dma_regions *regions, struct dma_region *region)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "engine/queue/memory.h"
 #include "memory/space.h"
 
 /* Pages that follow each other on the bus, kept as one. */
@@ -12,10 +13,8 @@ struct dma_extent {
 
 /* Bytes of a region that are contiguous in one memory. */
 struct dma_span {
-    struct dma_process *process;
-    uint64_t address;
+    uint8_t *bytes;
     uint64_t length;
-    struct dma_alias *alias;
     bool readable, writable;
 };
 
@@ -50,39 +49,8 @@ int dma_region_create_whole_bus(struct dma_space *space, struct dma_region **reg
 
 void dma_region_destroy(struct dma_region *region);
 
-bool dma_region_fill_cache(struct dma_region *region, uint64_t offset);
-
-/* The longest span that starts at `offset`, which is inside the region. False if it is unmapped. */
-static inline bool dma_region_translate(struct dma_region *region, uint64_t offset,
-                                        struct dma_span *span)
-{
-    bool cached = region->cache.generation == region->space->generation &&
-                  offset - region->cache.offset < region->cache.span.length;
-
-    if (!cached && !dma_region_fill_cache(region, offset))
-        return false;
-    *span = region->cache.span;
-    span->address += offset - region->cache.offset;
-    span->length -= offset - region->cache.offset;
-    return true;
-}
-
-void *dma_region_pointer_slow(struct dma_region *region, uint64_t offset, size_t length);
-
-/*
- * For rings: a pointer to bytes that are contiguous, readable and writable in this process, or
- * NULL. It is valid until the next unmap, so keep it no longer than the current handler runs.
- */
-static inline void *dma_region_pointer(struct dma_region *region, uint64_t offset, size_t length)
-{
-    const struct dma_span *span = &region->cache.span;
-    uint64_t into = offset - region->cache.offset;
-
-    if (region->cache.generation == region->space->generation && into < span->length &&
-        length <= span->length - into && !span->process && span->readable && span->writable)
-        return (void *)(uintptr_t)(span->address + into); // NOLINT(performance-no-int-to-ptr)
-    return dma_region_pointer_slow(region, offset, length);
-}
+/* The region as an engine or a ring reaches it. Its `base` is the region. */
+struct memory dma_region_memory(struct dma_region *region);
 
 /* The regions that the driver has made and no object has taken yet. All zeros is empty. */
 struct dma_regions {

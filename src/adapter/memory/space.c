@@ -4,8 +4,9 @@
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "memory/batch.h"
+#include "base/macros.h"
 
 /* The tree's key. Its last address is stored, as a range may end at 2^64. */
 struct node {
@@ -33,8 +34,7 @@ int dma_space_map(struct dma_space *space, const struct dma_mapping *mapping)
 {
     uint64_t last = mapping->iova + mapping->size - 1;
 
-    if (!mapping->size || last < mapping->iova ||
-        mapping->address + mapping->size - 1 < mapping->address)
+    if (!mapping->size || last < mapping->iova)
         return -EINVAL;
     if (find(space, mapping->iova, last))
         return -EEXIST;
@@ -74,32 +74,29 @@ const struct dma_mapping *dma_space_find(const struct dma_space *space, uint64_t
     return node ? &node->mapping : NULL;
 }
 
-static int copy(struct dma_space *space, enum dma_direction direction, uint64_t iova, void *bytes,
-                size_t length)
+static int copy(struct dma_space *space, bool writing, uint64_t iova, uint8_t *bytes, size_t length)
 {
-    struct dma_extent whole = {0};
-    struct dma_region bus = {
-        .space = space,
-        .length = UINT64_MAX,
-        .listed = UINT64_MAX,
-        .extents = &whole,
-        .extent_count = 1,
-    };
-    struct dma_batch batch;
-
     if (length > UINT64_MAX - iova)
         return -EFAULT;
-    dma_batch_start(&batch, direction);
-    dma_batch_add(&batch, &bus, iova, bytes, length, false);
-    return dma_batch_finish(&batch);
+    for (size_t part; length; iova += part, bytes += part, length -= part) {
+        const struct dma_mapping *mapping = dma_space_find(space, iova);
+
+        if (!mapping || !(writing ? mapping->writable : mapping->readable))
+            return -EFAULT;
+        uint8_t *there = mapping->bytes + (iova - mapping->iova);
+
+        part = MIN(length, mapping->size - (iova - mapping->iova));
+        memcpy(writing ? there : bytes, writing ? bytes : there, part);
+    }
+    return 0;
 }
 
 int dma_space_read(struct dma_space *space, uint64_t iova, void *to, size_t length)
 {
-    return copy(space, DMA_READ, iova, to, length);
+    return copy(space, false, iova, to, length);
 }
 
 int dma_space_write(struct dma_space *space, uint64_t iova, const void *from, size_t length)
 {
-    return copy(space, DMA_WRITE, iova, (void *)from, length);
+    return copy(space, true, iova, (void *)from, length);
 }

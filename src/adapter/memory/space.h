@@ -4,27 +4,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
-
-struct dma_alias;
-struct ext_copier;
-
-/* Memory that is not mapped here. Its owner unmaps it from the space before freeing this. */
-struct dma_process {
-    pid_t pid; /* for process_vm_readv() and process_vm_writev(), if `fd` is negative */
-    int fd;    /* a file whose offsets are the addresses */
-    int gone;  /* 0, or the negative errno that every access now fails with */
-    struct ext_copier *copier;  /* or NULL; only with a pid */
-    uint64_t copier_resting_ns; /* it is given no order until then */
-    int copier_cpu;             /* that it is bound to, plus 1; or 0 */
-};
 
 struct dma_mapping {
     uint64_t iova;
     uint64_t size;
-    struct dma_process *process; /* NULL: `address` is a pointer of ours */
-    uint64_t address;
-    struct dma_alias *alias; /* or NULL */
+    uint8_t *bytes;
     bool readable, writable;
     /* Called, if set, once the mapping has left the space: to munmap, or drop a reference. */
     void (*release)(const struct dma_mapping *mapping);
@@ -47,6 +31,6 @@ uint64_t dma_space_unmap(struct dma_space *space, uint64_t first, uint64_t last)
 /* The mapping that holds `iova`, or NULL. */
 const struct dma_mapping *dma_space_find(const struct dma_space *space, uint64_t iova);
 
-/* Copies at bus addresses. Return 0, or -EFAULT or another errno with some bytes perhaps moved. */
+/* Copies at bus addresses. Return 0, or -EFAULT with some bytes perhaps moved. */
 int dma_space_read(struct dma_space *space, uint64_t iova, void *to, size_t length);
 int dma_space_write(struct dma_space *space, uint64_t iova, const void *from, size_t length);

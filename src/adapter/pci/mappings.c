@@ -108,7 +108,7 @@ int session_map(struct session *session, struct exchange *exchange)
     const struct dma_mapping mapping = {
         .iova = range->address,
         .size = range->size,
-        .address = (uintptr_t)(file->bytes + range->offset),
+        .bytes = file->bytes + range->offset,
         .readable = range->flags & VFIO_USER_DMA_READABLE,
         .writable = range->flags & VFIO_USER_DMA_WRITABLE,
         .release = release_range,

@@ -1,12 +1,9 @@
 adapter_sources += files(
-  '../function.c',
   '../options.c',
+  'function.c',
   'config.c',
   'connection.c',
   'contexts.c',
-  'crowding.c',
-  'doorbell.c',
-  'interrupts.c',
   'listener.c',
   'mappings.c',
   'registers.c',

@@ -1,7 +1,7 @@
 /* What reads and writes of the function's regions do: BAR0, the MSI-X BAR and configuration. */
 #pragma once
 
-#include "function.h"
+#include "pci/function.h"
 
 enum {
     /* A page of registers, and then the doorbell pages. */

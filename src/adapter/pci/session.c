@@ -198,7 +198,7 @@ static const struct {
     {VFIO_USER_DEVICE_RESET, 0, reset},
     {EXT_VFIO_USER_ATTACH_CONTEXT, sizeof(struct ext_attach_context), session_attach_context},
     {EXT_VFIO_USER_DETACH_CONTEXT, sizeof(struct ext_detach_context), session_detach_context},
-    {EXT_VFIO_USER_MAP_CONTEXT, sizeof(struct ext_map_context), session_map_context},
+
     {EXT_VFIO_USER_CONTROL, 0, control},
 };
 
@@ -233,7 +233,7 @@ static void connection_ended(struct connection *connection, int error)
     session->ended(session->owner, error == -ECONNRESET ? 0 : error);
 }
 
-static void greeting_is_late(struct loop_timer *timer)
+static void greeting_is_late(struct agenda_timer *timer)
 {
     struct session *session = container_of(timer, struct session, greeting);
 

@@ -1,13 +1,13 @@
 /* One vfio-user client's time with the function: its commands, and what it has lent. */
 #pragma once
 
-#include "function.h"
 #include "pci/connection.h"
+#include "pci/function.h"
 
 struct session {
     struct function *function;
     struct connection connection;
-    struct loop_timer greeting; /* the deadline for VERSION */
+    struct agenda_timer greeting; /* the deadline for VERSION */
     bool greeted;
     bool extended;       /* it has offered our own commands */
     struct map files;    /* those mapped for DMA, by inode */
@@ -29,6 +29,5 @@ int session_map(struct session *session, struct exchange *exchange);
 int session_unmap(struct session *session, struct exchange *exchange);
 int session_attach_context(struct session *session, struct exchange *exchange);
 int session_detach_context(struct session *session, struct exchange *exchange);
-int session_map_context(struct session *session, struct exchange *exchange);
 
 void session_detach_all_contexts(struct session *session);

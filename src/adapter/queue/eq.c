@@ -1,37 +1,33 @@
-/* Event queues, and the interrupts that they raise. */
+/* Gives event queues their ids and vectors, and keeps each while it is used. */
 #include "queue/eq.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
-#include "pci/interrupts.h"
-#include "queue/entries.h"
+#include "queue/interrupts.h"
 #include "queue/table.h"
 
 struct eq {
-    struct queue queue; /* its region is NULL once the EQ is disabled */
+    struct eq_ring ring; /* it has no memory once the EQ is disabled */
     struct queues *queues;
     struct list link;
     uint32_t holders; /* the table is one */
     uint32_t vector;
-    uint32_t producer;
-    bool armed;
 };
 
-static void raise_vector(struct eq *eq)
+struct eq_ring *eq_ring_of(struct eq *eq)
 {
-    eq->armed = false;
-    interrupts_raise(eq->queues->interrupts, eq->vector);
+    return eq ? &eq->ring : NULL;
 }
 
-static void rung(struct queue *queue, enum mana_doorbell doorbell UNUSED, uint64_t value)
+struct eq *eq_of(struct eq_ring *ring)
 {
-    struct eq *eq = container_of(queue, struct eq, queue);
+    return ring ? container_of(ring, struct eq, ring) : NULL;
+}
 
-    if (!(value & MANA_DOORBELL_ARM))
-        return;
-    eq->armed = true;
-    if (entries_are_unread(value, eq->producer, queue->size / sizeof(struct mana_eqe)))
-        raise_vector(eq);
+static void raise_vector(struct eq_ring *ring, struct engine *from UNUSED)
+{
+    interrupts_raise(eq_of(ring)->queues->interrupts, eq_of(ring)->vector);
 }
 
 int eq_create(struct queues *queues, struct dma_region *region, uint32_t doorbell_page,
@@ -46,16 +42,12 @@ int eq_create(struct queues *queues, struct dma_region *region, uint32_t doorbel
 
     if (!eq)
         return -ENOMEM;
-    *eq = (struct eq){
-        .queue = {MANA_QUEUE_EQ, id, doorbell_page, region, (uint32_t)region->length, rung},
-        .queues = queues,
-        .holders = 1,
-        .vector = vector,
-        .producer = (uint32_t)(region->length / sizeof(struct mana_eqe)),
-        .armed = true,
-    };
+    *eq = (struct eq){.queues = queues, .holders = 1, .vector = vector};
+    eq_ring_init(&eq->ring, dma_region_memory(region), (uint32_t)region->length, raise_vector);
+    eq->ring.queue.id = id;
+    eq->ring.queue.doorbell_page = doorbell_page;
 
-    int error = queues_add(queues, &eq->queue);
+    int error = queues_add(queues, &eq->ring.queue);
 
     if (error) {
         free(eq);
@@ -67,10 +59,10 @@ int eq_create(struct queues *queues, struct dma_region *region, uint32_t doorbel
 
 void eq_disable(struct eq *eq)
 {
-    queues_remove(eq->queues, &eq->queue);
+    queues_remove(eq->queues, &eq->ring.queue);
     list_remove(&eq->link);
-    dma_region_destroy(eq->queue.region);
-    eq->queue.region = NULL;
+    dma_region_destroy(eq->ring.queue.memory.base);
+    eq->ring.queue.memory.base = NULL;
     eq_put(eq);
 }
 
@@ -92,7 +84,7 @@ struct eq *eq_get(struct queues *queues, uint32_t id)
     if (!queue)
         return NULL;
 
-    struct eq *eq = container_of(queue, struct eq, queue);
+    struct eq *eq = container_of(queue, struct eq, ring.queue);
 
     eq->holders++;
     return eq;
@@ -106,16 +98,5 @@ void eq_put(struct eq *eq)
 
 void eq_post(struct eq *eq, uint8_t type, uint32_t word0, uint32_t word1)
 {
-    const uint32_t data[3] = {word0, word1};
-
-    if (eq->queue.region &&
-        entries_write(&eq->queue, &eq->producer, sizeof(struct mana_eqe), data, type) == 0 &&
-        eq->armed)
-        raise_vector(eq);
-}
-
-void eq_post_and_raise(struct eq *eq, uint8_t type, uint32_t word0, uint32_t word1)
-{
-    eq->armed = true;
-    eq_post(eq, type, word0, word1);
+    eq_ring_post(&eq->ring, NULL, false, type, word0, word1);
 }

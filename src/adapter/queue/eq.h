@@ -1,6 +1,7 @@
-/* Event queues, and the interrupts that they raise. */
+/* The function's event queues, and the vectors that they raise. */
 #pragma once
 
+#include "engine/queue/eq.h"
 #include "queue/queue.h"
 
 struct eq;
@@ -25,5 +26,6 @@ void eq_put(struct eq *eq);
 /* Writes an entry, and raises the vector if the EQ is armed. A disabled EQ drops it. */
 void eq_post(struct eq *eq, uint8_t type, uint32_t word0, uint32_t word1);
 
-/* The same, but always raises the vector: for extended CQs, whose EQs nobody arms. */
-void eq_post_and_raise(struct eq *eq, uint8_t type, uint32_t word0, uint32_t word1);
+/* Harmless for NULL, both ways. */
+struct eq_ring *eq_ring_of(struct eq *eq);
+struct eq *eq_of(struct eq_ring *ring);

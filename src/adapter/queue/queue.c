@@ -1,9 +1,9 @@
-/* The table of queues by id, and access to a ring's bytes. */
+/* The table of queues by id. */
 #include "queue/queue.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
+
 #include <sys/random.h>
 
 #include "mana/rdma_commands.h"
@@ -109,20 +109,4 @@ bool queue_region_is_ring(const struct dma_region *region, uint32_t trailer)
 
     return region->first_offset == 0 && region->length > trailer && is_power_of_two(size) &&
            size >= MANA_RING_MIN_SIZE && size <= RING_MAX_SIZE;
-}
-
-int queue_read(struct queue *queue, uint32_t position, void *to, uint32_t length)
-{
-    /* A page at a time: the ring ends on a page, and its pages may be scattered. */
-    for (uint32_t done = 0; done < length;) {
-        uint32_t offset = (position + done) & (queue->size - 1);
-        uint32_t part = MIN(length - done, MANA_PAGE_SIZE - offset % MANA_PAGE_SIZE);
-        const void *from = dma_region_pointer(queue->region, offset, part);
-
-        if (!from)
-            return -EFAULT;
-        memcpy((uint8_t *)to + done, from, part);
-        done += part;
-    }
-    return 0;
 }

@@ -1,24 +1,12 @@
-/* What every ring has: an id, a region and the doorbell page that may ring it. */
+/* The ids of the function's rings, by which doorbells name them. */
 #pragma once
 
-#include "mana/queue.h"
-#include "mana/registers.h"
+#include "engine/queue/queue.h"
 #include "memory/region.h"
 
 /* The function's queues of all four types, by id. */
 struct queues;
 struct interrupts;
-
-/* Embedded in its owner, which fills it in, and which owns the region. */
-struct queue {
-    enum mana_queue_type type;
-    uint32_t id;
-    uint32_t doorbell_page;
-    struct dma_region *region;
-    uint32_t size; /* of the ring, in bytes: a power of two */
-    /* Called for each doorbell on its own page that names it. May be NULL. */
-    void (*rung)(struct queue *queue, enum mana_doorbell doorbell, uint64_t value);
-};
 
 enum {
     QUEUE_CQ_ID_LIMIT = 65536,
@@ -53,6 +41,3 @@ bool queues_use_page(const struct queues *queues, uint32_t doorbell_page);
 
 /* Whether `region` starts on a page and is a legal ring followed by `trailer` bytes. */
 bool queue_region_is_ring(const struct dma_region *region, uint32_t trailer);
-
-/* Copies from a free-running position, across the ring's end. Returns 0 or -EFAULT. */
-int queue_read(struct queue *queue, uint32_t position, void *to, uint32_t length);

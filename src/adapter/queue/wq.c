@@ -31,7 +31,7 @@ int wq_fetch(struct wq *wq, struct wqe *wqe)
         return -EAGAIN;
     if (posted > wq->queue.size || posted % MANA_WQE_UNIT)
         return -EBADMSG;
-    if (queue_read(&wq->queue, wq->consumer, wqe->bytes, MANA_WQE_UNIT) < 0)
+    if (!queue_read(&wq->queue, wq->consumer, wqe->bytes, MANA_WQE_UNIT))
         return -EFAULT;
 
     uint32_t oob_code = MANA_GET(MANA_WQE_OOB_CODE, wqe->header.flags);
@@ -42,8 +42,8 @@ int wq_fetch(struct wq *wq, struct wqe *wqe)
     wqe->size = mana_wqe_size(oob_code, wqe->sge_count);
     if (!mana_wqe_sge_offset(oob_code) || wqe->size > MIN(limit, posted))
         return -EBADMSG;
-    if (queue_read(&wq->queue, wq->consumer + MANA_WQE_UNIT, wqe->bytes + MANA_WQE_UNIT,
-                   wqe->size - MANA_WQE_UNIT) < 0)
+    if (!queue_read(&wq->queue, wq->consumer + MANA_WQE_UNIT, wqe->bytes + MANA_WQE_UNIT,
+                    wqe->size - MANA_WQE_UNIT))
         return -EFAULT;
     wq->consumer += wqe->size;
     return 0;

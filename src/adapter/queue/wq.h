@@ -13,7 +13,7 @@ struct wq {
     uint32_t producer;
     uint32_t consumer;
     struct loop *loop;
-    struct loop_task *task; /* if set, scheduled by each doorbell */
+    struct agenda_task *task; /* if set, scheduled by each doorbell */
 };
 
 /* A private copy of one WQE. */
@@ -30,7 +30,7 @@ struct wqe {
 
 /*
  * Adds a queue to the table under a new id. The caller has filled in the queue's type, doorbell
- * page, region and size, and `loop` and `task`, and keeps the region. Returns 0, -ENOSPC or
+ * page, memory and size, and `loop` and `task`, and keeps the region. Returns 0, -ENOSPC or
  * -ENOMEM.
  */
 int wq_open(struct wq *wq, struct queues *queues);

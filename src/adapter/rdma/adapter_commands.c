@@ -3,8 +3,7 @@
 #include <netinet/in.h>
 #include <string.h>
 
-#include "mana/rdma_commands.h"
-#include "rdma/carrier.h"
+#include "engine/transport/packet.h"
 #include "rdma/device.h"
 
 static uint32_t query_capabilities(UNUSED void *owner, UNUSED const void *request, void *response)
@@ -17,8 +16,8 @@ static uint32_t query_capabilities(UNUSED void *owner, UNUSED const void *reques
         .max_cqs = LIMIT_CQS,
         .max_mrs = LIMIT_MRS,
         .max_pds = LIMIT_PDS,
-        .max_inbound_reads = QP_READS_MAX,
-        .max_outbound_reads = QP_READS_MAX,
+        .max_inbound_reads = LIMIT_READS,
+        .max_outbound_reads = LIMIT_READS,
         .max_mws = LIMIT_WINDOWS,
         .max_requester_sq_size = LIMIT_SQ_BYTES,
         .max_responder_sq_size = LIMIT_SQ_BYTES,
@@ -43,7 +42,7 @@ static uint32_t query_extensions(UNUSED void *owner, UNUSED const void *request,
         .max_receive_sges = LIMIT_RECEIVE_SGES,
         .max_inline_bytes = LIMIT_INLINE_BYTES,
         .max_srqs = LIMIT_SRQS,
-        .max_message_bytes = LIMIT_EXTENDED_MESSAGE_BYTES,
+        .max_message_bytes = ROCE_MAX_MESSAGE,
     };
     return MANA_STATUS_OK;
 }
@@ -58,25 +57,16 @@ static uint32_t create_adapter(void *owner, const void *request, void *response)
     rdma->fatal_eq = eq_get(rdma->setup.queues, create->fatal_eq_id);
     if (!rdma->fatal_eq)
         return command_refuse(EXT_STATUS_NOT_FOUND, "there is no EQ %u", create->fatal_eq_id);
-    rdma->error_cqes = create->features & MANA_ADAPTER_WANT_ERROR_CQES;
+    fabric_set_flag(rdma->fabric, DIRECTORY_ERROR_CQES,
+                    create->features & MANA_ADAPTER_WANT_ERROR_CQES);
     rdma->adapter = ++rdma->last_handle;
     ((struct mana_handle_response *)response)->handle = rdma->adapter;
     return MANA_STATUS_OK;
 }
 
-static void drop_address(struct rdma *rdma, struct address *address)
-{
-    struct address dropped = *address;
-
-    *address = rdma->addresses[--rdma->address_count];
-    if (rdma->wire)
-        rdma->wire->remove_address(rdma->wire, dropped.gid);
-}
-
 void adapter_clear(struct rdma *rdma)
 {
-    while (rdma->address_count)
-        drop_address(rdma, &rdma->addresses[0]);
+    fabric_reset(rdma->fabric);
     if (rdma->fatal_eq)
         eq_put(rdma->fatal_eq);
     rdma->fatal_eq = NULL;
@@ -96,33 +86,16 @@ static uint32_t destroy_adapter(void *owner, const void *request, UNUSED void *r
     return MANA_STATUS_OK;
 }
 
-static int find_address(const struct rdma *rdma, const uint8_t gid[16])
+static uint32_t add_address(struct rdma *rdma, const struct in6_addr *gid)
 {
-    for (uint32_t i = 0; i < rdma->address_count; i++) {
-        if (!memcmp(rdma->addresses[i].gid, gid, sizeof(rdma->addresses[i].gid)))
-            return (int)i;
-    }
-    return -1;
-}
+    int error =
+        IN6_IS_ADDR_UNSPECIFIED(gid) ? -EINVAL : fabric_add_address(rdma->fabric, gid->s6_addr);
 
-bool rdma_has_address(const struct rdma *rdma, const uint8_t gid[16])
-{
-    return find_address(rdma, gid) >= 0;
-}
-
-static uint32_t add_address(struct rdma *rdma, const uint8_t gid[16])
-{
-    if (rdma->address_count == LIMIT_ADDRESSES)
+    if (error == -ENOSPC)
         return EXT_STATUS_EXHAUSTED;
-    int error = rdma->wire ? rdma->wire->add_address(rdma->wire, gid) : 0;
-
-    if (error)
-        return error == -EADDRINUSE ? EXT_STATUS_ADDRESS_IN_USE : EXT_STATUS_INVALID;
-    struct address *address = &rdma->addresses[rdma->address_count++];
-
-    memcpy(address->gid, gid, sizeof(address->gid));
-    address->users = 1;
-    return MANA_STATUS_OK;
+    return !error                 ? MANA_STATUS_OK
+           : error == -EADDRINUSE ? EXT_STATUS_ADDRESS_IN_USE
+                                  : EXT_STATUS_INVALID;
 }
 
 static uint32_t configure_ip(void *owner, const void *request, UNUSED void *response)
@@ -136,20 +109,13 @@ static uint32_t configure_ip(void *owner, const void *request, UNUSED void *resp
     mana_copy_reversed(gid.s6_addr, configure->gid, sizeof(gid));
     if (configure->family != (IN6_IS_ADDR_V4MAPPED(&gid) ? MANA_FAMILY_IPV4 : MANA_FAMILY_IPV6))
         return command_refuse(EXT_STATUS_INVALID, "family %u is not the GID's", configure->family);
-    int index = find_address(rdma, gid.s6_addr);
 
     switch (configure->operation) {
     case MANA_ADDRESS_ADD:
-        if (index < 0)
-            return add_address(rdma, gid.s6_addr);
-        rdma->addresses[index].users++;
-        return MANA_STATUS_OK;
+        return add_address(rdma, &gid);
     case MANA_ADDRESS_REMOVE:
-        if (index < 0)
-            return EXT_STATUS_NOT_FOUND;
-        if (!--rdma->addresses[index].users)
-            drop_address(rdma, &rdma->addresses[index]);
-        return MANA_STATUS_OK;
+        return fabric_remove_address(rdma->fabric, gid.s6_addr) ? EXT_STATUS_NOT_FOUND
+                                                                : MANA_STATUS_OK;
     default:
         return EXT_STATUS_INVALID;
     }
@@ -186,7 +152,7 @@ static uint32_t query_port_counters(void *owner, const void *request, void *resp
 
     if (!device_is_adapter(rdma, ((const struct mana_handle_request *)request)->handle))
         return EXT_STATUS_NOT_FOUND;
-    memcpy(reply->counters, rdma->counters.mana, sizeof(reply->counters));
+    memcpy(reply->counters, fabric_counters(rdma->fabric)->mana, sizeof(reply->counters));
     return MANA_STATUS_OK;
 }
 
@@ -195,13 +161,16 @@ static uint32_t query_extended_counters(void *owner, UNUSED const void *request,
     struct rdma *rdma = owner;
     struct ext_counters_response *reply = response;
 
-    memcpy(reply->counters, rdma->counters.extended, sizeof(reply->counters));
+    memcpy(reply->counters, fabric_counters(rdma->fabric)->extended, sizeof(reply->counters));
     return MANA_STATUS_OK;
 }
 
 static uint32_t read_faults(void *owner, UNUSED const void *request, void *response)
 {
-    fault_log_read(&((struct rdma *)owner)->faults, response);
+    struct rdma *rdma = owner;
+
+    fabric_hear_all(rdma->fabric);
+    fault_log_read(&rdma->faults, response);
     return MANA_STATUS_OK;
 }
 

@@ -1,54 +1,49 @@
 /* PF commands that create, resize and destroy CQs of both modes. */
-#include "mana/rdma_commands.h"
-#include "rdma/completion_queue.h"
+#include <errno.h>
+#include <stdlib.h>
+
+#include "extension/cqe.h"
 #include "rdma/device.h"
 
 /* Returns 0 and the region, or the status that refuses it as a ring. */
-static uint32_t find_ring(struct rdma *rdma, uint64_t handle, uint32_t trailer,
-                          struct dma_region **region)
+void rdma_cq_destroy(struct rdma *rdma, struct rdma_cq *cq, bool created)
 {
-    *region = dma_regions_find_complete(rdma->setup.regions, handle);
-    if (!*region)
-        return command_refuse(EXT_STATUS_NOT_FOUND, "the CQ's region is missing or incomplete");
-    if (!queue_region_is_ring(*region, trailer) ||
-        (*region)->length - trailer > (uint64_t)LIMIT_CQ_ENTRIES * sizeof(struct mana_cqe))
-        return command_refuse(EXT_STATUS_INVALID,
-                              "the region is not a ring of a size that a CQ can have");
-    return 0;
+    if (cq->own)
+        engine_cq_destroy(cq->own);
+    shared_queue_close(rdma, &cq->shared, OBJECT_CQ, created);
+    eq_put(cq->eq);
+    free(cq);
 }
 
-/* Takes the region and the hold on the EQ only if it succeeds. */
-static uint32_t create(struct rdma *rdma, uint64_t region_handle, struct eq *eq, uint32_t page,
-                       bool extended, struct rdma_cq **created)
+/* `spec` has the mode and the flags. */
+static uint32_t create(struct rdma *rdma, struct ring_plan plan, uint32_t eq_id,
+                       struct cq_spec spec, struct rdma_cq **created)
 {
-    uint32_t trailer = extended ? sizeof(struct ext_cq_trailer) : 0;
-    struct dma_region *region;
-    uint32_t status = find_ring(rdma, region_handle, trailer, &region);
-
-    if (status || (status = device_room_for(rdma, OBJECT_CQ)))
-        return status;
-    if (!doorbells_page_is_allocated(rdma->setup.doorbells, page))
-        return command_refuse(EXT_STATUS_NOT_FOUND, "doorbell page %u is not allocated", page);
     struct rdma_cq *cq = calloc(1, sizeof(*cq));
 
-    if (!cq || !(cq->handle = device_add(rdma, OBJECT_CQ, cq)))
-        goto release;
-    if (cq_open(&cq->cq, rdma->setup.queues, region, (uint32_t)(region->length - trailer), eq,
-                page) < 0)
-        goto remove;
-    rdma_cq_init(cq, rdma);
-    cq->extended = extended;
-    if (extended)
-        cq->cq.queue.rung = NULL;
-    dma_regions_take(rdma->setup.regions, region_handle);
+    if (!cq)
+        return EXT_STATUS_EXHAUSTED;
+    plan.type = MANA_QUEUE_CQ;
+    plan.id = queues_next_id(rdma->setup.queues, MANA_QUEUE_CQ);
+    plan.trailer = spec.extended ? sizeof(struct ext_cq_trailer) : 0;
+    cq->extended = cq->shared.may_raise = spec.extended;
+    cq->eq = eq_get(rdma->setup.queues, eq_id);
+    spec.eq = eq_ring_of(cq->eq);
+    uint32_t status = !cq->eq && (eq_id || !spec.extended)
+                          ? EXT_STATUS_NOT_FOUND
+                          : shared_queue_open(rdma, &cq->shared, OBJECT_CQ, &plan, &spec.ring);
+    struct engine *engine = status ? NULL : member_engine(cq->shared.ring.member);
+
+    if (engine && !(cq->own = engine_cq_create(engine, &spec)))
+        status = EXT_STATUS_EXHAUSTED;
+    if (status) {
+        rdma_cq_destroy(rdma, cq, false);
+        return status;
+    }
+    cq->shared.ring.own = cq->own ? engine_cq_queue(cq->own) : NULL;
+    dma_regions_take(rdma->setup.regions, plan.region);
     *created = cq;
     return MANA_STATUS_OK;
-
-remove:
-    device_remove(rdma, OBJECT_CQ, cq->handle);
-release:
-    free(cq);
-    return EXT_STATUS_EXHAUSTED;
 }
 
 static uint32_t create_cq(void *owner, const void *request, void *response)
@@ -60,18 +55,14 @@ static uint32_t create_cq(void *owner, const void *request, void *response)
 
     if (!device_is_adapter(rdma, wanted->adapter))
         return EXT_STATUS_NOT_FOUND;
-    struct eq *eq = eq_get(rdma->setup.queues, wanted->eq_id);
+    uint32_t status = create(
+        rdma, (struct ring_plan){.doorbell_page = wanted->doorbell, .region = wanted->region},
+        wanted->eq_id, (struct cq_spec){0}, &cq);
 
-    if (!eq)
-        return EXT_STATUS_NOT_FOUND;
-    uint32_t status = create(rdma, wanted->region, eq, wanted->doorbell, false, &cq);
-
-    if (status) {
-        eq_put(eq);
+    if (status)
         return status;
-    }
-    reply->handle = cq->handle;
-    reply->id = cq->cq.queue.id;
+    reply->handle = cq->shared.handle;
+    reply->id = cq->shared.ring.queue.id;
     return MANA_STATUS_OK;
 }
 
@@ -86,20 +77,14 @@ static uint32_t create_extended_cq(void *owner, const void *request, void *respo
         return EXT_STATUS_WRONG_STATE;
     if (wanted->flags & ~(uint32_t)(EXT_CQ_TIMESTAMPS | EXT_CQ_IGNORE_OVERRUN))
         return EXT_STATUS_INVALID;
-    struct eq *eq = wanted->eq_id ? eq_get(rdma->setup.queues, wanted->eq_id) : NULL;
+    uint32_t status = create(
+        rdma, (struct ring_plan){.doorbell_page = wanted->doorbell_page, .region = wanted->region},
+        wanted->eq_id, (struct cq_spec){.extended = true, .flags = wanted->flags}, &cq);
 
-    if (wanted->eq_id && !eq)
-        return EXT_STATUS_NOT_FOUND;
-    uint32_t status = create(rdma, wanted->region, eq, wanted->doorbell_page, true, &cq);
-
-    if (status) {
-        if (eq)
-            eq_put(eq);
+    if (status)
         return status;
-    }
-    cq->flags = wanted->flags;
-    reply->handle = cq->handle;
-    reply->id = cq->cq.queue.id;
+    reply->handle = cq->shared.handle;
+    reply->id = cq->shared.ring.queue.id;
     return MANA_STATUS_OK;
 }
 
@@ -108,14 +93,23 @@ static uint32_t resize_cq(void *owner, const void *request, UNUSED void *respons
     struct rdma *rdma = owner;
     const struct ext_resize_cq_request *resize = request;
     struct rdma_cq *cq = device_find(rdma, OBJECT_CQ, resize->cq);
-    struct dma_region *region;
+    const struct ring_plan plan = {
+        .type = MANA_QUEUE_CQ, .region = resize->region, .trailer = sizeof(struct ext_cq_trailer)};
+    struct ring_spec ring;
 
     if (!cq || !cq->extended)
         return EXT_STATUS_NOT_FOUND;
-    uint32_t status = find_ring(rdma, resize->region, sizeof(struct ext_cq_trailer), &region);
+    uint32_t status = rdma_ring_find_region(rdma, &plan, &ring);
+    int error = status || !cq->own ? 0 : engine_cq_move(cq->own, &ring);
 
-    if (status || (status = rdma_cq_move(cq, region)))
+    if (error)
+        status = error == -ENOSPC      ? EXT_STATUS_INVALID
+                 : error == -EOVERFLOW ? EXT_STATUS_WRONG_STATE
+                                       : EXT_STATUS_BAD_ADDRESS;
+    if (status)
         return status;
+    dma_region_destroy(cq->shared.ring.queue.memory.base);
+    cq->shared.ring.queue.memory = ring.memory;
     dma_regions_take(rdma->setup.regions, resize->region);
     return MANA_STATUS_OK;
 }
@@ -127,9 +121,9 @@ static uint32_t destroy_cq(void *owner, const void *request, UNUSED void *respon
 
     if (!cq || !device_is_adapter(owner, destroy->adapter))
         return EXT_STATUS_NOT_FOUND;
-    if (cq->users)
+    if (cq->shared.users)
         return command_refuse(EXT_STATUS_BUSY, "a queue pair uses the CQ");
-    rdma_cq_destroy(cq);
+    rdma_cq_destroy(owner, cq, true);
     return MANA_STATUS_OK;
 }
 

@@ -2,12 +2,7 @@
 #include "rdma/device.h"
 
 #include <errno.h>
-#include <string.h>
-
-#include "rdma/carrier.h"
-#include "rdma/completion_queue.h"
-#include "rdma/keys.h"
-#include "rdma/receive_queue.h"
+#include <stdlib.h>
 
 int rdma_create(const struct rdma_setup *setup, struct rdma **rdma)
 {
@@ -16,18 +11,21 @@ int rdma_create(const struct rdma_setup *setup, struct rdma **rdma)
     if (!created)
         return -ENOMEM;
     created->setup = *setup;
-    created->bounce = aligned_alloc(MANA_PAGE_SIZE, BOUNCE_BYTES);
-    if (!created->bounce) {
+    int error =
+        fabric_create(&(struct fabric_setup){setup->wire, device_hear, created}, &created->fabric);
+
+    if (error) {
         free(created);
-        return -ENOMEM;
+        return error;
     }
+    fabric_set_flag(created->fabric, DIRECTORY_TRACES, setup->trace_wqe);
     *rdma = created;
     return 0;
 }
 
-void rdma_set_wire(struct rdma *rdma, struct carrier *wire)
+struct fabric *rdma_fabric(const struct rdma *rdma)
 {
-    rdma->wire = wire;
+    return rdma->fabric;
 }
 
 void rdma_offer_extensions(struct rdma *rdma)
@@ -70,37 +68,21 @@ uint64_t device_add(struct rdma *rdma, enum object_kind kind, void *object)
     return map_add(&rdma->objects[kind], handle, object) < 0 ? 0 : handle;
 }
 
-void device_raise(struct rdma *rdma, enum ext_event event, uint32_t id)
-{
-    if (rdma->extensions && rdma->fatal_eq)
-        eq_post(rdma->fatal_eq, EXT_EQE_EVENT, event, id);
-}
-
-struct qp *rdma_find_qp(const struct rdma *rdma, uint32_t qpn)
-{
-    return map_get(&rdma->qps, qpn);
-}
-
-struct port_counters *rdma_counters(struct rdma *rdma)
-{
-    return &rdma->counters;
-}
-
 static void destroy_object(struct rdma *rdma, enum object_kind kind, void *object)
 {
     switch (kind) {
     case OBJECT_QP:
-        qp_destroy(object);
+        rdma_qp_destroy(rdma, object, true);
         break;
     case OBJECT_SRQ:
-        srq_destroy(object);
+        rdma_srq_destroy(rdma, object, true);
         break;
     case OBJECT_CQ:
-        rdma_cq_destroy(object);
+        rdma_cq_destroy(rdma, object, true);
         break;
     case OBJECT_WINDOW:
     case OBJECT_MR:
-        key_destroy(rdma, object);
+        rdma_key_destroy(rdma, object);
         break;
     default:
         free(object);
@@ -120,14 +102,10 @@ void rdma_reset(struct rdma *rdma)
             destroy_object(rdma, kind, object);
         map_clear(&objects);
     }
-    map_clear(&rdma->qps);
-    map_clear(&rdma->keys);
-    pool_clear(&rdma->requests);
-    pool_clear(&rdma->receives);
+    map_clear(&rdma->shared_queues);
     adapter_clear(rdma);
     rdma->extensions = false;
-    rdma->faults.count = rdma->faults.lost = 0;
-    memset(&rdma->counters, 0, sizeof(rdma->counters));
+    rdma->faults.count = rdma->faults.lost = rdma->refusal_count = 0;
 }
 
 void rdma_destroy(struct rdma *rdma)
@@ -135,6 +113,6 @@ void rdma_destroy(struct rdma *rdma)
     if (!rdma)
         return;
     rdma_reset(rdma);
-    free(rdma->bounce);
+    fabric_destroy(rdma->fabric);
     free(rdma);
 }

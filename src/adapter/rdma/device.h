@@ -1,13 +1,11 @@
 /* The RDMA device's state, shared by the files of this folder. */
 #pragma once
 
-#include "base/map.h"
 #include "extension/commands.h"
 #include "extension/event.h"
+#include "mana/rdma_commands.h"
 #include "queue/eq.h"
-#include "rdma/counters.h"
 #include "rdma/fault_log.h"
-#include "rdma/pool.h"
 #include "rdma/rdma.h"
 
 /* The software adapter's own limits. Hardware's are not public. */
@@ -18,7 +16,7 @@ enum {
     LIMIT_CQS = 65000, /* leaves ids for the hardware channel and Ethernet */
     LIMIT_QPS = 65536,
     LIMIT_SRQS = 16384,
-    LIMIT_ADDRESSES = 64,
+    LIMIT_READS = 16, /* and atomics, each way on a queue pair */
     LIMIT_CQ_ENTRIES = 1 << 22,
     LIMIT_QUEUE_WQES = 32768,
     LIMIT_SEND_SGES = 16,
@@ -27,8 +25,6 @@ enum {
     LIMIT_SQ_BYTES = LIMIT_QUEUE_WQES * MANA_SQ_WQE_MAX_SIZE,
     LIMIT_RQ_BYTES = LIMIT_QUEUE_WQES * MANA_RQ_WQE_MAX_SIZE,
 };
-
-#define LIMIT_EXTENDED_MESSAGE_BYTES (1U << 31)
 
 enum object_kind {
     OBJECT_PD,
@@ -40,40 +36,76 @@ enum object_kind {
     OBJECT_KINDS,
 };
 
-struct address {
-    uint8_t gid[16];
-    uint32_t users; /* Linux adds a GID again when two of its entries are equal */
+struct pd {
+    uint32_t id;
+    uint32_t users; /* keys, QPs and SRQs */
+    bool allows_raw;
+};
+
+/* A ring's entry in the table of ids. It owns the region. All zeros is none. */
+struct rdma_ring {
+    struct queue queue;
+    struct member *member;
+    struct queue *own; /* the same ring in the adapter's own engine, or NULL */
+};
+
+/* What a CQ and an SRQ have in common. */
+struct shared_queue {
+    struct rdma_ring ring;
+    uint64_t handle;
+    uint32_t users;  /* QPs, once for each side */
+    uint32_t engine; /* of its first user, while it has any */
+    bool may_raise;  /* its event, which is passed on only once */
+};
+
+struct rdma_cq {
+    struct shared_queue shared;
+    bool extended;
+    struct eq *eq;
+    struct engine_cq *own;
+};
+
+struct rdma_srq {
+    struct shared_queue shared;
+    uint32_t stride;
+    struct pd *pd;
+    struct receive_queue *own;
+};
+
+struct rdma_qp {
+    struct fabric_qp port;
+    uint64_t handle;
+    enum qp_state state; /* as it was set: see qp_state_now() */
+    bool extended;
+    uint32_t raised; /* a bit for each event that has been passed on since it was modified */
+    struct pd *pd;
+    struct rdma_cq *send_cq, *receive_cq;
+    struct rdma_srq *srq;
+    struct rdma_ring rings[MANA_RC_QUEUES];
+    struct engine_qp *own;
+};
+
+enum {
+    RECENT_REFUSALS = 64
 };
 
 struct rdma {
     struct rdma_setup setup;
-    struct carrier *wire;
-    bool intercepting;
+    struct fabric *fabric;
     bool extensions;
 
     uint64_t adapter; /* its handle, or 0 until it is created */
     struct eq *fatal_eq;
-    bool error_cqes;
+
     bool has_mac;
     uint8_t mac[6];
-    struct address addresses[LIMIT_ADDRESSES];
-    uint32_t address_count;
 
     struct map objects[OBJECT_KINDS]; /* by handle */
     uint64_t last_handle;
-    struct map qps;  /* by number */
-    struct map keys; /* MRs and windows, by a key's upper 24 bits */
-
-    struct pool requests, receives;
-    struct port_counters counters;
+    struct map shared_queues; /* by shared_queue_key() */
     struct fault_log faults;
-    uint8_t *bounce; /* BOUNCE_BYTES, for whichever handler is running */
-};
-
-enum {
-    /* Large enough to hide a system call's cost, and small enough to stay in the L2 cache. */
-    BOUNCE_BYTES = 256 * 1024,
-    CACHE_LINE = 64,
+    struct ext_fault refusals[RECENT_REFUSALS]; /* of responders, to explain their peers' NAKs */
+    uint32_t refusal_count;
 };
 
 /* The status that refuses a new object of this kind, or 0 if there is room. */
@@ -98,14 +130,87 @@ static inline bool device_is_adapter(const struct rdma *rdma, uint64_t handle)
     return handle && handle == rdma->adapter;
 }
 
-/* Posts one of our own asynchronous events, if the driver asked for extensions. */
-void device_raise(struct rdma *rdma, enum ext_event event, uint32_t id);
+static inline struct rdma_qp *device_find_qp(const struct rdma *rdma, uint32_t qpn)
+{
+    struct fabric_qp *port = fabric_find_qp(rdma->fabric, qpn);
+
+    return port ? container_of(port, struct rdma_qp, port) : NULL;
+}
+
+/* Has all that was posted or sent before the PF command now running take effect first. */
+static inline void rdma_qp_catch_up(struct rdma_qp *qp)
+{
+    if (qp->own)
+        engine_catch_up(member_engine(qp->port.member));
+    member_catch_up(qp->port.member);
+}
+
+/* Its engine may have failed it since it was set. */
+static inline enum qp_state qp_state_now(const struct rdma_qp *qp)
+{
+    uint8_t shown = fabric_qp_status(&qp->port).state;
+
+    return qp->state != QP_RESET && qp->state != QP_ERR && (shown == QP_ERR || shown == QP_SQE)
+               ? shown
+               : qp->state;
+}
+
+/* What a create command says of one ring. */
+struct ring_plan {
+    enum mana_queue_type type;
+    uint32_t id;
+    uint32_t doorbell_page;
+    uint64_t region;
+    uint32_t trailer; /* bytes after the ring */
+    bool has_stride;
+    uint32_t stride;
+};
+
+static inline uint64_t shared_queue_key(enum mana_queue_type type, uint32_t id)
+{
+    return (uint64_t)type << 32 | id;
+}
+
+/* Opens the ring of a zeroed CQ or SRQ as rdma_ring_open() does, and files the object. */
+uint32_t shared_queue_open(struct rdma *rdma, struct shared_queue *shared, enum object_kind kind,
+                           const struct ring_plan *plan, struct ring_spec *spec);
+
+/* Undoes any part of that. */
+void shared_queue_close(struct rdma *rdma, struct shared_queue *shared, enum object_kind kind,
+                        bool region_taken);
+
+/* The fabric's `hear`. */
+void device_hear(void *owner, struct member *member, const struct notice *notice);
+
+/*
+ * Checks the plan, enters a zeroed ring in the table, and describes it for an engine. Returns 0 or
+ * the status that refuses it. The region is only borrowed until the command takes it.
+ */
+uint32_t rdma_ring_open(struct rdma *rdma, struct rdma_ring *ring, const struct ring_plan *plan,
+                        struct ring_spec *spec);
+
+/* Returns 0 and the region, or the status that refuses it as the plan's ring. */
+uint32_t rdma_ring_find_region(struct rdma *rdma, const struct ring_plan *plan,
+                               struct ring_spec *spec);
+
+/* Leaves the table, and destroys the region if it was taken. Harmless for a zeroed ring. */
+void rdma_ring_close(struct rdma *rdma, struct rdma_ring *ring, bool region_taken);
+
+/* Each destroys an object that nothing uses, or with `created` false one that could not be made. */
+void rdma_cq_destroy(struct rdma *rdma, struct rdma_cq *cq, bool created);
+void rdma_srq_destroy(struct rdma *rdma, struct rdma_srq *srq, bool created);
+void rdma_qp_destroy(struct rdma *rdma, struct rdma_qp *qp, bool created);
+
+struct rdma_key;
+
+/* No window is bound to it. */
+void rdma_key_destroy(struct rdma *rdma, struct rdma_key *key);
 
 /* Each file of commands has one table, which ends with an empty row. */
 extern const struct command adapter_commands[], memory_commands[], cq_commands[], qp_commands[],
     qp_state_commands[], srq_commands[];
 
-/* Forgets the adapter and its addresses. */
+/* Forgets the adapter, its addresses and its counters. */
 void adapter_clear(struct rdma *rdma);
 
 /* A row of a table. The handler's name is the command's in logs and traces. */

@@ -1,10 +1,22 @@
 /* PF commands for protection domains, memory regions and windows. */
+#include <stdlib.h>
+#include <sys/random.h>
+
 #include "rdma/device.h"
-#include "rdma/keys.h"
 
 enum {
     KNOWN_ACCESS = MANA_ACCESS_LOCAL_READ | MANA_ACCESS_LOCAL_WRITE | MANA_ACCESS_REMOTE_READ |
                    MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC | MANA_ACCESS_BIND,
+};
+
+/*
+ * An MR or a window. The adapter's own engine is given each, and can reach those of a guest. A
+ * program gives its own to its engines.
+ */
+struct rdma_key {
+    struct key_spec spec; /* its memory is its region */
+    struct pd *pd;
+    uint64_t handle;
 };
 
 static uint32_t create_pd(void *owner, const void *request, void *response)
@@ -42,10 +54,10 @@ static uint32_t destroy_pd(void *owner, const void *request, UNUSED void *respon
     return MANA_STATUS_OK;
 }
 
-static uint32_t cover_region(struct rdma *rdma, struct key *key, uint64_t handle, uint64_t address,
-                             uint32_t access)
+static uint32_t cover_region(struct rdma *rdma, struct rdma_key *key, uint64_t handle,
+                             uint64_t address, uint32_t access)
 {
-    const struct dma_region *region = dma_regions_find_complete(rdma->setup.regions, handle);
+    struct dma_region *region = dma_regions_find_complete(rdma->setup.regions, handle);
     bool changed_remotely = access & (MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC);
 
     if (!region)
@@ -54,25 +66,29 @@ static uint32_t cover_region(struct rdma *rdma, struct key *key, uint64_t handle
         (changed_remotely && !(access & MANA_ACCESS_LOCAL_WRITE)))
         return command_refuse(EXT_STATUS_INVALID, "the range wraps, or access %#x is not allowed",
                               access);
-    key->address = address;
-    key->length = region->length;
-    key->access = access | MANA_ACCESS_LOCAL_READ;
-    key->region = dma_regions_take(rdma->setup.regions, handle);
+    key->spec.address = address;
+    key->spec.length = region->length;
+    key->spec.access = access | MANA_ACCESS_LOCAL_READ;
+    key->spec.memory = dma_region_memory(region);
     return MANA_STATUS_OK;
 }
 
-static uint32_t cover_bus(struct rdma *rdma, struct key *key)
+static uint32_t cover_bus(struct rdma *rdma, struct rdma_key *key)
 {
+    struct dma_region *bus;
+
     if (!key->pd->allows_raw)
         return command_refuse(EXT_STATUS_INVALID, "the PD does not allow an MR of bus addresses");
-    if (dma_region_create_whole_bus(rdma->setup.space, &key->region) < 0)
+    if (dma_region_create_whole_bus(rdma->setup.space, &bus) < 0)
         return EXT_STATUS_EXHAUSTED;
-    key->length = key->region->length;
-    key->access = MANA_ACCESS_LOCAL_READ | MANA_ACCESS_LOCAL_WRITE;
+    key->spec.memory = dma_region_memory(bus);
+    key->spec.length = bus->length;
+    key->spec.access = MANA_ACCESS_LOCAL_READ | MANA_ACCESS_LOCAL_WRITE;
     return MANA_STATUS_OK;
 }
 
-static uint32_t cover(struct rdma *rdma, struct key *key, const struct mana_create_mr_request *mr)
+static uint32_t cover(struct rdma *rdma, struct rdma_key *key,
+                      const struct mana_create_mr_request *mr)
 {
     switch (mr->kind) {
     case MANA_MR_RAW:
@@ -89,55 +105,115 @@ static uint32_t cover(struct rdma *rdma, struct key *key, const struct mana_crea
     }
 }
 
+/*
+ * A random value, so that a peer cannot guess it. At most an eighth of the names are taken, so few
+ * draws are needed. The lowest and highest names are left out: programs use them to mean "no key".
+ */
+static bool draw(const struct engine_host *host, uint32_t *value)
+{
+    do {
+        if (getrandom(value, sizeof(*value), 0) != sizeof(*value))
+            return false;
+    } while (*value < 0x10000 || *value >= 0xffff0000 || engine_key_exists(host, *value));
+    return true;
+}
+
+static enum object_kind kind_of(const struct rdma_key *key)
+{
+    return key->spec.kind == MANA_MR_WINDOW_1 || key->spec.kind == MANA_MR_WINDOW_2 ? OBJECT_WINDOW
+                                                                                    : OBJECT_MR;
+}
+
+void rdma_key_destroy(struct rdma *rdma, struct rdma_key *key)
+{
+    engine_key_remove(fabric_host(rdma->fabric), key->spec.value);
+    dma_region_destroy(key->spec.memory.base);
+    device_remove(rdma, kind_of(key), key->handle);
+    key->pd->users--;
+    free(key);
+}
+
+static uint32_t issue(struct rdma *rdma, struct rdma_key *key)
+{
+    struct engine_host *host = fabric_host(rdma->fabric);
+    uint32_t value;
+
+    if (device_room_for(rdma, kind_of(key)) || !draw(host, &value))
+        return EXT_STATUS_EXHAUSTED;
+    key->spec.value = value;
+    key->handle = device_add(rdma, kind_of(key), key);
+    return key->handle && !engine_key_set(host, &key->spec) ? MANA_STATUS_OK : EXT_STATUS_EXHAUSTED;
+}
+
 static uint32_t create_mr(void *owner, const void *request, void *response)
 {
+    struct rdma *rdma = owner;
     const struct mana_create_mr_request *create = request;
     struct mana_create_mr_response *reply = response;
-    struct pd *pd = device_find(owner, OBJECT_PD, create->pd);
-    struct key *key;
+    struct pd *pd = device_find(rdma, OBJECT_PD, create->pd);
+    struct rdma_key *key = pd ? malloc(sizeof(*key)) : NULL;
 
-    if (!pd)
-        return EXT_STATUS_NOT_FOUND;
-    uint32_t status = key_create(owner, pd, create->kind, &key);
+    if (!key)
+        return pd ? EXT_STATUS_EXHAUSTED : EXT_STATUS_NOT_FOUND;
+    *key = (struct rdma_key){.spec = {.kind = create->kind, .pd = pd->id}, .pd = pd};
+    pd->users++;
+    uint32_t status = cover(rdma, key, create);
+    bool has_region = create->kind == MANA_MR_VIRTUAL || create->kind == MANA_MR_ZERO_BASED;
 
-    if (status)
-        return status;
-    status = cover(owner, key, create);
-    if (status) {
-        key_destroy(owner, key);
+    if (status || (status = issue(rdma, key))) {
+        if (has_region)
+            key->spec.memory.base = NULL; /* it stays the driver's */
+        rdma_key_destroy(rdma, key);
         return status;
     }
+    if (has_region)
+        dma_regions_take(rdma->setup.regions, create->kind == MANA_MR_VIRTUAL
+                                                  ? create->virt.region
+                                                  : create->zero_based.region);
     reply->handle = key->handle;
-    reply->lkey = reply->rkey = key->value;
+    reply->lkey = reply->rkey = key->spec.value;
     return MANA_STATUS_OK;
+}
+
+static bool has_windows(struct rdma *rdma, const struct rdma_key *key)
+{
+    return engine_key_is_busy(fabric_host(rdma->fabric), key->spec.value);
 }
 
 static uint32_t destroy_mr(void *owner, const void *request, UNUSED void *response)
 {
     uint64_t handle = ((const struct mana_handle_request *)request)->handle;
-    struct key *key = device_find(owner, OBJECT_MR, handle);
+    struct rdma_key *key = device_find(owner, OBJECT_MR, handle);
 
     if (!key)
         key = device_find(owner, OBJECT_WINDOW, handle);
     if (!key)
         return EXT_STATUS_NOT_FOUND;
-    if (key->bound_windows)
+    if (has_windows(owner, key))
         return command_refuse(EXT_STATUS_BUSY, "a window is bound to the MR");
-    key_destroy(owner, key);
+    rdma_key_destroy(owner, key);
     return MANA_STATUS_OK;
 }
 
 static uint32_t replace_mr(void *owner, const void *request, UNUSED void *response)
 {
     const struct ext_replace_mr_request *replace = request;
-    struct key *mr = device_find(owner, OBJECT_MR, replace->mr);
-    struct key *replacement = device_find(owner, OBJECT_MR, replace->replacement);
+    struct rdma_key *mr = device_find(owner, OBJECT_MR, replace->mr);
+    struct rdma_key *replacement = device_find(owner, OBJECT_MR, replace->replacement);
 
     if (!mr || !replacement || mr == replacement)
         return EXT_STATUS_NOT_FOUND;
-    if (mr->bound_windows || replacement->bound_windows)
+    if (has_windows(owner, mr) || has_windows(owner, replacement))
         return EXT_STATUS_BUSY;
-    key_replace(owner, mr, replacement);
+    const struct rdma_key old = *mr;
+
+    mr->spec = replacement->spec;
+    mr->spec.value = old.spec.value;
+    mr->pd = replacement->pd;
+    engine_key_set(fabric_host(((struct rdma *)owner)->fabric), &mr->spec);
+    replacement->spec.memory = old.spec.memory;
+    replacement->pd = old.pd;
+    rdma_key_destroy(owner, replacement);
     return MANA_STATUS_OK;
 }
 

@@ -1,33 +1,42 @@
 /* PF commands that create and destroy queue pairs: MANA's RC and UD, and the extended ones. */
-#include "mana/rdma_commands.h"
-#include "rdma/carrier.h"
-#include "rdma/completion_queue.h"
+#include <stdlib.h>
+
+#include "mana/wqe.h"
 #include "rdma/device.h"
-#include "rdma/keys.h"
-#include "rdma/mode.h"
 
 /* What the three create commands have in common. A region of 0 is a queue that it does not have. */
 struct qp_plan {
     enum qp_type type;
-    const struct qp_mode *mode;
+    bool extended;
     uint64_t pd, send_cq, receive_cq, srq;
     uint32_t doorbell_page;
     uint64_t regions[MANA_RC_QUEUES];
     uint32_t sq_stride, rq_stride;
 };
 
-static uint32_t find_users(struct qp *qp, const struct qp_plan *plan)
+static uint32_t find_users(struct rdma *rdma, struct rdma_qp *qp, const struct qp_plan *plan)
 {
-    qp->pd = device_find(qp->rdma, OBJECT_PD, plan->pd);
-    qp->send_cq = device_find(qp->rdma, OBJECT_CQ, plan->send_cq);
-    qp->receive_cq = device_find(qp->rdma, OBJECT_CQ, plan->receive_cq);
-    if (plan->srq)
-        qp->receives = device_find(qp->rdma, OBJECT_SRQ, plan->srq);
-    if (!qp->pd || !qp->send_cq || !qp->receive_cq || !qp->receives)
+    qp->pd = device_find(rdma, OBJECT_PD, plan->pd);
+    qp->send_cq = device_find(rdma, OBJECT_CQ, plan->send_cq);
+    qp->receive_cq = device_find(rdma, OBJECT_CQ, plan->receive_cq);
+    qp->srq = device_find(rdma, OBJECT_SRQ, plan->srq);
+    if (!qp->pd || !qp->send_cq || !qp->receive_cq || (plan->srq && !qp->srq))
         return command_refuse(EXT_STATUS_NOT_FOUND, "the PD, a CQ or the SRQ does not exist");
     if (qp->send_cq->extended != qp->extended || qp->receive_cq->extended != qp->extended)
         return command_refuse(EXT_STATUS_INVALID, "a CQ is of the other completion mode");
     return 0;
+}
+
+enum {
+    SHARED_QUEUES = 3
+};
+
+/* Its CQs, and its SRQ or else a CQ once more. */
+static struct shared_queue *nth_shared(const struct rdma_qp *qp, int n)
+{
+    return n == 0              ? &qp->send_cq->shared
+           : n == 2 && qp->srq ? &qp->srq->shared
+                               : &qp->receive_cq->shared;
 }
 
 static bool regions_repeat(const uint64_t regions[MANA_RC_QUEUES])
@@ -48,75 +57,119 @@ static uint32_t next_qpn(struct rdma *rdma)
 
     do
         qpn = queues_next_id(rdma->setup.queues, MANA_QUEUE_RQ);
-    while (qpn && rdma_find_qp(rdma, qpn));
+    while (qpn && device_find_qp(rdma, qpn));
     return qpn;
 }
 
-/* The three queues that only MANA's RC QP has. `queue` is the plan of its requester SQ. */
-static uint32_t open_rc_queues(struct qp *qp, const struct qp_plan *plan,
-                               struct work_queue_plan queue)
+static uint32_t open_rings(struct rdma *rdma, struct rdma_qp *qp, const struct qp_plan *plan,
+                           struct ring_spec specs[MANA_RC_QUEUES])
 {
-    queue.trailer = 0;
-    queue.rung = NULL;
-    queue.id++;
-    queue.region = plan->regions[MANA_RC_RESPONDER_SQ];
-    uint32_t status = work_queue_open(qp->rdma, &qp->native.responder_sq, &queue);
-
-    queue.id++;
-    queue.region = plan->regions[MANA_RC_MEMORY_SQ];
-    if (!status && queue.region)
-        status = work_queue_open(qp->rdma, &qp->native.memory_sq, &queue);
-    queue.type = MANA_QUEUE_RQ;
-    queue.id = qp->qpn + 1;
-    queue.region = plan->regions[MANA_RC_REQUESTER_RQ];
-    queue.rung = native_read_rq_rung;
-    return status ? status : work_queue_open(qp->rdma, &qp->native.read_rq, &queue);
-}
-
-static uint32_t open_queues(struct qp *qp, const struct qp_plan *plan)
-{
-    bool native_rc = plan->mode == &native_mode;
-    struct work_queue_plan queue = {
-        .type = MANA_QUEUE_SQ,
-        .id = queues_next_id(qp->rdma->setup.queues, MANA_QUEUE_SQ),
-        .doorbell_page = plan->doorbell_page,
-        .region = plan->regions[MANA_RC_REQUESTER_SQ],
-        .trailer = native_rc ? sizeof(struct mana_rollback) : 0,
-        .extended = qp->extended,
-        .stride = plan->sq_stride,
-        .rung = qp_sq_rung,
+    bool native_rc = !plan->extended && plan->type == QP_RC;
+    uint32_t sq = queues_next_id(rdma->setup.queues, MANA_QUEUE_SQ), qpn = qp->port.qpn;
+    const struct {
+        bool wanted;
+        struct ring_plan ring;
+    } rings[MANA_RC_QUEUES] = {
+        [MANA_RC_REQUESTER_SQ] = {true,
+                                  {MANA_QUEUE_SQ, sq,
+                                   .trailer = native_rc ? sizeof(struct mana_rollback) : 0,
+                                   .stride = plan->sq_stride}},
+        /* These two are held, but never read. */
+        [MANA_RC_RESPONDER_SQ] = {native_rc, {MANA_QUEUE_SQ, sq + 1}},
+        [MANA_RC_MEMORY_SQ] = {plan->regions[MANA_RC_MEMORY_SQ], {MANA_QUEUE_SQ, sq + 2}},
+        [MANA_RC_REQUESTER_RQ] = {native_rc, {MANA_QUEUE_RQ, qpn + 1}},
+        [MANA_RC_RESPONDER_RQ] = {!plan->srq, {MANA_QUEUE_RQ, qpn, .stride = plan->rq_stride}},
     };
-    uint32_t status = work_queue_open(qp->rdma, &qp->sq, &queue);
+    uint32_t status = sq && qpn ? 0 : EXT_STATUS_EXHAUSTED;
 
-    if (!status && native_rc)
-        status = open_rc_queues(qp, plan, queue);
-    if (status || plan->srq)
-        return status;
-    queue.id = qp->qpn;
-    queue.region = plan->regions[MANA_RC_RESPONDER_RQ];
-    queue.trailer = 0;
-    queue.stride = plan->rq_stride;
-    return receive_queue_open(&qp->rq, qp->rdma, qp->pd, queue);
+    for (int i = 0; i < MANA_RC_QUEUES && !status; i++) {
+        struct ring_plan ring = rings[i].ring;
+
+        ring.doorbell_page = plan->doorbell_page;
+        ring.region = plan->regions[i];
+        ring.has_stride = plan->extended;
+        status = rings[i].wanted ? rdma_ring_open(rdma, &qp->rings[i], &ring, &specs[i]) : 0;
+    }
+    return status;
 }
 
-static uint32_t set_up(struct qp *qp, const struct qp_plan *plan)
+/* It joins the engine of a queue that it shares, so that one thread's objects stay together. */
+static uint32_t publish(struct rdma_qp *qp)
 {
-    struct rdma *rdma = qp->rdma;
-    uint32_t status = find_users(qp, plan);
+    uint32_t engine = 0;
+
+    qp->port.member = qp->rings[MANA_RC_REQUESTER_SQ].member;
+    for (int n = 0; n < SHARED_QUEUES; n++) {
+        const struct shared_queue *shared = nth_shared(qp, n);
+
+        if (shared->ring.member != qp->port.member)
+            return command_refuse(EXT_STATUS_INVALID, "a CQ or the SRQ is another context's");
+        engine = !engine && shared->users ? shared->engine : engine;
+    }
+    return fabric_add_qp(&qp->port, engine) ? EXT_STATUS_EXHAUSTED : 0;
+}
+
+static uint32_t give_to_own_engine(struct rdma_qp *qp, const struct ring_spec specs[MANA_RC_QUEUES])
+{
+    static const enum mana_rc_queue places[QP_RINGS] = {[QP_SQ] = MANA_RC_REQUESTER_SQ,
+                                                        [QP_RQ] = MANA_RC_RESPONDER_RQ,
+                                                        [QP_READ_RQ] = MANA_RC_REQUESTER_RQ};
+    struct engine *engine = member_engine(qp->port.member);
+    struct qp_spec spec = {qp->port.qpn,        qp->port.type,
+                           qp->pd->id,          qp->send_cq->own,
+                           qp->receive_cq->own, .srq = qp->srq ? qp->srq->own : NULL};
+
+    if (!engine)
+        return 0;
+    for (enum qp_ring ring = 0; ring < QP_RINGS; ring++)
+        spec.rings[ring] = specs[places[ring]];
+    qp->own = engine_qp_create(engine, &spec);
+    for (enum qp_ring ring = 0; qp->own && ring < QP_RINGS; ring++)
+        qp->rings[places[ring]].own = engine_qp_queue(qp->own, ring);
+    return qp->own ? 0 : EXT_STATUS_EXHAUSTED;
+}
+
+static uint32_t set_up(struct rdma *rdma, struct rdma_qp *qp, const struct qp_plan *plan)
+{
+    struct ring_spec specs[MANA_RC_QUEUES] = {0};
+    uint32_t status = find_users(rdma, qp, plan);
 
     if (status)
         return status;
-    qp->qpn = plan->type == QP_GSI ? MANA_GSI_QPN : next_qpn(rdma);
-    if (rdma_find_qp(rdma, qp->qpn))
+    qp->port.qpn = plan->type == QP_GSI ? MANA_GSI_QPN : next_qpn(rdma);
+    if (device_find_qp(rdma, qp->port.qpn))
         return command_refuse(EXT_STATUS_BUSY, "there is a GSI queue pair already");
-    status = qp->qpn ? open_queues(qp, plan) : EXT_STATUS_EXHAUSTED;
-    if (status)
+    if ((status = open_rings(rdma, qp, plan, specs)) || (status = publish(qp)))
         return status;
     qp->handle = device_add(rdma, OBJECT_QP, qp);
-    return qp->handle && !map_add(&rdma->qps, qp->qpn, qp) ? 0 : EXT_STATUS_EXHAUSTED;
+    return qp->handle ? give_to_own_engine(qp, specs) : EXT_STATUS_EXHAUSTED;
 }
 
-static uint32_t create(struct rdma *rdma, const struct qp_plan *plan, struct qp **created)
+static void count_uses(struct rdma_qp *qp, uint32_t change)
+{
+    qp->pd->users += change;
+    for (int n = 0; n < SHARED_QUEUES; n++) {
+        struct shared_queue *shared = nth_shared(qp, n);
+
+        shared->engine = shared->users ? shared->engine : qp->port.entry.engine;
+        shared->users += change;
+    }
+}
+
+void rdma_qp_destroy(struct rdma *rdma, struct rdma_qp *qp, bool created)
+{
+    if (qp->own)
+        engine_qp_destroy(qp->own);
+    if (created)
+        count_uses(qp, -1U);
+    fabric_remove_qp(&qp->port);
+    device_remove(rdma, OBJECT_QP, qp->handle);
+    for (int i = 0; i < MANA_RC_QUEUES; i++)
+        rdma_ring_close(rdma, &qp->rings[i], created);
+    free(qp);
+}
+
+static uint32_t create(struct rdma *rdma, const struct qp_plan *plan, struct rdma_qp **created)
 {
     uint32_t status = device_room_for(rdma, OBJECT_QP);
 
@@ -124,24 +177,20 @@ static uint32_t create(struct rdma *rdma, const struct qp_plan *plan, struct qp 
         return command_refuse(EXT_STATUS_INVALID, "two queues have the same region");
     if (status)
         return status;
-    struct qp *qp = calloc(1, sizeof(*qp));
+    struct rdma_qp *qp = calloc(1, sizeof(*qp));
 
     if (!qp)
         return EXT_STATUS_EXHAUSTED;
-    qp_init(qp, rdma, plan->type, plan->mode);
-    status = set_up(qp, plan);
+    qp->port.type = plan->type;
+    qp->extended = plan->extended;
+    status = set_up(rdma, qp, plan);
     if (status) {
-        device_remove(rdma, OBJECT_QP, qp->handle);
-        qp_close_queues(qp, false);
-        free(qp);
+        rdma_qp_destroy(rdma, qp, false);
         return status;
     }
     for (int i = 0; i < MANA_RC_QUEUES; i++)
         dma_regions_take(rdma->setup.regions, plan->regions[i]);
-    qp->pd->users++;
-    qp->send_cq->users++;
-    qp->receive_cq->users++;
-    qp->receives->users++;
+    count_uses(qp, 1);
     *created = qp;
     return MANA_STATUS_OK;
 }
@@ -159,13 +208,13 @@ static uint32_t create_rc_qp(void *owner, const void *request, void *response)
     struct mana_create_rc_qp_response *reply = response;
     struct qp_plan plan = {
         .type = QP_RC,
-        .mode = &native_mode,
+
         .pd = wanted->pd,
         .send_cq = wanted->send_cq,
         .receive_cq = wanted->receive_cq,
         .doorbell_page = wanted->doorbell,
     };
-    struct qp *qp;
+    struct rdma_qp *qp;
 
     if (!device_is_adapter(owner, wanted->adapter))
         return EXT_STATUS_NOT_FOUND;
@@ -180,11 +229,8 @@ static uint32_t create_rc_qp(void *owner, const void *request, void *response)
     if (status)
         return status;
     reply->handle = qp->handle;
-    reply->ids[MANA_RC_REQUESTER_SQ] = qp->sq.queue.id;
-    reply->ids[MANA_RC_RESPONDER_SQ] = qp->native.responder_sq.queue.id;
-    reply->ids[MANA_RC_MEMORY_SQ] = qp->native.memory_sq.queue.id;
-    reply->ids[MANA_RC_REQUESTER_RQ] = qp->native.read_rq.queue.id;
-    reply->ids[MANA_RC_RESPONDER_RQ] = qp->qpn;
+    for (int i = 0; i < MANA_RC_QUEUES; i++)
+        reply->ids[i] = qp->rings[i].queue.id;
     return MANA_STATUS_OK;
 }
 
@@ -194,7 +240,7 @@ static uint32_t create_ud_qp(void *owner, const void *request, void *response)
     struct mana_create_ud_qp_response *reply = response;
     const struct qp_plan plan = {
         .type = wanted->type,
-        .mode = &native_datagram_mode,
+
         .pd = wanted->pd,
         .send_cq = wanted->send_cq,
         .receive_cq = wanted->receive_cq,
@@ -202,7 +248,7 @@ static uint32_t create_ud_qp(void *owner, const void *request, void *response)
         .regions[MANA_RC_REQUESTER_SQ] = wanted->regions[MANA_UD_SQ],
         .regions[MANA_RC_RESPONDER_RQ] = wanted->regions[MANA_UD_RQ],
     };
-    struct qp *qp;
+    struct rdma_qp *qp;
 
     if (!device_is_adapter(owner, wanted->adapter))
         return EXT_STATUS_NOT_FOUND;
@@ -214,8 +260,8 @@ static uint32_t create_ud_qp(void *owner, const void *request, void *response)
     if (status)
         return status;
     reply->handle = qp->handle;
-    reply->ids[MANA_UD_SQ] = qp->sq.queue.id;
-    reply->ids[MANA_UD_RQ] = qp->qpn;
+    reply->ids[MANA_UD_SQ] = qp->rings[MANA_RC_REQUESTER_SQ].queue.id;
+    reply->ids[MANA_UD_RQ] = qp->port.qpn;
     return MANA_STATUS_OK;
 }
 
@@ -225,7 +271,7 @@ static uint32_t create_extended_qp(void *owner, const void *request, void *respo
     struct ext_create_response *reply = response;
     const struct qp_plan plan = {
         .type = wanted->type,
-        .mode = &extended_mode,
+        .extended = true,
         .pd = wanted->pd,
         .send_cq = wanted->send_cq,
         .receive_cq = wanted->receive_cq,
@@ -236,7 +282,7 @@ static uint32_t create_extended_qp(void *owner, const void *request, void *respo
         .sq_stride = wanted->sq_stride,
         .rq_stride = wanted->rq_stride,
     };
-    struct qp *qp;
+    struct rdma_qp *qp;
 
     if (wanted->type < QP_RC || wanted->type > QP_UD || (wanted->srq && wanted->rq_region))
         return EXT_STATUS_INVALID;
@@ -245,22 +291,22 @@ static uint32_t create_extended_qp(void *owner, const void *request, void *respo
     if (status)
         return status;
     reply->handle = qp->handle;
-    reply->id = qp->qpn;
-    reply->sq_id = qp->sq.queue.id;
+    reply->id = qp->port.qpn;
+    reply->sq_id = qp->rings[MANA_RC_REQUESTER_SQ].queue.id;
     return MANA_STATUS_OK;
 }
 
 static uint32_t destroy_qp(void *owner, const void *request, UNUSED void *response)
 {
     const struct mana_destroy_request *destroy = request;
-    struct qp *qp = device_find(owner, OBJECT_QP, destroy->handle);
+    struct rdma_qp *qp = device_find(owner, OBJECT_QP, destroy->handle);
     bool for_datagrams = destroy->request.header.code == MANA_CMD_DESTROY_UD_QP;
 
     if (!qp || !device_is_adapter(owner, destroy->adapter) ||
-        for_datagrams != (qp->mode == &native_datagram_mode))
+        for_datagrams != (!qp->extended && qp->port.type != QP_RC))
         return EXT_STATUS_NOT_FOUND;
-    qp_catch_up(qp);
-    qp_destroy(qp);
+    rdma_qp_catch_up(qp);
+    rdma_qp_destroy(owner, qp, true);
     return MANA_STATUS_OK;
 }
 

@@ -2,8 +2,7 @@
 #include <netinet/in.h>
 #include <string.h>
 
-#include "mana/rdma_commands.h"
-#include "rdma/carrier.h"
+#include "mana/wqe.h"
 #include "rdma/device.h"
 
 /* The verbs mask bits. */
@@ -66,18 +65,19 @@ static const struct transition {
                                                   CURRENT_STATE | QKEY)},
 };
 
-static uint32_t check_transition(const struct qp *qp, enum qp_state next, uint64_t mask)
+static uint32_t check_transition(enum qp_type type, enum qp_state state, enum qp_state next,
+                                 uint64_t mask)
 {
-    const struct transition *transition = &transitions[qp->state][next];
-    uint32_t required = transition->required[qp->type];
+    const struct transition *transition = &transitions[state][next];
+    uint32_t required = transition->required[type];
 
-    if (!transition->legal && next != QP_RESET && (next != QP_ERR || qp->state == QP_RESET))
-        return command_refuse(EXT_STATUS_WRONG_STATE, "state %u cannot go to %u", qp->state, next);
+    if (!transition->legal && next != QP_RESET && (next != QP_ERR || state == QP_RESET))
+        return command_refuse(EXT_STATUS_WRONG_STATE, "state %u cannot go to %u", state, next);
     if ((mask & required) != required ||
-        (mask & ~(uint64_t)(STATE | required | transition->optional[qp->type])))
+        (mask & ~(uint64_t)(STATE | required | transition->optional[type])))
         return command_refuse(EXT_STATUS_INVALID,
-                              "from state %u to %u the mask needs %#x, and may add %#x", qp->state,
-                              next, required, transition->optional[qp->type]);
+                              "from state %u to %u the mask needs %#x, and may add %#x", state,
+                              next, required, transition->optional[type]);
     return 0;
 }
 
@@ -91,8 +91,8 @@ static bool values_are_in_range(const struct mana_modify_qp_request *modify)
         {RETRIES, modify->retries, 0, 7},
         {RNR_RETRIES, modify->rnr_retries, 0, 7},
         {RNR_TIMER, modify->rnr_timer, 0, 31},
-        {REQUESTER_READS, modify->requester_reads, 0, QP_READS_MAX},
-        {RESPONDER_READS, modify->responder_reads, 0, QP_READS_MAX},
+        {REQUESTER_READS, modify->requester_reads, 0, LIMIT_READS},
+        {RESPONDER_READS, modify->responder_reads, 0, LIMIT_READS},
         {PEER_QPN, modify->peer_qpn, 0, QUEUE_WQ_ID_LIMIT - 1},
     };
 
@@ -113,9 +113,9 @@ static uint8_t family_of(const uint8_t gid[16])
 }
 
 /* The source has to be an address and a MAC that the driver configured. That is inferred. */
-static bool read_path(const struct rdma *rdma, const struct mana_path *given, struct path *path)
+static bool read_path(const struct rdma *rdma, const struct mana_path *given, struct route *path)
 {
-    *path = (struct path){
+    *path = (struct route){
         .ipv6 = given->source_family == MANA_FAMILY_IPV6,
         .hop_limit = given->hop_limit,
         .traffic_class = (uint8_t)(given->dscp << 2),
@@ -126,8 +126,8 @@ static bool read_path(const struct rdma *rdma, const struct mana_path *given, st
     mana_copy_reversed(path->destination_gid, given->destination_gid, sizeof(path->source_gid));
     mana_copy_reversed(path->source_mac, given->source_mac, sizeof(path->source_mac));
     mana_copy_reversed(path->destination_mac, given->destination_mac, sizeof(path->source_mac));
-    return rdma_has_address(rdma, path->source_gid) && rdma->has_mac &&
-           !memcmp(path->source_mac, rdma->mac, sizeof(rdma->mac)) &&
+    return directory_has_address(fabric_directory(rdma->fabric), path->source_gid) &&
+           rdma->has_mac && !memcmp(path->source_mac, rdma->mac, sizeof(rdma->mac)) &&
            given->source_family == family_of(path->source_gid) &&
            given->source_family == family_of(path->destination_gid) &&
            given->source_family == given->destination_family;
@@ -146,78 +146,48 @@ static void read_attributes(const struct mana_modify_qp_request *modify, struct 
     to->retries = mask & RETRIES ? modify->retries : to->retries;
     to->rnr_retries = mask & RNR_RETRIES ? modify->rnr_retries : to->rnr_retries;
     to->ack_timeout = mask & ACK_TIMEOUT ? modify->ack_timeout : to->ack_timeout;
+    to->send_psn = mask & SEND_PSN ? modify->send_psn & MANA_PSN_MASK : to->send_psn;
+    to->receive_psn = mask & RECEIVE_PSN ? modify->receive_psn & MANA_PSN_MASK : to->receive_psn;
     to->rnr_timer = mask & RNR_TIMER ? modify->rnr_timer : to->rnr_timer;
 }
 
-static void start_drain(struct qp *qp, bool with_event)
+/* Changes all of the attributes, or none. */
+static uint32_t change_attributes(const struct rdma *rdma, struct rdma_qp *qp,
+                                  const struct mana_modify_qp_request *modify)
 {
-    qp->drain_event = with_event;
-    qp->draining = qp->oldest != qp->fetched;
-    if (with_event && !qp->draining)
-        qp_raise(qp, EXT_EVENT_SQ_DRAINED);
-}
-
-/* Enters a state between INIT and SQD. */
-static uint32_t enter(struct qp *qp, enum qp_state next,
-                      const struct mana_modify_qp_request *modify)
-{
-    struct qp_attributes attributes = qp->attributes, before = qp->attributes;
-    enum qp_state previous = qp->state;
+    struct qp_attributes attributes = qp->port.attributes;
 
     if (!values_are_in_range(modify))
         return command_refuse(EXT_STATUS_INVALID, "an attribute is out of range");
-    if ((modify->mask & PATH) && !read_path(qp->rdma, &modify->path, &attributes.path))
+    if ((modify->mask & PATH) && !read_path(rdma, &modify->path, &attributes.path))
         return command_refuse(EXT_STATUS_INVALID,
                               "the source GID or MAC is not configured, or the families differ");
-    if ((modify->mask & PATH) && qp->draining)
+    if ((modify->mask & PATH) && fabric_qp_status(&qp->port).draining)
         return command_refuse(EXT_STATUS_WRONG_STATE, "the path cannot change during a drain");
     read_attributes(modify, &attributes);
-    if (modify->mask & PATH)
-        carrier_close(qp);
-    qp->attributes = attributes;
-    qp->state = next;
-    if (modify->mask & RECEIVE_PSN)
-        qp->receive_psn = modify->receive_psn & MANA_PSN_MASK;
-    if (modify->mask & SEND_PSN)
-        qp->send_psn = qp->fetch_psn = modify->send_psn & MANA_PSN_MASK;
-    if ((modify->mask & PATH) && carrier_open(qp) < 0) {
-        qp->attributes = before;
-        qp->state = previous;
-        if (previous == QP_SQD)
-            qp_fail(qp);
-        return EXT_STATUS_EXHAUSTED;
-    }
-    if (next == QP_RTS)
-        qp->draining = false;
-    else if (next == QP_SQD && previous == QP_RTS)
-        start_drain(qp, modify->mask & DRAIN_EVENT);
-    if (qp->carrier && !(modify->mask & PATH))
-        qp->carrier->modified(qp, previous);
-    loop_schedule(qp->rdma->setup.loop, &qp->task);
+    qp->port.attributes = attributes;
     return MANA_STATUS_OK;
 }
 
 static uint32_t modify_qp(void *owner, const void *request, UNUSED void *response)
 {
     const struct mana_modify_qp_request *modify = request;
-    struct qp *qp = device_find(owner, OBJECT_QP, modify->qp);
+    struct rdma_qp *qp = device_find(owner, OBJECT_QP, modify->qp);
 
     if (!qp || !device_is_adapter(owner, modify->adapter))
         return EXT_STATUS_NOT_FOUND;
     if ((modify->mask & STATE) && modify->state >= QP_STATES)
         return EXT_STATUS_INVALID;
-    qp_catch_up(qp);
-    enum qp_state next = modify->mask & STATE ? modify->state : qp->state;
-    uint32_t status = check_transition(qp, next, modify->mask);
+    rdma_qp_catch_up(qp);
+    enum qp_state state = qp_state_now(qp), next = modify->mask & STATE ? modify->state : state;
+    uint32_t status = check_transition(qp->port.type, state, next, modify->mask);
 
-    if (status)
+    if (status || (status = change_attributes(owner, qp, modify)))
         return status;
-    if (next == QP_RESET)
-        qp_reset(qp);
-    else if (next == QP_ERR)
-        qp_fail(qp);
-    else
-        return enter(qp, next, modify);
+    qp->state = next;
+    qp->raised = 0;
+    if (qp->own)
+        engine_qp_modify(qp->own, next, &qp->port.attributes, modify->mask & DRAIN_EVENT);
     return MANA_STATUS_OK;
 }
 
@@ -229,20 +199,20 @@ static uint32_t query_qps(void *owner, const void *request, void *response)
     if (query->count > EXT_QUERY_QPS_MAX)
         return EXT_STATUS_INVALID;
     for (uint32_t i = 0; i < query->count; i++) {
-        struct qp *qp = rdma_find_qp(owner, query->qpn[i]);
+        struct rdma_qp *qp = device_find_qp(owner, query->qpn[i]);
 
         if (!qp)
             continue;
-        if (qp->carrier)
-            qp->carrier->sync(qp);
+        struct qp_status status = fabric_qp_status(&qp->port);
+
         reply->qps[i] = (struct ext_qp_report){
-            .qpn = qp->qpn,
-            .state = qp->state,
-            .draining = qp->draining,
-            .send_psn = qp->fetch_psn,
-            .receive_psn = qp->receive_psn,
+            .qpn = qp->port.qpn,
+            .state = qp_state_now(qp),
+            .draining = status.draining != 0,
+            .send_psn = status.send_psn & MANA_PSN_MASK,
+            .receive_psn = status.receive_psn & MANA_PSN_MASK,
         };
-        memcpy(reply->qps[i].counters, qp->counters, sizeof(qp->counters));
+        memcpy(reply->qps[i].counters, status.counters, sizeof(status.counters));
     }
     return MANA_STATUS_OK;
 }

@@ -1,32 +1,29 @@
-/* The adapter's RDMA device, as the rest of the adapter sees it. */
+/* The RDMA device's part of the firmware: it makes every object, and gives out numbers and keys. */
 #pragma once
 
-#include "firmware/command.h"
-#include "loop/loop.h"
-#include "memory/region.h"
-#include "pci/doorbell.h"
-#include "queue/queue.h"
+#include "command/command.h"
+#include "fabric/fabric.h"
+#include "queue/doorbell.h"
 
 struct rdma;
-struct carrier;
+struct trace;
 
 /* All of these outlive the device. */
 struct rdma_setup {
-    struct loop *loop;
+    struct wire_setup wire;
     struct dma_space *space;
     struct dma_regions *regions;
     struct queues *queues;
     struct doorbells *doorbells;
     /* If set, sees each WQE as it is fetched. */
-    void (*trace_wqe)(void *owner, const struct queue *queue, const void *wqe, uint32_t size);
-    void *trace_owner;
+    void (*trace_wqe)(struct trace *trace, enum mana_queue_type type, uint32_t queue_id,
+                      const void *wqe, uint32_t size);
+    struct trace *trace;
 };
 
 int rdma_create(const struct rdma_setup *setup, struct rdma **rdma);
 
-/* Gives the device its way to other hosts, before any command. Without one it reaches only itself.
- */
-void rdma_set_wire(struct rdma *rdma, struct carrier *wire);
+struct fabric *rdma_fabric(const struct rdma *rdma);
 
 /* Turns the extended commands on, once a driver has asked for them. Reset turns them off. */
 void rdma_offer_extensions(struct rdma *rdma);

@@ -1,7 +1,16 @@
 /* PF commands for shared receive queues, which are an extension. */
+#include <stdlib.h>
+
 #include "rdma/device.h"
-#include "rdma/keys.h"
-#include "rdma/receive_queue.h"
+
+void rdma_srq_destroy(struct rdma *rdma, struct rdma_srq *srq, bool created)
+{
+    if (srq->own)
+        engine_srq_destroy(srq->own);
+    shared_queue_close(rdma, &srq->shared, OBJECT_SRQ, created);
+    srq->pd->users--;
+    free(srq);
+}
 
 static uint32_t create_srq(void *owner, const void *request, void *response)
 {
@@ -14,31 +23,34 @@ static uint32_t create_srq(void *owner, const void *request, void *response)
         return EXT_STATUS_WRONG_STATE;
     if (!pd)
         return EXT_STATUS_NOT_FOUND;
-    uint32_t status = device_room_for(rdma, OBJECT_SRQ);
-
-    if (status)
-        return status;
-    const struct work_queue_plan plan = {
+    const struct ring_plan plan = {
+        .type = MANA_QUEUE_RQ,
         .id = queues_next_id(rdma->setup.queues, MANA_QUEUE_RQ),
         .doorbell_page = wanted->doorbell_page,
         .region = wanted->region,
-        .extended = true,
+        .has_stride = true,
         .stride = wanted->stride,
     };
-    struct receive_queue *srq = calloc(1, sizeof(*srq));
+    struct rdma_srq *srq = calloc(1, sizeof(*srq));
+    struct ring_spec ring;
 
-    status = srq ? receive_queue_open(srq, rdma, pd, plan) : EXT_STATUS_EXHAUSTED;
-    if (!status && !(srq->handle = device_add(rdma, OBJECT_SRQ, srq))) {
-        work_queue_close(rdma, &srq->ring, false);
+    if (!srq)
+        return EXT_STATUS_EXHAUSTED;
+    srq->stride = wanted->stride;
+    srq->pd = pd;
+    pd->users++;
+    uint32_t status = shared_queue_open(rdma, &srq->shared, OBJECT_SRQ, &plan, &ring);
+    struct engine *engine = status ? NULL : member_engine(srq->shared.ring.member);
+
+    if (engine && !(srq->own = engine_srq_create(engine, pd->id, &ring)))
         status = EXT_STATUS_EXHAUSTED;
-    }
     if (status) {
-        free(srq);
+        rdma_srq_destroy(rdma, srq, false);
         return status;
     }
+    srq->shared.ring.own = srq->own ? engine_srq_queue(srq->own) : NULL;
     dma_regions_take(rdma->setup.regions, wanted->region);
-    pd->users++;
-    reply->handle = srq->handle;
+    reply->handle = srq->shared.handle;
     reply->id = plan.id;
     return MANA_STATUS_OK;
 }
@@ -46,35 +58,29 @@ static uint32_t create_srq(void *owner, const void *request, void *response)
 static uint32_t modify_srq(void *owner, const void *request, UNUSED void *response)
 {
     const struct ext_srq_request *modify = request;
-    struct receive_queue *srq = device_find(owner, OBJECT_SRQ, modify->srq);
+    struct rdma_srq *srq = device_find(owner, OBJECT_SRQ, modify->srq);
 
     if (!srq)
         return EXT_STATUS_NOT_FOUND;
-    if (modify->limit > srq->ring.queue.size / srq->ring.stride)
+    if (modify->limit > srq->shared.ring.queue.size / srq->stride)
         return EXT_STATUS_INVALID;
-    srq->limit = modify->limit;
+    member_hear_all(srq->shared.ring.member);
+    srq->shared.may_raise = true;
+    if (srq->own)
+        engine_srq_arm(srq->own, modify->limit);
     return MANA_STATUS_OK;
-}
-
-void srq_destroy(struct receive_queue *srq)
-{
-    receive_queue_wake(srq);
-    device_remove(srq->rdma, OBJECT_SRQ, srq->handle);
-    work_queue_close(srq->rdma, &srq->ring, true);
-    srq->pd->users--;
-    free(srq);
 }
 
 static uint32_t destroy_srq(void *owner, const void *request, UNUSED void *response)
 {
-    struct receive_queue *srq =
+    struct rdma_srq *srq =
         device_find(owner, OBJECT_SRQ, ((const struct ext_srq_request *)request)->srq);
 
     if (!srq)
         return EXT_STATUS_NOT_FOUND;
-    if (srq->users)
+    if (srq->shared.users)
         return EXT_STATUS_BUSY;
-    srq_destroy(srq);
+    rdma_srq_destroy(owner, srq, true);
     return MANA_STATUS_OK;
 }
 

@@ -10,7 +10,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "transport/packet.h"
+#include "wire/codec.h"
 
 enum {
     BACKLOG = 32 << 20,
@@ -24,7 +24,7 @@ void capture_close(struct capture *capture)
         return;
     if (capture->dumper)
         pcap_dump_close(capture->dumper);
-    loop_cancel_task(&capture->task);
+    agenda_cancel_task(&capture->task);
     loop_unwatch(capture->loop, &capture->watch);
     close(capture->watch.fd);
     free(capture->backlog);
@@ -61,7 +61,7 @@ static void flush(struct capture *capture)
         reader_left(capture);
 }
 
-static void run_task(struct loop_task *task)
+static void run_task(struct agenda_task *task)
 {
     flush(container_of(task, struct capture, task));
 }
@@ -107,7 +107,7 @@ static pcap_dumper_t *open_dumper(struct capture *capture)
 void capture_init(struct capture *capture, struct loop *loop, void (*ended)(struct capture *))
 {
     *capture = (struct capture){.loop = loop, .ended = ended, .watch = {-1, descriptor_ready}};
-    loop_task_init(&capture->task, run_task);
+    agenda_task_init(&capture->task, run_task);
 }
 
 int capture_start(struct capture *capture, int fd)

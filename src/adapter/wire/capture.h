@@ -8,7 +8,7 @@ struct capture {
     struct loop *loop;
     void (*ended)(struct capture *capture); /* the reader has gone */
     struct loop_watch watch;                /* its descriptor is -1 when closed */
-    struct loop_task task;
+    struct agenda_task task;
     struct pcap_dumper *dumper; /* NULL once stopped, while the backlog drains */
     uint8_t *backlog;           /* a ring */
     uint64_t written, flushed;  /* free-running positions in it */

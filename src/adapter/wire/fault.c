@@ -38,7 +38,7 @@ static void set_timer(struct wire *wire)
             MIN(delayed ? delayed->due : UINT64_MAX, overtaken ? overtaken->due : UINT64_MAX));
 }
 
-static void timer_expired(struct loop_timer *timer)
+static void timer_expired(struct agenda_timer *timer)
 {
     struct wire *wire = container_of(timer, struct wire, fault.timer);
     uint64_t now = clock_now_ns();
@@ -48,7 +48,7 @@ static void timer_expired(struct loop_timer *timer)
     set_timer(wire);
 }
 
-static void hold(struct wire *wire, struct list *parcels, const struct path *path,
+static void hold(struct wire *wire, struct list *parcels, const struct route *path,
                  const struct outgoing *packet, uint64_t microseconds)
 {
     struct parcel *parcel =
@@ -79,7 +79,7 @@ static uint16_t choose_bit(struct fault *fault, size_t size)
     return 1 + bit + (bit >= VARIANT_BYTE * 8 ? 8 : 0);
 }
 
-void fault_send(struct wire *wire, const struct path *path, struct outgoing *packets,
+void fault_send(struct wire *wire, const struct route *path, struct outgoing *packets,
                 unsigned count)
 {
     struct fault *fault = &wire->fault;

@@ -4,7 +4,7 @@
 #include "loop/loop.h"
 
 struct outgoing;
-struct path;
+struct route;
 struct wire;
 
 /* A packet suffers one at most. */
@@ -31,7 +31,7 @@ struct fault {
     struct list delayed;   /* struct parcel, by time */
     struct list overtaken; /* one parcel at most, which waits for the next packet */
     unsigned held;
-    struct loop_timer timer;
+    struct agenda_timer timer;
 };
 
 extern const struct fault_settings fault_defaults;
@@ -43,5 +43,5 @@ void fault_finish(struct wire *wire);
 void fault_set(struct wire *wire, const struct fault_settings *settings);
 
 /* Passes to output_emit() what the faults leave of these packets. */
-void fault_send(struct wire *wire, const struct path *path, struct outgoing *packets,
+void fault_send(struct wire *wire, const struct route *path, struct outgoing *packets,
                 unsigned count);

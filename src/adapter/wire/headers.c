@@ -8,7 +8,7 @@
 #include <netinet/udp.h>
 #include <string.h>
 
-#include "transport/packet.h"
+#include "wire/codec.h"
 
 #define AT(type, member) offsetof(struct type, member)
 
@@ -40,14 +40,6 @@ void gid_from_ipv4(uint8_t gid[16], const void *address)
     memcpy(mempcpy(gid, ipv4_prefix, sizeof(ipv4_prefix)), address, sizeof(struct in_addr));
 }
 
-uint64_t gid_key(const uint8_t gid[16])
-{
-    uint64_t halves[2];
-
-    memcpy(halves, gid, sizeof(halves));
-    return halves[0] * 0x9e3779b97f4a7c15ULL ^ halves[1];
-}
-
 static bool is_ipv6(const struct headers *headers)
 {
     return get16(headers->ethernet + AT(ether_header, ether_type)) == ETHERTYPE_IPV6;
@@ -63,7 +55,7 @@ size_t headers_size(const struct headers *headers)
     return HEADERS_ETHERNET + ip_size(headers) + sizeof(struct udphdr);
 }
 
-void headers_build(struct headers *headers, const struct path *path)
+void headers_build(struct headers *headers, const struct route *path)
 {
     uint8_t hops = path->hop_limit ? path->hop_limit : IPDEFTTL;
     struct udphdr udp = {.source = htons(path->source_port), .dest = htons(ROCE_UDP_PORT)};
@@ -130,7 +122,7 @@ void headers_finish(struct headers *headers)
 }
 
 /* Each returns the length of UDP's header and payload, or as headers_parse(). */
-static int parse_ipv4(const uint8_t *bytes, struct path *path)
+static int parse_ipv4(const uint8_t *bytes, struct route *path)
 {
     struct iphdr ip;
 
@@ -147,7 +139,7 @@ static int parse_ipv4(const uint8_t *bytes, struct path *path)
     return ntohs(ip.tot_len) - (int)sizeof(ip);
 }
 
-static int parse_ipv6(const uint8_t *bytes, struct path *path)
+static int parse_ipv6(const uint8_t *bytes, struct route *path)
 {
     struct ip6_hdr ip;
 
@@ -165,7 +157,7 @@ static int parse_ipv6(const uint8_t *bytes, struct path *path)
     return ntohs(ip.ip6_plen);
 }
 
-int headers_parse(struct headers *headers, struct path *path, const uint8_t *frame, size_t size,
+int headers_parse(struct headers *headers, struct route *path, const uint8_t *frame, size_t size,
                   const uint8_t **packet)
 {
     if (size < HEADERS_ETHERNET)
@@ -180,7 +172,8 @@ int headers_parse(struct headers *headers, struct path *path, const uint8_t *fra
     const uint8_t *udp = headers->ip + ip_size(headers);
     if (get16(udp + AT(udphdr, dest)) != ROCE_UDP_PORT)
         return -ENOMSG;
-    *path = (struct path){.ipv6 = is_ipv6(headers), .source_port = get16(udp + AT(udphdr, source))};
+    *path =
+        (struct route){.ipv6 = is_ipv6(headers), .source_port = get16(udp + AT(udphdr, source))};
     memcpy(path->destination_mac, frame, ETH_ALEN);
     memcpy(path->source_mac, frame + ETH_ALEN, ETH_ALEN);
 

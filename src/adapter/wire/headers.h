@@ -3,8 +3,8 @@
 
 #include <stddef.h>
 
-#include "rdma/path.h"
-#include "transport/icrc.h"
+#include "engine/link/route.h"
+#include "wire/icrc.h"
 
 enum {
     HEADERS_ETHERNET = 14,
@@ -20,7 +20,7 @@ struct headers {
 size_t headers_size(const struct headers *headers);
 
 /* Writes all but what headers_fit() writes. The UDP checksum is 0, as RoCEv2 asks. */
-void headers_build(struct headers *headers, const struct path *path);
+void headers_build(struct headers *headers, const struct route *path);
 
 /* Sets the lengths for a UDP payload of `size` bytes, and IPv4's identification. */
 void headers_fit(struct headers *headers, size_t size, uint16_t id);
@@ -33,11 +33,8 @@ void headers_finish(struct headers *headers);
  * -ENOMSG if the frame is not for RoCEv2's port, or -EBADMSG, with `path` set, if it is but its
  * lengths or IP checksum are wrong.
  */
-int headers_parse(struct headers *headers, struct path *path, const uint8_t *frame, size_t size,
+int headers_parse(struct headers *headers, struct route *path, const uint8_t *frame, size_t size,
                   const uint8_t **packet);
 
 bool gid_is_ipv4(const uint8_t gid[16]);
 void gid_from_ipv4(uint8_t gid[16], const void *address);
-
-/* A key for hash tables. Two GIDs may share one. */
-uint64_t gid_key(const uint8_t gid[16]);

@@ -1,11 +1,11 @@
 adapter_sources += files(
   'capture.c',
-  'connection.c',
+  'codec.c',
   'control.c',
   'fault.c',
   'headers.c',
   'input.c',
-  'operations.c',
+  'icrc.c',
   'output.c',
   'udp.c',
   'udp_receive.c',
@@ -13,4 +13,5 @@ adapter_sources += files(
   'wire.c',
 )
 pcap = dependency('libpcap')
-adapter_dependencies += pcap
+isal = dependency('libisal')
+adapter_dependencies += [pcap, isal]

@@ -9,7 +9,7 @@ enum {
     DYNAMIC_PORTS = 0xc000
 };
 
-struct parcel *parcel_create(const struct path *path, const uint8_t *bytes, size_t size)
+struct parcel *parcel_create(const struct route *path, const uint8_t *bytes, size_t size)
 {
     struct parcel *parcel = malloc(sizeof(*parcel) + size);
 
@@ -36,7 +36,7 @@ void output_seal(struct wire *wire, struct headers *headers, const struct outgoi
     capture_packet(&wire->capture, headers, packet->bytes, packet->size);
 }
 
-static void loop_back(struct wire *wire, const struct path *path, const struct headers *headers,
+static void loop_back(struct wire *wire, const struct route *path, const struct headers *headers,
                       const struct outgoing *packet)
 {
     struct parcel *parcel = parcel_create(path, packet->bytes, packet->size);
@@ -50,11 +50,11 @@ static void loop_back(struct wire *wire, const struct path *path, const struct h
     loop_schedule(wire->setup.loop, &wire->task);
 }
 
-void output_emit(struct wire *wire, const struct path *path, struct outgoing *packets,
+void output_emit(struct wire *wire, const struct route *path, struct outgoing *packets,
                  unsigned count)
 {
-    bool looped = rdma_has_address(wire->setup.rdma, path->destination_gid);
-    struct path marked = *path;
+    bool looped = directory_has_address(wire->setup.directory, path->destination_gid);
+    struct route marked = *path;
     struct headers headers;
 
     if (!looped && wire->udp) {
@@ -83,34 +83,42 @@ void output_emit(struct wire *wire, const struct path *path, struct outgoing *pa
     }
 }
 
-void output_send(struct wire *wire, const struct path *path, struct outgoing *packets,
-                 unsigned count)
+void wire_flush(struct wire *wire)
 {
-    wire->sent += count;
-    if (wire->fault.active)
-        fault_send(wire, path, packets, count);
-    else
-        output_emit(wire, path, packets, count);
+    unsigned count = wire->burst.count;
+
+    wire->burst.count = 0;
+    wire->burst.size = 0;
+    if (count)
+        (wire->fault.active ? fault_send : output_emit)(wire, &wire->burst.route,
+                                                        wire->burst.packets, count);
 }
 
-void output_datagram(struct carrier *carrier, const struct datagram *datagram)
+static void add_packet(struct wire *wire, const struct roce_packet *packet)
 {
-    uint8_t bytes[ROCE_MAX_PACKET];
-    struct roce_packet packet = {
-        .service = ROCE_UD,
-        .operation = ROCE_SEND,
-        .flags = ROCE_ONLY | (datagram->has_immediate ? ROCE_IMMEDIATE : 0) |
-                 (datagram->solicited ? ROCE_SOLICITED : 0),
-        .qpn = datagram->destination_qpn,
-        .psn = datagram->psn,
-        .immediate = datagram->immediate,
-        .qkey = datagram->qkey,
-        .source_qpn = datagram->source_qpn,
-        .length = datagram->length,
-    };
-    struct outgoing outgoing = {.bytes = bytes, .size = roce_packet_build(&packet, bytes)};
+    if (wire->burst.count == ROCE_BURST_PACKETS)
+        wire_flush(wire);
+    uint8_t *bytes = wire->burst.bytes + wire->burst.size;
+    size_t size = roce_packet_build(packet, bytes);
 
-    if (datagram->length)
-        memcpy(packet.payload, datagram->payload, datagram->length);
-    output_send(container_of(carrier, struct wire, carrier), &datagram->path, &outgoing, 1);
+    wire->burst.packets[wire->burst.count++] = (struct outgoing){.bytes = bytes, .size = size};
+    wire->burst.size += size;
+}
+
+unsigned wire_send(struct wire *wire, const struct route *route, struct roce_packet *segment)
+{
+    unsigned count = roce_segment_packets(segment);
+
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a false difference only ends a burst
+    if (memcmp(route, &wire->burst.route, sizeof(*route)) != 0) {
+        wire_flush(wire);
+        memcpy(&wire->burst.route, route, sizeof(*route));
+    }
+    for (unsigned i = 1; i < count; i++) {
+        struct roce_packet packet = roce_segment_cut(segment, 1);
+
+        add_packet(wire, &packet);
+    }
+    add_packet(wire, segment);
+    return count;
 }

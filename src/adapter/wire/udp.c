@@ -133,7 +133,7 @@ int udp_create(struct wire *wire, const char *interface, struct udp **result)
     }
     *udp = (struct udp){.wire = wire, .interface = index, .segments = true, .inbox = inbox};
     list_init(&udp->sockets);
-    pinning_init(&udp->pinning, wire->setup.loop);
+
     *result = udp;
     return 0;
 }
@@ -144,7 +144,7 @@ void udp_destroy(struct udp *udp)
         return;
     list_for_each_safe (socket, &udp->sockets, struct udp_socket, link)
         close_socket(socket);
-    pinning_stop(&udp->pinning);
+
     free(udp->inbox);
     free(udp);
 }

@@ -3,7 +3,6 @@
 
 #include <netinet/in.h>
 
-#include "loop/pinning.h"
 #include "wire/state.h"
 
 struct udp_socket {
@@ -20,7 +19,6 @@ struct udp {
     bool segments;      /* the kernel will cut a long datagram into packets */
     struct list sockets;
     struct udp_inbox *inbox;
-    struct pinning pinning;
 };
 
 union udp_address {
@@ -41,7 +39,7 @@ struct udp_socket *udp_find(struct udp *udp, const uint8_t gid[16]);
 socklen_t udp_address(const struct udp *udp, const uint8_t gid[16], union udp_address *address);
 
 /* udp_send.c: seals and sends. What the kernel will not take is counted and dropped. */
-void udp_send(struct udp *udp, const struct path *path, struct outgoing *packets, unsigned count);
+void udp_send(struct udp *udp, const struct route *path, struct outgoing *packets, unsigned count);
 
 /* udp_receive.c: the buffers that all sockets share, to be given to free(). */
 struct udp_inbox *udp_inbox_create(void);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "wire/udp.h"
 
 enum {
@@ -48,9 +47,9 @@ struct udp_inbox *udp_inbox_create(void)
     return inbox;
 }
 
-static struct path read_addresses(const struct udp_socket *socket, const union udp_address *source)
+static struct route read_addresses(const struct udp_socket *socket, const union udp_address *source)
 {
-    struct path path = {.ipv6 = source->any.sa_family == AF_INET6};
+    struct route path = {.ipv6 = source->any.sa_family == AF_INET6};
 
     memcpy(path.destination_gid, socket->gid, sizeof(path.destination_gid));
     memcpy(path.destination_mac, socket->udp->wire->setup.mac, sizeof(path.destination_mac));
@@ -63,7 +62,7 @@ static struct path read_addresses(const struct udp_socket *socket, const union u
 }
 
 /* Fills in the marks of `path`. Returns the size of the packets in a joined datagram, or 0. */
-static size_t read_controls(struct udp_socket *socket, struct msghdr *message, struct path *path)
+static size_t read_controls(struct udp_socket *socket, struct msghdr *message, struct route *path)
 {
     int network = path->ipv6 ? SOL_IPV6 : SOL_IP;
     size_t segment = 0;
@@ -91,14 +90,13 @@ static size_t read_controls(struct udp_socket *socket, struct msghdr *message, s
 
 static void take_datagram(struct udp_socket *socket, struct mmsghdr *message)
 {
-    struct path path = read_addresses(socket, message->msg_hdr.msg_name);
+    struct route path = read_addresses(socket, message->msg_hdr.msg_name);
     size_t segment = read_controls(socket, &message->msg_hdr, &path);
     uint8_t *bytes = message->msg_hdr.msg_iov->iov_base;
     size_t left = message->msg_len;
     struct headers headers;
     uint16_t id = 0; /* a guess, which is right for what this adapter sends */
 
-    pinning_count(&socket->udp->pinning, left);
     headers_build(&headers, &path);
     do {
         size_t size = segment ? MIN(segment, left) : left;
@@ -117,7 +115,6 @@ void udp_readable(struct loop_watch *watch, uint32_t events UNUSED)
     struct wire *wire = socket->udp->wire;
     int count = recvmmsg(watch->fd, inbox->messages, inbox->wanted, 0, NULL);
 
-    wire->port.now = clock_now_ns();
     inbox->wanted = DATAGRAMS;
     for (int i = 0; i < count; i++) {
         if (inbox->messages[i].msg_len > 4 * ROCE_MAX_PACKET)
@@ -125,6 +122,5 @@ void udp_readable(struct loop_watch *watch, uint32_t events UNUSED)
         take_datagram(socket, &inbox->messages[i]);
         prepare(inbox, i);
     }
-    input_flush(wire);
-    wire_pump(wire);
+    wire->setup.delivered(wire->setup.fabric);
 }

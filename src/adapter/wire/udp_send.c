@@ -28,7 +28,7 @@ static void add_control(struct msghdr *message, int level, int type, const void 
     message->msg_controllen += CMSG_SPACE(size);
 }
 
-static void add_marks(struct msghdr *message, const struct path *path)
+static void add_marks(struct msghdr *message, const struct route *path)
 {
     int level = path->ipv6 ? SOL_IPV6 : SOL_IP;
     int class = path->traffic_class;
@@ -83,10 +83,10 @@ static void submit(struct udp *udp, int fd, struct batch *batch)
     }
 }
 
-void udp_send(struct udp *udp, const struct path *path, struct outgoing *packets, unsigned count)
+void udp_send(struct udp *udp, const struct route *path, struct outgoing *packets, unsigned count)
 {
     struct udp_socket *socket = udp_find(udp, path->source_gid);
-    struct path actual = *path;
+    struct route actual = *path;
     union udp_address peer;
     socklen_t peer_size = udp_address(udp, path->destination_gid, &peer);
     struct headers headers;
@@ -109,7 +109,6 @@ void udp_send(struct udp *udp, const struct path *path, struct outgoing *packets
         for (unsigned id = 0; id < run; id++) {
             headers_fit(&headers, packets[at + id].size, id);
             output_seal(udp->wire, &headers, &packets[at + id]);
-            pinning_count(&udp->pinning, packets[at + id].size);
         }
         *message = (struct msghdr){
             .msg_name = &peer,

@@ -4,15 +4,24 @@
 #include <jansson.h>
 #include <sys/uio.h>
 
+#include "engine/link/route.h"
+#include "engine/link/status.h"
+#include "engine/transport/packet.h"
 #include "loop/loop.h"
 
-struct rdma;
 struct wire;
 
 /* With neither an interface nor `send_frame`, packets reach only the adapter itself. */
 struct wire_setup {
     struct loop *loop;
-    struct rdma *rdma;
+    const struct directory *directory;
+    struct port_counters *counters;
+    /* Takes a packet that is intact, and may copy its payload until it returns. */
+    void (*deliver)(void *fabric, const struct route *route, const struct roce_packet *packet);
+    void (*delivered)(void *fabric); /* after each batch of those */
+    /* A capture or a fault needs to see the device's own traffic as packets, or no longer does. */
+    void (*intercept)(void *fabric, bool on);
+    void *fabric;
     /* Binds UDP port 4791 on this interface, at each address that the driver adds. */
     const char *interface;
     /* Or sends whole Ethernet frames, from `mac`. A frame that cannot be sent is dropped. */
@@ -21,11 +30,18 @@ struct wire_setup {
     uint8_t mac[6];
 };
 
-/* Makes the wire and gives it to the RDMA device. Returns 0 or a negative errno. */
+/* Returns 0 or a negative errno. */
 int wire_create(const struct wire_setup *setup, struct wire **result);
 
-/* Call it after rdma_destroy(). */
 void wire_destroy(struct wire *wire);
+
+/* Returns 0 or a negative errno, which refuses the address. */
+int wire_add_address(struct wire *wire, const uint8_t gid[16]);
+void wire_remove_address(struct wire *wire, const uint8_t gid[16]);
+
+/* Cuts a segment into packets, which go by wire_flush() at the latest. Returns how many. */
+unsigned wire_send(struct wire *wire, const struct route *route, struct roce_packet *segment);
+void wire_flush(struct wire *wire);
 
 /*
  * Offers a frame that arrived. Returns true if it is RoCEv2 for one of the device's addresses, and

@@ -151,6 +151,3 @@ void context_finish_closing(struct bus_context *context);
 
 /* Frees a mapping, but neither its bus addresses nor its part of the arena. */
 void mapping_free(struct mapping *mapping);
-
-/* A sealed, sparse memfd, or a negative errno. */
-int bus_make_memfd(const char *name, uint64_t size);

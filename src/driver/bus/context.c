@@ -1,39 +1,25 @@
 /* Contexts: each owner's arena, and what the function is told about the owner. */
 #include <errno.h>
-#include <fcntl.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/sealed_file.h"
 #include "bus/backend.h"
 
 /* Address space for the daemon's own queues and message buffers. */
 #define DAEMON_ARENA_SIZE (1ULL << 30)
 
-int bus_make_memfd(const char *name, uint64_t size)
-{
-    int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-
-    if (fd < 0)
-        return bus_fail_errno("cannot make shared memory for %s", name);
-    /* The seals keep a client from making our accesses, or the adapter's, raise SIGBUS. */
-    if (ftruncate(fd, (off_t)size) ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)) {
-        int error = bus_fail_errno("cannot make %" PRIu64 " bytes of memory for %s", size, name);
-
-        close(fd);
-        return error;
-    }
-    return fd;
-}
-
 static int make_arena(struct bus_context *context, uint64_t size)
 {
-    int fd = bus_make_memfd("rnic-arena", size);
+    int fd = sealed_file_create("rnic-arena", size, NULL);
 
     if (fd < 0)
-        return fd;
+        return bus_fail(fd, "cannot make %" PRIu64 " bytes of memory for queues: %s", size,
+                        strerror(-fd));
     context->grant.arena_fd = fd;
     context->grant.arena_size = size;
 
@@ -60,10 +46,9 @@ void context_free(struct bus_context *context)
     if (grant->arena_fd >= 0)
         close(grant->arena_fd);
     /* Kernel VFIO's descriptors serve every context, and are the back end's. */
-    if (grant->access == BUS_ACCESS_SLOTS && grant->doorbell_fd >= 0)
+    if (grant->access == BUS_ACCESS_ENGINE && grant->doorbell_fd >= 0)
         close(grant->doorbell_fd);
-    if (grant->wake_fd >= 0)
-        close(grant->wake_fd);
+
     ranges_clear(&context->arena_offsets);
     list_remove(&context->link);
     free(context);
@@ -90,7 +75,7 @@ static int open_context(struct bus *bus, const struct bus_client *client, bus_do
         .bus = bus,
         .call = {.bus = bus, .deliver = deliver_opening, .done = done, .arg = arg},
         .is_daemon = result == &bus->daemon,
-        .grant = {.arena_fd = -1, .doorbell_fd = -1, .wake_fd = -1, .iommu_fd = -1},
+        .grant = {.arena_fd = -1, .doorbell_fd = -1, .iommu_fd = -1},
         .doorbell_page = client->doorbell_page,
     };
     list_init(&context->mappings);
@@ -115,7 +100,7 @@ int bus_context_open(struct bus *bus, const struct bus_client *client, bus_done_
 
 int context_open_daemon(struct bus *bus, bus_done_fn *done, void *arg)
 {
-    struct bus_client self = {.memory_fd = -1, .arena_size = DAEMON_ARENA_SIZE};
+    struct bus_client self = {.arena_size = DAEMON_ARENA_SIZE};
 
     return open_context(bus, &self, done, arg, &bus->daemon);
 }

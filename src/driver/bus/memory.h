@@ -11,7 +11,7 @@ struct bus_context *bus_daemon_context(struct bus *bus);
 
 struct bus_client {
     pid_t pid;
-    int memory_fd;            /* its /proc/self/mem, or -1 to reach it by pid; the caller's own */
+    uid_t user;
     uint32_t doorbell_page;   /* the index that the PF gave */
     uint64_t doorbell_offset; /* of that page in BAR0 */
     uint64_t arena_size;      /* address space only: a page costs nothing until it is used */
@@ -31,7 +31,7 @@ void bus_context_close(struct bus_context *context, bus_done_fn *done, void *arg
 void bus_context_keep_arena(struct bus_context *context);
 
 enum bus_access {
-    BUS_ACCESS_SLOTS,   /* doorbell slots in shared memory; the adapter reaches memory itself */
+    BUS_ACCESS_ENGINE,  /* the client hosts the engines of its own queues */
     BUS_ACCESS_TYPE1,   /* a page of the BAR; the client maps through the container */
     BUS_ACCESS_IOMMUFD, /* a page of the BAR; the client maps through iommufd */
 };
@@ -41,13 +41,12 @@ struct bus_grant {
     enum bus_access access;
     int arena_fd; /* sealed; map all of it, shared */
     uint64_t arena_size;
-    int doorbell_fd; /* the slots' memfd, or the VFIO device */
+    int doorbell_fd; /* the VFIO device, or for ENGINE the socket to the firmware */
     uint64_t doorbell_offset;
     uint64_t doorbell_size;
-    int wake_fd;       /* SLOTS: the eventfd that wakes the adapter */
-    pid_t adapter_pid; /* SLOTS, reached by pid: whom to allow with PR_SET_PTRACER; else 0 */
-    int iommu_fd;      /* TYPE1, IOMMUFD */
-    uint32_t ioas;     /* IOMMUFD */
+
+    int iommu_fd;  /* TYPE1, IOMMUFD */
+    uint32_t ioas; /* IOMMUFD */
 };
 
 const struct bus_grant *bus_context_grant(const struct bus_context *context);

@@ -52,9 +52,9 @@ static bool find_neighbour(const struct net *net, const struct net_route *route,
 
 /*
  * Asking for a neighbour through netlink takes CAP_NET_ADMIN. An empty datagram to the next hop's
- * discard port takes nothing, and makes the kernel ask.
+ * discard port takes nothing, and makes the kernel ask. Returns -EINPROGRESS, or why it cannot.
  */
-static void probe(const struct net_route *route)
+static int probe(const struct net_route *route)
 {
     int family = net_address_family(&route->next_hop);
     int fd = socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -72,7 +72,7 @@ static void probe(const struct net_route *route)
     };
 
     if (fd < 0)
-        return;
+        return -errno;
     if (family == AF_INET) {
         setsockopt(fd, IPPROTO_IP, IP_UNICAST_IF, &ifindex, sizeof(ifindex));
         sendto(fd, "", 0, 0, (struct sockaddr *)&ipv4, sizeof(ipv4));
@@ -81,6 +81,7 @@ static void probe(const struct net_route *route)
         sendto(fd, "", 0, 0, (struct sockaddr *)&ipv6, sizeof(ipv6));
     }
     close(fd);
+    return -EINPROGRESS;
 }
 
 /* The kernel takes any address for a neighbour once told the interface, so ask without it first. */
@@ -152,10 +153,11 @@ static int on_timer(sd_event_source *timer UNUSED, uint64_t due UNUSED, void *da
     int error = find_next_hop(resolution, &hop);
     uint64_t now_us = clock_now_ns() / NS_PER_US;
 
-    if (error == -EINPROGRESS && now_us < resolution->deadline_us) {
+    if (error == -EINPROGRESS && now_us < resolution->deadline_us &&
+        (error = probe(&resolution->route)) == -EINPROGRESS) {
         if (list_is_empty(&resolution->link))
             list_append(&resolution->port->net->resolutions, &resolution->link);
-        probe(&resolution->route);
+
         run_at(resolution, MIN(now_us + PROBE_INTERVAL_US, resolution->deadline_us));
         return 0;
     }

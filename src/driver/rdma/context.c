@@ -87,13 +87,13 @@ static void free_doorbell(struct context *context)
     context->has_doorbell = false;
 }
 
-static int join_bus(struct context *context, int memory_fd, struct refusal *why)
+static int join_bus(struct context *context, struct refusal *why)
 {
     struct gdma *gdma = &context->device->gdma;
     struct bus_outcome outcome = {.why = why};
     struct bus_client client = {
         .pid = context->owner.pid,
-        .memory_fd = memory_fd,
+        .user = context->owner.uid,
         .doorbell_page = context->doorbell_page,
         .doorbell_offset = gdma_doorbell_offset(gdma, context->doorbell_page),
         .arena_size = ARENA_BYTES,
@@ -122,7 +122,7 @@ static int open_events(struct context *context, struct refusal *why)
                   : fd;
 }
 
-int context_open(struct context *context, struct device *device, int memory_fd, struct refusal *why)
+int context_open(struct context *context, struct device *device, struct refusal *why)
 {
     int result = device_hold(device, why);
 
@@ -140,7 +140,7 @@ int context_open(struct context *context, struct device *device, int memory_fd, 
     if (!result)
         result = allocate_doorbell(context, why);
     if (!result)
-        result = join_bus(context, memory_fd, why);
+        result = join_bus(context, why);
     if (!result)
         result = open_events(context, why);
     if (result < 0)

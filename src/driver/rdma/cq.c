@@ -101,21 +101,11 @@ int cq_create(struct context *context, const struct cq_spec *spec, struct cq **o
     return object_finish(&cq->object, error);
 }
 
-static struct ext_cq_trailer *trailer_of(const struct ring_memory *memory, const struct ring *ring)
+/* The program neither polls nor arms meanwhile. */
+static int move_entries(struct cq *cq, uint64_t region, struct refusal *why)
 {
-    return (struct ext_cq_trailer *)(ring_memory_host(memory) + ring->bytes);
-}
-
-/* The program neither polls nor arms meanwhile, and the command orders these stores. */
-static int move_entries(struct cq *cq, struct ext_cq_trailer *to, uint64_t region,
-                        struct refusal *why)
-{
-    struct ext_cq_trailer *from = trailer_of(&cq->memory, &cq->ring);
     struct ext_resize_cq_request request = {.cq = cq->adapter_handle, .region = region};
 
-    to->arms = from->arms;
-    to->solicited_arms = from->solicited_arms;
-    to->events = from->events;
     return GDMA_SEND(object_gdma(&cq->object), EXT_RESIZE_CQ, &request, why);
 }
 
@@ -133,7 +123,7 @@ int cq_resize(struct cq *cq, uint32_t cqe, uint32_t bytes, struct refusal *why)
         error =
             ring_create(context, bytes, sizeof(struct ext_cq_trailer), &spare, &ring, &region, why);
     if (!error)
-        error = move_entries(cq, trailer_of(&spare, &ring), region, why);
+        error = move_entries(cq, region, why);
     if (error == -EINVAL && region)
         refusal_set(why, "cqe is %u, and the CQ holds more entries than that", cqe);
     if (error) {

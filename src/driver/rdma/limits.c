@@ -1,7 +1,6 @@
 /* Lowers each capability to what a user who holds nothing else can have of that one thing. */
 #include "rdma/limits.h"
 
-#include "extension/doorbell_slots.h"
 #include "mana/queue.h"
 #include "mana/registers.h"
 #include "mana/wqe.h"
@@ -41,16 +40,16 @@ void limits_offer(struct context *context)
     struct device_capabilities *limits = &context->limits;
     const struct bus_grant *grant = bus_context_grant(context->bus);
     bool maps = bus_info(context->device->gdma.bus)->client_maps;
-    uint64_t slots = grant->access == BUS_ACCESS_SLOTS ? EXT_SLOTS_PER_KIND : UINT64_MAX;
+
     uint64_t bytes = MIN(usage_limit(USAGE_QUEUE_BYTES), grant->arena_size);
     uint64_t queues = bytes / SMALL_QUEUE_BYTES;
 
     *limits = context->device->capabilities;
     bound_count(&limits->max_pd, 0, UINT64_MAX);
-    bound_count(&limits->max_cq, 0, MIN(queues, slots));
-    bound_count(&limits->max_srq, 1, MIN(queues, slots));
-    /* MANA's queue pairs have two receive queues. */
-    bound_count(&limits->max_qp, 2, MIN(queues, limits->extended ? slots : slots / 2));
+    bound_count(&limits->max_cq, 0, queues);
+    bound_count(&limits->max_srq, 1, queues);
+
+    bound_count(&limits->max_qp, 2, queues);
     bound_count(&limits->max_mw, 1, UINT64_MAX);
     /* Where the client maps its memory, the mapping is an object until the region takes it. */
     bound_count(&limits->max_mr, 1 + maps, usage_limit(USAGE_REGISTERED_BYTES));

@@ -1,4 +1,5 @@
 /* Memory regions: a range is reserved, mapped, paged to the PF and then given keys. */
+#include "contract/access.h"
 #include "extension/commands.h"
 #include "gdma/command.h"
 #include "gdma/region.h"
@@ -12,16 +13,6 @@
 #define KNOWN_ACCESS                                                                               \
     (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |                   \
      IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB)
-
-static uint32_t mana_access(uint32_t access)
-{
-    return MANA_ACCESS_LOCAL_READ |
-           (access & IBV_ACCESS_LOCAL_WRITE ? MANA_ACCESS_LOCAL_WRITE : 0) |
-           (access & IBV_ACCESS_REMOTE_READ ? MANA_ACCESS_REMOTE_READ : 0) |
-           (access & IBV_ACCESS_REMOTE_WRITE ? MANA_ACCESS_REMOTE_WRITE : 0) |
-           (access & IBV_ACCESS_REMOTE_ATOMIC ? MANA_ACCESS_REMOTE_ATOMIC : 0) |
-           (access & IBV_ACCESS_MW_BIND ? MANA_ACCESS_BIND : 0);
-}
 
 static bool is_congruent(const struct mr_spec *spec)
 {
@@ -157,12 +148,12 @@ static int create_key(struct gdma *gdma, const struct mr_spec *spec, uint64_t re
     if (spec->access & IBV_ACCESS_ZERO_BASED) {
         request.kind = MANA_MR_ZERO_BASED;
         request.zero_based.region = region;
-        request.zero_based.access = mana_access(spec->access);
+        request.zero_based.access = contract_region_access(spec->access);
     } else {
         request.kind = MANA_MR_VIRTUAL;
         request.virt.region = region;
         request.virt.address = mr->iova = spec->iova;
-        request.virt.access = mana_access(spec->access);
+        request.virt.access = contract_region_access(spec->access);
     }
     int error = GDMA_CALL(gdma, MANA_CMD_CREATE_MR, &request, &response, why);
 

@@ -9,6 +9,7 @@
 #include "rdma/context.h"
 
 #include <infiniband/verbs.h>
+#include <netinet/in.h>
 
 /* A ring in a context's arena. */
 struct ring {
@@ -103,6 +104,7 @@ struct qp {
      * PSNs are the first ones.
      */
     struct ibv_qp_attr attributes;
+    struct in6_addr source; /* what `sgid_index` stood for when it was set */
     bool failure_counted;
 };
 

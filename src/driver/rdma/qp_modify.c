@@ -197,15 +197,18 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attributes, uint32_t mask
         error = find_path(device, &change, why);
     if (error)
         return error;
-    /* Faults from before a reset are told with the attributes that they had. */
-    if (change.after.qp_state == IBV_QPS_RESET)
-        faults_collect(device);
+
     error = send_change(qp, &change, why);
     if (error) {
         if (error == -EINVAL)
             check_fresh_state(qp, &change, error, why);
         return error;
     }
+    /* Faults from before a reset are told with the attributes that they had. */
+    if (change.after.qp_state == IBV_QPS_RESET)
+        faults_collect(device);
+    if (mask & IBV_QP_AV)
+        qp->source = change.path.source;
     if (!(mask & IBV_QP_STATE))
         change.after.qp_state = qp->attributes.qp_state;
     qp->attributes = change.after;

@@ -21,11 +21,10 @@ struct context *context_new(const struct client_identity *owner);
 void context_put(struct context *context);
 
 /*
- * Opens a running device. `memory_fd` is the client's /proc/self/mem, or -1. Returns the client's
+ * Opens a running device.  Returns the client's
  * end of the event socket, which the caller closes.
  */
-int context_open(struct context *context, struct device *device, int memory_fd,
-                 struct refusal *why);
+int context_open(struct context *context, struct device *device, struct refusal *why);
 
 /* Releases every object, then the device. A context with no device is left alone. */
 void context_close(struct context *context);

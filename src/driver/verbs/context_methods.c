@@ -8,14 +8,10 @@
 #include "rdma/limits.h"
 #include "rdma/path.h"
 #include "service/json.h"
-#include "service/service.h"
 
 #include <arpa/inet.h>
-#include <linux/magic.h>
+
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-#include <unistd.h>
 
 /* MANA reports none of these: they are what Linux's driver says. */
 #define ACK_DELAY_CODE 16
@@ -33,18 +29,6 @@ static int check_version(struct request *request)
             "the provider speaks version %u and the daemon %d: use the two from one build", version,
             CONTRACT_VERSION);
     return error;
-}
-
-/* A pid is enough only within one trust domain, and for an adapter that the daemon started. */
-static const char *memory_kind(const struct device *device, const struct client *client)
-{
-    const struct bus_info *bus = bus_info(device->gdma.bus);
-
-    if (bus->client_maps)
-        return strcmp(bus->name, "type1") != 0 ? "iommufd" : "type1";
-    return service_is_private() && device->spec.type == BUS_SOFT && client_identity(client)->pid
-               ? "pid"
-               : "descriptor";
 }
 
 /* VFIO cannot keep a function's clients apart, so they have to be trusted. */
@@ -67,10 +51,9 @@ int serve_context_devices(struct request *request)
         if (device->state != DEVICE_RUNNING || !is_admitted(device, client) ||
             !device_is_visible(device, client_identity(client)->netns))
             continue;
-        json_t *row =
-            json_pack("{ss sI so ss sb}", "name", device->name, "index", (json_int_t)device->index,
-                      "node_guid", json_hex(device->node_guid), "memory",
-                      memory_kind(device, client), "extended", device->capabilities.extended);
+        json_t *row = json_pack("{ss sI so sb}", "name", device->name, "index",
+                                (json_int_t)device->index, "node_guid", json_hex(device->node_guid),
+                                "extended", device->capabilities.extended);
 
         if (json_array_append_new(list, row)) {
             json_decref(list);
@@ -125,59 +108,43 @@ static json_t *attributes_json(const struct context *context)
     return attributes;
 }
 
-static json_t *grant_json(struct request *request, const char *kind)
+static json_t *grant_json(struct request *request)
 {
     const struct device *device = request->context->device;
     const struct bus_grant *grant = bus_context_grant(request->context->bus);
-    bool slots = grant->access == BUS_ACCESS_SLOTS;
-    const int fds[] = {grant->arena_fd, request->fd_to_close, grant->doorbell_fd,
-                       slots ? grant->wake_fd : grant->iommu_fd};
+    const int fds[] = {grant->arena_fd, request->fd_to_close, grant->doorbell_fd, grant->iommu_fd};
+    bool hosts = grant->access == BUS_ACCESS_ENGINE;
+    json_t *answer =
+        json_pack("{sb sI so}", "extended", device->capabilities.extended, "arena_bytes",
+                  (json_int_t)grant->arena_size, "attributes", attributes_json(request->context));
 
     memcpy(request->fds, fds, sizeof(fds));
-    request->fd_count = ARRAY_SIZE(fds);
+    request->fd_count = ARRAY_SIZE(fds) - hosts;
     // clang-format off
-    return json_pack("{sb sI s{ss sI sI} s{ss si sI} so s[ssss]}",
-                     "extended", device->capabilities.extended,
-                     "arena_bytes", (json_int_t)grant->arena_size,
-                     "doorbell", "kind", slots ? "slots" : "page",
-                                 "offset", (json_int_t)grant->doorbell_offset,
-                                 "bytes", (json_int_t)grant->doorbell_size,
-                     "memory", "kind", kind,
-                               "tracer", grant->adapter_pid,
-                               "ioas", (json_int_t)grant->ioas,
-                     "attributes", attributes_json(request->context),
-                     "descriptors", "arena", "events", "doorbell", slots ? "wake" : "iommu");
+    json_t *access = hosts ? json_pack("{s[sss]}", "descriptors", "arena", "events", "firmware")
+        : json_pack("{s{sI sI} s{ss sI} s[ssss]}",
+                    "doorbell", "offset", (json_int_t)grant->doorbell_offset,
+                                "bytes", (json_int_t)grant->doorbell_size,
+                    "memory", "kind", grant->access == BUS_ACCESS_TYPE1 ? "type1" : "iommufd",
+                              "ioas", (json_int_t)grant->ioas,
+                    "descriptors", "arena", "events", "doorbell", "iommu");
     // clang-format on
-}
 
-/* A read of a pipe or a socket would hold the adapter's copies up. */
-static bool is_process_file(int fd)
-{
-    struct statfs system;
-    struct stat status;
-
-    return !fstatfs(fd, &system) && system.f_type == PROC_SUPER_MAGIC && !fstat(fd, &status) &&
-           S_ISREG(status.st_mode);
+    if (json_object_update_new(answer, access) == 0)
+        return answer;
+    json_decref(answer);
+    return NULL;
 }
 
 static int open_device(struct request *request, struct device *device)
 {
-    const char *kind = memory_kind(device, call_client(request->call));
-    bool by_descriptor = !strcmp(kind, "descriptor");
-    int memory_fd = by_descriptor ? call_take_fd(request->call, 0) : -1;
-    int events =
-        by_descriptor && !is_process_file(memory_fd)
-            ? refuse(&request->why, -EINVAL,
-                     "%s needs the descriptor 'memory', the client's /proc/self/mem", device->name)
-            : context_open(request->context, device, memory_fd, &request->why);
+    int events = context_open(request->context, device, &request->why);
 
-    if (memory_fd >= 0)
-        close(memory_fd);
     if (events < 0)
         return events;
     request->fd_to_close = events;
     limits_offer(request->context);
-    return request_answer(request, grant_json(request, kind));
+    return request_answer(request, grant_json(request));
 }
 
 static int find_device(struct request *request, const char *name, struct device **out)

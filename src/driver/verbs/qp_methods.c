@@ -118,8 +118,12 @@ int serve_qp_modify(struct request *request)
     request->qp = qp->number;
     error = qp_modify(qp, &attributes, mask, client_is_admin(call_client(request->call)),
                       &request->why);
-    return error ? refuse(&request->why, error, "queue pair %u: %s", qp->number, request->why.text)
-                 : 0;
+    if (error)
+        return refuse(&request->why, error, "queue pair %u: %s", qp->number, request->why.text);
+    char source[INET6_ADDRSTRLEN];
+
+    inet_ntop(AF_INET6, &qp->source, source, sizeof(source));
+    return mask & IBV_QP_AV ? request_answer(request, json_pack("{ss}", "sgid", source)) : 0;
 }
 
 int serve_qp_query(struct request *request)

@@ -218,11 +218,13 @@ static int wr_complete(struct ibv_qp_ex *base)
     int error = builder->error;
     bool posts = !error && builder->cursor.count != qp->send.cursor.count;
 
-    if (posts)
+    if (posts) {
         qp->send.cursor = builder->cursor;
-    else
+        builder->format->publish(qp);
+    } else {
         restore_keys(qp);
-    finish_posting(&qp->send, qp->base.context, posts && builder->format->publish(qp));
+    }
+    lock_release(&qp->send.lock);
     return error;
 }
 

@@ -49,13 +49,6 @@ ALWAYS_INLINE bool announce(struct work_queue *queue, uint32_t count)
     return false;
 }
 
-ALWAYS_INLINE void finish_posting(struct work_queue *queue, struct ibv_context *context, bool wake)
-{
-    lock_release(&queue->lock);
-    if (wake)
-        doorbells_wake(&context_of(context)->doorbells);
-}
-
 ALWAYS_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad,
                              struct send_format format)
 {
@@ -70,7 +63,9 @@ ALWAYS_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_s
         if (likely(!error))
             wr = wr->next;
     }
-    finish_posting(queue, qp->base.context, likely(wr != first) && format.publish(qp));
+    if (likely(wr != first))
+        format.publish(qp);
+    lock_release(&queue->lock);
     if (unlikely(error) && bad)
         *bad = wr;
     return error;
@@ -93,7 +88,8 @@ ALWAYS_INLINE int post_one_send(struct qp *qp, struct ibv_send_wr *wr, struct ib
         lock_release(&queue->lock);
         return post_any(qp, wr, bad);
     }
-    finish_posting(queue, qp->base.context, one.publish(qp));
+    one.publish(qp);
+    lock_release(&queue->lock);
     return 0;
 }
 
@@ -101,18 +97,15 @@ ALWAYS_INLINE int post_one_send(struct qp *qp, struct ibv_send_wr *wr, struct ib
 typedef uint32_t receive_encoder(struct work_queue *queue, const struct ibv_recv_wr *wr,
                                  uint32_t sges);
 
-ALWAYS_INLINE bool publish_receives(struct work_queue *queue, uint32_t position, uint32_t added)
+ALWAYS_INLINE void publish_receives(struct work_queue *queue, uint32_t position, uint32_t added)
 {
-    return announce(queue, queue->cursor.count) &&
-           doorbell_ring(&queue->doorbell,
-                         mana_doorbell_wq(queue->id, position) |
-                             MANA_PUT(MANA_DOORBELL_WQE_COUNT, added),
-                         false);
+    if (announce(queue, queue->cursor.count))
+        doorbell_ring(&queue->doorbell, mana_doorbell_wq(queue->id, position) |
+                                            MANA_PUT(MANA_DOORBELL_WQE_COUNT, added));
 }
 
-ALWAYS_INLINE int post_receives(struct work_queue *queue, struct ibv_context *context,
-                                struct ibv_recv_wr *wr, struct ibv_recv_wr **bad,
-                                receive_encoder *encode)
+ALWAYS_INLINE int post_receives(struct work_queue *queue, struct ibv_recv_wr *wr,
+                                struct ibv_recv_wr **bad, receive_encoder *encode)
 {
     uint32_t position = 0;
     uint32_t added = 0;
@@ -131,7 +124,9 @@ ALWAYS_INLINE int post_receives(struct work_queue *queue, struct ibv_context *co
         }
         position = encode(queue, wr, (uint32_t)wr->num_sge);
     }
-    finish_posting(queue, context, likely(added) && publish_receives(queue, position, added));
+    if (likely(added))
+        publish_receives(queue, position, added);
+    lock_release(&queue->lock);
     if (unlikely(error) && bad)
         *bad = wr;
     return error;
@@ -155,6 +150,7 @@ ALWAYS_INLINE int post_one_receive(struct qp *qp, struct ibv_recv_wr *wr, struct
     uint32_t position = encode(queue, wr, 1);
 
     queue->cursor.count++;
-    finish_posting(queue, qp->base.context, publish_receives(queue, position, 1));
+    publish_receives(queue, position, 1);
+    lock_release(&queue->lock);
     return 0;
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "extension/cqe.h"
+#include "host/progress.h"
 #include "verbs/async.h"
 #include "verbs/srq.h"
 #include "verbs/watch.h"
@@ -19,15 +20,21 @@ int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take
 }
 
 /*
- * A yield can last milliseconds, so the poll looks again. Told that the queue is empty, libfabric
- * acts on a disconnect by destroying the queue pair, and would lose what had completed meanwhile.
+ * The engine may yield, for milliseconds, so the poll looks again. Told that the queue is empty,
+ * libfabric acts on a disconnect by destroying the queue pair, and would lose what had completed.
  */
-int poll_make_way(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take, uint8_t polls)
+int poll_engine(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)
 {
-    if (!doorbells_make_way(&context_of(cq->base.context)->doorbells, polls == 0))
+    if (!progress_poll(cq->doorbell.target, cq->doorbell.queue))
         return 0;
     lock_take(&cq->lock);
     return take(cq, room, wc);
+}
+
+void poll_note_armed(struct cq *cq)
+{
+    if (cq->hosted && cq->base.channel)
+        progress_arm(cq->doorbell.target, cq->hosted);
 }
 
 int poll_reject(struct cq *cq, const void *entry, const char *why)

@@ -36,7 +36,10 @@ typedef int entry_taker(struct cq *cq, int room, struct ibv_wc *wc);
 
 /* The rarer ends of poll_with(). */
 int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take);
-int poll_make_way(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take, uint8_t polls);
+int poll_engine(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take);
+
+/* The program may sleep now. The CQ is not locked. */
+void poll_note_armed(struct cq *cq);
 
 /* Every call here is a tail call, so that a poll that finds nothing saves no registers. */
 static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)
@@ -46,10 +49,9 @@ static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_ta
     if (entry_state(&cq->ring, cq->ring.next, sizeof(struct mana_cqe)) != ENTRY_EMPTY ||
         unlikely(flush_is_due(cq)))
         return take(cq, room, wc);
-    uint8_t polls = ++cq->empty_polls;
 
     lock_release(&cq->lock);
-    return unlikely(polls % 32 == 0) ? poll_make_way(cq, room, wc, take, polls) : 0;
+    return cq->hosted ? poll_engine(cq, room, wc, take) : 0;
 }
 
 static inline void complete_request(struct ibv_wc *wc, const struct qp *qp,

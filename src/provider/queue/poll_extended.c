@@ -129,5 +129,6 @@ int extended_arm(struct ibv_cq *base, int solicited_only)
     /* Pairs with the adapter's fence between writing an entry and reading the counts. */
     atomic_thread_fence(memory_order_seq_cst);
     lock_release(&cq->lock);
+    poll_note_armed(cq);
     return 0;
 }

@@ -23,7 +23,6 @@ struct batch {
     struct cq *cq;
     struct ibv_wc *next, *end;
     const char *why; /* the entry cannot be */
-    bool wake;
 };
 
 /* Each decoder returns true when it has finished with the entry. */
@@ -61,14 +60,13 @@ static inline bool retire_sends(struct batch *batch, struct qp *qp, uint32_t psn
     return finished;
 }
 
-static inline bool ring_psn(const struct qp *qp, uint32_t psn, bool urgent)
+static inline void ring_psn(const struct qp *qp, uint32_t psn)
 {
-    return doorbell_ring(&qp->psn_doorbell, mana_doorbell_psn(qp->read.id, psn & MANA_PSN_MASK),
-                         urgent);
+    doorbell_ring(&qp->psn_doorbell, mana_doorbell_psn(qp->read.id, psn & MANA_PSN_MASK));
 }
 
 /* Asks for a report at the next signalled request, or the newest, or else the next one posted. */
-static inline bool ask_for_report(struct qp *qp, uint32_t posted)
+static inline void ask_for_report(struct qp *qp, uint32_t posted)
 {
     const struct work_queue *queue = &qp->send;
     uint32_t at = work_queue_oldest(queue);
@@ -76,13 +74,10 @@ static inline bool ask_for_report(struct qp *qp, uint32_t posted)
     if (at != posted) {
         while (at + 1 != posted && !request_at(queue, at)->signaled)
             at++;
-        return ring_psn(qp, request_at(queue, at)->last_psn, true);
+        ring_psn(qp, request_at(queue, at)->last_psn);
+    } else {
+        ring_psn(qp, atomic_load_explicit(&qp->oldest_psn, memory_order_relaxed));
     }
-    uint32_t psn = atomic_load_explicit(&qp->oldest_psn, memory_order_relaxed);
-
-    /* That post will wake the adapter, unless it was made just now, ahead of this doorbell. */
-    return ring_psn(qp, psn, false) ||
-           (atomic_load(&queue->posted) != posted && ring_psn(qp, psn, true));
 }
 
 void native_start_sending(struct qp *qp, uint32_t psn)
@@ -90,8 +85,7 @@ void native_start_sending(struct qp *qp, uint32_t psn)
     qp->send.cursor.psn = psn;
     qp->send.cursor.sequence = 1;
     atomic_store_explicit(&qp->oldest_psn, psn, memory_order_relaxed);
-    if (ring_psn(qp, psn, false))
-        doorbells_wake(&context_of(qp->base.context)->doorbells);
+    ring_psn(qp, psn);
 }
 
 static inline bool decode_report(struct batch *batch, struct qp *qp, const union mana_rdma_cqe *cqe)
@@ -111,7 +105,7 @@ static inline bool decode_report(struct batch *batch, struct qp *qp, const union
         reject(batch, "no send has this PSN");
     else if (!retire_sends(batch, qp, psn, posted))
         return false;
-    batch->wake |= ask_for_report(qp, posted);
+    ask_for_report(qp, posted);
     return !batch->why;
 }
 
@@ -195,11 +189,11 @@ static inline bool decode(struct batch *batch, const struct mana_cqe *entry)
 }
 
 /* The device ignores an index that it has just seen, so each doorbell carries a later one. */
-static bool ring_cq(struct cq *cq, uint32_t index, bool arm)
+static void ring_cq(struct cq *cq, uint32_t index, bool arm)
 {
     cq->rung = (int32_t)(index - cq->rung) > 0 ? index : cq->rung + 1;
-    return doorbell_ring(&cq->doorbell,
-                         mana_doorbell_consumer(cq->ring.id, cq->rung, cq->ring.entries, arm), arm);
+    doorbell_ring(&cq->doorbell,
+                  mana_doorbell_consumer(cq->ring.id, cq->rung, cq->ring.entries, arm));
 }
 
 __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struct ibv_wc *wc)
@@ -221,10 +215,9 @@ __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struc
         count = poll_overflowed(cq, room, wc);
     /* One short, so that arming next can name the true index. */
     if (unlikely((int32_t)(ring->next - cq->rung) >= (int32_t)(KEEP_ALIVE_LAPS * ring->entries)))
-        batch.wake |= ring_cq(cq, ring->next - 1, false);
+        ring_cq(cq, ring->next - 1, false);
     lock_release(&cq->lock);
-    if (batch.wake)
-        doorbells_wake(&context_of(cq->base.context)->doorbells);
+
     return count;
 }
 
@@ -246,10 +239,11 @@ int native_arm(struct ibv_cq *base, int solicited_only)
     /* Ringing again would name an index that the device has not reached, and lose its event. */
     bool still_armed = (int32_t)(cq->rung - cq->ring.next) >= 0 &&
                        entry_state(&cq->ring, cq->rung, CQE) == ENTRY_EMPTY;
-    bool wake = !still_armed && ring_cq(cq, cq->ring.next, true);
+
+    if (!still_armed)
+        ring_cq(cq, cq->ring.next, true);
 
     lock_release(&cq->lock);
-    if (wake)
-        doorbells_wake(&context_of(base->context)->doorbells);
+    poll_note_armed(cq);
     return 0;
 }

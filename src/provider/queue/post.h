@@ -48,8 +48,8 @@ uint32_t extended_send_data_offset(enum ibv_qp_type type);
 struct send_format {
     /* Writes one request and moves the cursor, or returns a positive errno and does neither. */
     int (*encode)(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr);
-    /* Shows the device all before the queue's own cursor. Returns true if it needs waking. */
-    bool (*publish)(struct qp *qp);
+    /* Shows the device all before the queue's own cursor.  */
+    void (*publish)(struct qp *qp);
 };
 
 extern const struct send_format native_sends, extended_sends;

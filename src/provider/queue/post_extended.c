@@ -194,14 +194,14 @@ ALWAYS_INLINE int encode_any(struct qp *qp, struct cursor *cursor, const struct 
                                     : encode_send(qp, cursor, wr, (uint32_t)wr->num_sge);
 }
 
-ALWAYS_INLINE bool publish_sends(struct qp *qp)
+ALWAYS_INLINE void publish_sends(struct qp *qp)
 {
     struct work_queue *queue = &qp->send;
     const struct cursor *cursor = &queue->cursor;
 
-    return announce(queue, cursor->count) &&
-           doorbell_ring(&queue->doorbell,
-                         mana_doorbell_wq(queue->id, cursor->count << queue->stride_shift), true);
+    if (announce(queue, cursor->count))
+        doorbell_ring(&queue->doorbell,
+                      mana_doorbell_wq(queue->id, cursor->count << queue->stride_shift));
 }
 
 const struct send_format extended_sends = {encode_any, publish_sends};
@@ -260,7 +260,7 @@ ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv
 
 NEVER_INLINE int post_any_receives(struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-    return post_receives(&qp->receive, qp->base.context, wr, bad, encode_receive);
+    return post_receives(&qp->receive, wr, bad, encode_receive);
 }
 
 int extended_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
@@ -278,5 +278,5 @@ ALWAYS_INLINE uint32_t encode_shared(struct work_queue *queue, const struct ibv_
 
 int extended_post_shared(struct ibv_srq *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-    return post_receives(&srq_of(base)->queue, base->context, wr, bad, encode_shared);
+    return post_receives(&srq_of(base)->queue, wr, bad, encode_shared);
 }

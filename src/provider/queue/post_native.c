@@ -149,22 +149,19 @@ ALWAYS_INLINE int encode_any(struct qp *qp, struct cursor *cursor, const struct 
                                     : encode_send(qp, cursor, wr, (uint32_t)wr->num_sge);
 }
 
-ALWAYS_INLINE bool publish_sends(struct qp *qp)
+ALWAYS_INLINE void publish_sends(struct qp *qp)
 {
     struct work_queue *queue = &qp->send;
     const struct cursor *cursor = &queue->cursor;
-    bool wake = false;
 
     if (!announce(queue, cursor->count))
-        return false;
+        return;
     qp->rollback->right = cursor->newest_position / MANA_WQE_UNIT;
     if (cursor->read_position != cursor->rung_read_position) {
         queue->cursor.rung_read_position = cursor->read_position;
-        wake = doorbell_ring(&qp->read.doorbell,
-                             mana_doorbell_wq(qp->read.id, cursor->read_position), false);
+        doorbell_ring(&qp->read.doorbell, mana_doorbell_wq(qp->read.id, cursor->read_position));
     }
-    return doorbell_ring(&queue->doorbell, mana_doorbell_wq(queue->id, cursor->position), true) ||
-           wake;
+    doorbell_ring(&queue->doorbell, mana_doorbell_wq(queue->id, cursor->position));
 }
 
 const struct send_format native_sends = {encode_any, publish_sends};
@@ -195,7 +192,7 @@ ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv
 
 NEVER_INLINE int post_any_receives(struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-    return post_receives(&qp->receive, qp->base.context, wr, bad, encode_receive);
+    return post_receives(&qp->receive, wr, bad, encode_receive);
 }
 
 int native_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)

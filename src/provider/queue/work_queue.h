@@ -4,8 +4,8 @@
 #include <infiniband/verbs.h>
 
 #include "base/list.h"
+#include "base/lock.h"
 #include "queue/doorbell.h"
-#include "queue/lock.h"
 
 struct request {
     uint64_t wr_id;

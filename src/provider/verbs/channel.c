@@ -1,6 +1,10 @@
 /* Reads completion EQEs, and keeps the channel's descriptor readable while events are waiting. */
 #include "verbs/channel.h"
 
+#include <fcntl.h>
+
+#include "host/progress.h"
+#include "verbs/hosted.h"
 #include "verbs/readiness.h"
 
 enum {
@@ -55,8 +59,8 @@ static void catch_up(struct channel *channel)
     }
 }
 
-/* Takes the EQ's entries. Returns true if the adapter needs waking. */
-static bool collect(struct channel *channel, uint64_t interrupts)
+/* Takes the EQ's entries.  */
+static void collect(struct channel *channel, uint64_t interrupts)
 {
     struct entry_ring *ring = &channel->ring;
     uint32_t first = ring->next;
@@ -74,25 +78,23 @@ static bool collect(struct channel *channel, uint64_t interrupts)
     /* Seven laps look like none, but an extended EQ interrupts once for each entry. */
     if (state == ENTRY_OVERWRITTEN || (extended && interrupts > ring->entries))
         catch_up(channel);
-    return !extended && ring->next != first &&
-           doorbell_ring(&channel->doorbell,
-                         mana_doorbell_consumer(ring->id, ring->next, ring->entries, true), true);
+    if (!extended && ring->next != first)
+        doorbell_ring(&channel->doorbell,
+                      mana_doorbell_consumer(ring->id, ring->next, ring->entries, true));
 }
 
 /* Unlocks, and leaves the descriptor readable if an event is waiting or none can come. */
-static void leave(struct channel *channel, bool wake)
+static void leave(struct channel *channel)
 {
     if (!list_is_empty(&channel->pending) || channel->hung_up)
         readiness_set(&channel->interrupt);
     pthread_mutex_unlock(&channel->lock);
-    if (wake)
-        doorbells_wake(&context_of(channel->base.context)->doorbells);
 }
 
 static struct cq *take(struct channel *channel, uint64_t interrupts)
 {
     pthread_mutex_lock(&channel->lock);
-    bool wake = collect(channel, interrupts);
+    collect(channel, interrupts);
     struct cq *cq = list_first(&channel->pending, struct cq, events.link);
 
     if (cq) {
@@ -101,8 +103,25 @@ static struct cq *take(struct channel *channel, uint64_t interrupts)
             list_append(&channel->pending, &cq->events.link);
         cq->events.delivered++;
     }
-    leave(channel, wake);
+    leave(channel);
     return cq;
+}
+
+/* A thread that is about to block does the work itself, which spares it two wake-ups. */
+static void run_engines_first(struct channel *channel)
+{
+    struct host *host = &context_of(channel->base.context)->host;
+    unsigned raised = channel->hosted.raised;
+
+    if (!host_is_used(host))
+        return;
+    pthread_mutex_lock(&channel->lock);
+    bool ready = !list_is_empty(&channel->pending) || channel->hung_up ||
+                 entry_state(&channel->ring, channel->ring.next, EQE) != ENTRY_EMPTY;
+
+    pthread_mutex_unlock(&channel->lock);
+    if (!ready && !(fcntl(channel->base.fd, F_GETFL) & O_NONBLOCK))
+        progress_wait(host, &channel->hosted, raised);
 }
 
 int channel_get_event(struct ibv_comp_channel *base, struct ibv_cq **cq, void **cq_context)
@@ -112,6 +131,7 @@ int channel_get_event(struct ibv_comp_channel *base, struct ibv_cq **cq, void **
     if (context_of(base->context)->disowned)
         return as_minus_one(-EPERM);
     while (!found) {
+        run_engines_first(channel_of(base));
         uint64_t interrupts = readiness_wait(&channel_of(base)->interrupt);
         bool hung_up = channel_of(base)->hung_up; /* after the events of the last flush */
 
@@ -144,14 +164,14 @@ void channel_raise(struct cq *cq)
 
     pthread_mutex_lock(&channel->lock);
     add_events(channel, cq, 1);
-    leave(channel, false);
+    leave(channel);
 }
 
 void channel_hang_up(struct channel *channel)
 {
     pthread_mutex_lock(&channel->lock);
     channel->hung_up = true;
-    leave(channel, false);
+    leave(channel);
 }
 
 int channel_attach(struct cq *cq)
@@ -190,7 +210,7 @@ void channel_resume(struct cq *cq)
     cq->events.paused = false;
     if (cq->trailer)
         count_events(channel, cq);
-    leave(channel, false);
+    leave(channel);
 }
 
 void channel_detach(struct cq *cq)
@@ -209,7 +229,8 @@ void channel_detach(struct cq *cq)
     /* Its interrupts go with it, and its EQEs before the id is used again. */
     uint64_t interrupts = readiness_clear(&channel->interrupt);
 
-    leave(channel, collect(channel, interrupts));
+    collect(channel, interrupts);
+    leave(channel);
 }
 
 static int adopt(struct context *context, struct channel *channel, struct reply *reply)
@@ -220,14 +241,13 @@ static int adopt(struct context *context, struct channel *channel, struct reply 
     pthread_mutex_lock(&channel->lock); /* the device may go at any time */
     if (!error)
         error = held_adopt(&channel->interrupt, reply_take_descriptor(reply, "interrupt"));
-    leave(channel, false);
+    leave(channel);
     if (error)
         return error;
     channel->base.fd = channel->interrupt.number;
     entry_ring_init(&channel->ring, queue.base, queue.id, queue.bytes / EQE);
-    return context->extended
-               ? 0
-               : doorbell_claim(&context->doorbells, EXT_DOORBELL_EQ, &channel->doorbell);
+    hosted_add_channel(channel);
+    return 0;
 }
 
 void channel_clear(struct channel *channel)
@@ -241,7 +261,7 @@ static void release(struct context *context, struct channel *channel)
     pthread_mutex_lock(&context->lock);
     list_remove(&channel->link);
     pthread_mutex_unlock(&context->lock);
-    doorbell_release(&context->doorbells, &channel->doorbell);
+    hosted_eq_close(&channel->hosted);
     channel_clear(channel);
     context_free(context, channel);
 }

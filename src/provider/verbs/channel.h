@@ -13,7 +13,8 @@ struct channel {
     pthread_cond_t acknowledged;
     struct entry_ring ring;
     struct doorbell doorbell; /* native */
-    struct map cqs;           /* by id */
+    struct hosted_eq hosted;
+    struct map cqs; /* by id */
     atomic_bool hung_up;
     struct list pending; /* CQs with events to deliver */
 };

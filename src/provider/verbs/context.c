@@ -1,10 +1,9 @@
 /* Opens and closes a device. */
 #include "verbs/context.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -15,6 +14,7 @@
 #include "verbs/channel.h"
 #include "verbs/device.h"
 #include "verbs/fork.h"
+#include "verbs/hosted.h"
 #include "verbs/mw.h"
 #include "verbs/pd.h"
 #include "verbs/query.h"
@@ -64,7 +64,7 @@ static void initialise(struct context *context, struct ibv_device *device)
     pthread_mutex_init(&context->call_lock, NULL);
     pthread_mutex_init(&context->lock, NULL);
     pthread_mutex_init(&context->numbers_lock, NULL);
-    pthread_mutex_init(&context->doorbells.lock, NULL);
+
     pthread_cond_init(&context->acknowledged, NULL);
     list_init(&context->link);
     list_init(&context->events);
@@ -73,32 +73,7 @@ static void initialise(struct context *context, struct ibv_device *device)
     list_init(&context->watch.failed_qps);
 }
 
-static int call_open(struct context *context, const struct device *device, struct reply *reply)
-{
-    json_t *params =
-        json_pack("{s:i,s:s}", "version", CONTRACT_VERSION, "device", device->base.name);
-    struct descriptors fds = {0};
-
-    if (device->wants_memory_descriptor) {
-        int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
-
-        if (memory < 0) {
-            int error = -errno;
-
-            log_error("cannot open /proc/self/mem for the adapter: %s", strerror(-error));
-            json_decref(params);
-            return error;
-        }
-        fds.fd[fds.count++] = memory;
-        params = field_add(params, "descriptors", json_pack("[s]", "memory"));
-    }
-    int error = connection_call(&context->connection, "context.open", params, &fds, reply);
-
-    descriptors_close(&fds);
-    return error;
-}
-
-/* Maps part of a passed file, at `*mapping` if that is free, and closes the descriptor. */
+/* Maps part of a passed file, and closes the descriptor. */
 static int map_passed(struct reply *reply, const char *name, uint64_t offset, size_t bytes,
                       int protection, void **mapping)
 {
@@ -106,7 +81,7 @@ static int map_passed(struct reply *reply, const char *name, uint64_t offset, si
 
     if (fd < 0)
         return fd;
-    void *mapped = mmap(*mapping, bytes, protection, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
+    void *mapped = mmap(NULL, bytes, protection, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
     int error = mapped == MAP_FAILED ? -errno : 0;
 
     close(fd);
@@ -119,39 +94,34 @@ static int map_passed(struct reply *reply, const char *name, uint64_t offset, si
     return 0;
 }
 
-static int map_doorbells(struct doorbells *doorbells, struct reply *reply)
+void context_disconnect_doorbells(struct context *context)
 {
-    const json_t *given = json_object_get(reply->result, "doorbell");
-    bool slots = strcmp(field_text(given, "kind"), "slots") == 0;
-
-    doorbells->bytes = field_number(given, "bytes");
-    if (doorbells->bytes <
-        (slots ? sizeof(struct ext_doorbell_slots) : MANA_DOORBELL_EQ + sizeof(uint64_t)))
-        return -EPROTO;
-    void *mapping = copier_unlikely_address();
-    int error = map_passed(reply, "doorbell", field_number(given, "offset"), doorbells->bytes,
-                           slots ? PROT_READ | PROT_WRITE : PROT_WRITE, &mapping);
-
-    doorbells->mapping = error ? NULL : mapping;
-    return error || !slots ? error
-                           : held_adopt(&doorbells->wake, reply_take_descriptor(reply, "wake"));
+    /*
+     * Other threads may be ringing, and the kernel gives them the old page or the new one. Not
+     * mmap(): ThreadSanitizer counts that as a plain store to every byte, and so as a race.
+     */
+    if (context->doorbell_page)
+        syscall(SYS_mmap, context->doorbell_page, context->doorbell_bytes,
+                (long)(PROT_READ | PROT_WRITE),
+                (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE), -1L, 0L);
 }
 
-static int share_memory(struct context *context, struct reply *reply)
+/* On hardware the program rings a page of the BAR, and maps its own memory for DMA. */
+static int join_hardware(struct context *context, struct reply *reply)
 {
-    const json_t *given = json_object_get(reply->result, "memory");
-    const char *kind = field_text(given, "kind");
-    unsigned long tracer = field_number(given, "tracer");
+    const json_t *page = json_object_get(reply->result, "doorbell");
+    const json_t *memory = json_object_get(reply->result, "memory");
 
-    if (tracer)
-        prctl(PR_SET_PTRACER, tracer, 0, 0, 0); /* fails only where there is no Yama to ask */
-    if (tracer && held_is_set(&context->doorbells.wake))
-        copier_start(&context->copier,
-                     &((struct ext_doorbell_slots *)context->doorbells.mapping)->copier);
-    context->space.iommufd = strcmp(kind, "iommufd") == 0;
-    if (!context->space.iommufd && strcmp(kind, "type1") != 0)
-        return 0;
-    context->space.ioas = (uint32_t)field_number(given, "ioas");
+    context->doorbell_bytes = field_number(page, "bytes");
+    if (context->doorbell_bytes < MANA_DOORBELL_EQ + sizeof(uint64_t))
+        return -EPROTO;
+    int error = map_passed(reply, "doorbell", field_number(page, "offset"), context->doorbell_bytes,
+                           PROT_WRITE, &context->doorbell_page);
+
+    if (error || !memory)
+        return error;
+    context->space.iommufd = strcmp(field_text(memory, "kind"), "iommufd") == 0;
+    context->space.ioas = (uint32_t)field_number(memory, "ioas");
     return held_adopt(&context->iommu, reply_take_descriptor(reply, "iommu"));
 }
 
@@ -167,9 +137,9 @@ static int adopt(struct context *context, struct reply *reply)
 
     context->arena = arena;
     if (!error)
-        error = map_doorbells(&context->doorbells, reply);
-    if (!error)
-        error = share_memory(context, reply);
+        error = json_object_get(reply->result, "doorbell")
+                    ? join_hardware(context, reply)
+                    : host_start(&context->host, reply_take_descriptor(reply, "firmware"));
     if (!error)
         error = held_open_eventfd(&context->async);
     if (error)
@@ -184,7 +154,7 @@ void context_close_descriptors(struct context *context)
     context->verbs.context.cmd_fd = -1;
     held_close(&context->watch.events);
     held_close(&context->watch.nudge);
-    held_close(&context->doorbells.wake);
+
     held_close(&context->iommu);
 }
 
@@ -211,13 +181,14 @@ static void free_later(struct context *context)
 static void release(struct context *context)
 {
     fork_forget(context);
-    copier_stop(&context->copier);
+    host_stop(&context->host);
+    hosted_clear(context);
     context_close_descriptors(context);
     connection_close(&context->connection);
     held_close(&context->async);
     context->verbs.context.async_fd = -1;
-    if (context->doorbells.mapping)
-        munmap(context->doorbells.mapping, context->doorbells.bytes);
+    if (context->doorbell_page)
+        munmap(context->doorbell_page, context->doorbell_bytes);
     if (context->arena)
         munmap(context->arena, context->arena_bytes);
     list_for_each (channel, &context->channels, struct channel, link)
@@ -241,7 +212,10 @@ struct ibv_context *context_open(struct ibv_device *device)
     int error = connection_open(&context->connection);
 
     if (!error)
-        error = call_open(context, device_of(device), &reply);
+        error = connection_call(
+            &context->connection, "context.open",
+            json_pack("{s:i,s:s}", "version", CONTRACT_VERSION, "device", device->name), NULL,
+            &reply);
     if (!error)
         error = adopt(context, &reply);
     reply_clear(&reply);
@@ -261,6 +235,7 @@ int context_close(struct ibv_context *base)
     if (context->disowned)
         return 0;
     watch_stop(context);
+    host_stop(&context->host);
     /* Closing the socket would do, but the program may free its buffers as soon as we return. */
     if (!context->dead)
         context_call(context, "context.close", json_object(), NULL);

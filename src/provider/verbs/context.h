@@ -6,10 +6,11 @@
 
 #include "base/list.h"
 #include "base/map.h"
+#include "bus/vfio.h"
 #include "control/connection.h"
 #include "control/fields.h"
-#include "copier/copier.h"
-#include "queue/doorbell.h"
+#include "host/host.h"
+
 #include "queue/qp_table.h"
 
 /* The objects that asynchronous events name. */
@@ -33,7 +34,8 @@ struct watch {
 
 /*
  * Locks are taken in this order: a QP's mutex, `numbers_lock`, a CQ's lock, `lock`, a CQ's
- * flush_lock, a channel's lock. `call_lock` is taken last, and never under `lock`.
+ * flush_lock, a channel's lock. `call_lock` is taken last, and never under `lock`. The
+ * host's locks come after all but `call_lock`.
  */
 struct context {
     struct verbs_context verbs;
@@ -51,7 +53,7 @@ struct context {
     struct vfio_space space; /* but for `fd`, which is `iommu` */
     struct held async;       /* the async_fd that the program sees */
     struct watch watch;
-    struct copier copier;
+
     struct list link; /* among the process's contexts */
 
     pthread_mutex_t lock;
@@ -63,7 +65,9 @@ struct context {
 
     pthread_mutex_t numbers_lock; /* creating and destroying queue pairs take turns */
 
-    struct doorbells doorbells;
+    void *doorbell_page; /* on hardware */
+    size_t doorbell_bytes;
+    struct host host;         /* on a software adapter */
     struct qp_table qp_table; /* written under `lock` */
 };
 
@@ -85,6 +89,9 @@ int context_close(struct ibv_context *base);
 
 /* Closes every descriptor that leads to the daemon or the device. */
 void context_close_descriptors(struct context *context);
+
+/* Puts private memory in the doorbell page's place, so that the device is let go. */
+void context_disconnect_doorbells(struct context *context);
 
 /* As connection_call(), from any thread. */
 int context_call(struct context *context, const char *method, json_t *params, struct reply *reply);

@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 
+#include "extension/commands.h"
 #include "queue/iterator.h"
 #include "queue/post.h"
 #include "verbs/channel.h"
+#include "verbs/hosted.h"
 #include "verbs/pd.h"
 #include "verbs/qp.h"
 
@@ -114,9 +116,10 @@ static void initialise(struct context *context, struct cq *cq,
 
 static void release(struct context *context, struct cq *cq)
 {
+    hosted_remove_cq(cq);
     channel_detach(cq);
     async_detach(context, &cq->source);
-    doorbell_release(&context->doorbells, &cq->doorbell);
+
     if (cq->parent)
         cq->parent->users--;
     context_free(context, cq);
@@ -132,8 +135,11 @@ struct ibv_cq_ex *cq_create_ex(struct ibv_context *base, struct ibv_cq_init_attr
         return fail_with(error ? error : -ENOMEM);
     initialise(context, cq, attr);
     error = call_create(context, cq, attr);
-    if (!error && !context->extended)
-        error = doorbell_claim(&context->doorbells, EXT_DOORBELL_CQ, &cq->doorbell);
+    if (!error)
+        error = hosted_add_cq(
+            cq,
+            (attr->wc_flags & TIMESTAMPS ? EXT_CQ_TIMESTAMPS : 0) |
+                (flags_of(attr) & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN ? EXT_CQ_IGNORE_OVERRUN : 0));
     if (!error)
         error = async_attach(context, &cq->source, SOURCE_CQ, cq->base.handle, &cq->base);
     if (!error && attr->channel)
@@ -188,14 +194,29 @@ static int move_ring(struct context *context, struct cq *cq, uint32_t entries)
         return context_refuse(context, EINVAL,
                               "cqe is %u, but the CQ holds %u entries and awaits %u sends", entries,
                               held, due);
-    int error = context_call(context, "cq.resize",
-                             json_pack("{s:I,s:I,s:I}", "cq", (json_int_t)cq->base.handle, "cqe",
-                                       (json_int_t)entries, "bytes",
-                                       (json_int_t)cq_bytes(context, entries)),
-                             &reply);
+    void *aside;
+    int error = hosted_pause_cq(cq, entries, &aside);
+
+    if (error)
+        return error == -EINVAL
+                   ? context_refuse(context, EINVAL,
+                                    "cqe is %u, but the CQ holds more entries, or has overrun",
+                                    entries)
+                   : error;
+    error = context_call(context, "cq.resize",
+                         json_pack("{s:I,s:I,s:I}", "cq", (json_int_t)cq->base.handle, "cqe",
+                                   (json_int_t)entries, "bytes",
+                                   (json_int_t)cq_bytes(context, entries)),
+                         &reply);
 
     if (!error)
         error = use_ring(context, cq, reply.result, entries);
+    if (error && aside) {
+        memset(cq->ring.base, 0, (size_t)cq->ring.entries * CQE + sizeof(*cq->trailer));
+        cq->ring.next = cq->ring.entries;
+    }
+    if (aside)
+        hosted_resume_cq(cq, aside);
     reply_clear(&reply);
     return error;
 }

@@ -1,9 +1,10 @@
 /* Completion queues. */
 #pragma once
 
+#include "base/lock.h"
 #include "extension/cqe.h"
+#include "queue/doorbell.h"
 #include "queue/entry_ring.h"
-#include "queue/lock.h"
 #include "verbs/async.h"
 
 /* Under the channel's lock. */
@@ -24,11 +25,12 @@ struct cq {
     atomic_bool flush_due;
     atomic_bool armed; /* and no event collected since: a flush of ours must raise one */
     bool overflowed;
-    uint8_t empty_polls;
+
     struct entry_ring ring;
     struct ext_cq_trailer *trailer; /* NULL for MANA's own CQ */
     uint64_t timestamp;             /* of the last entry taken, if the CQ has timestamps */
-    struct doorbell doorbell;       /* native */
+    struct doorbell doorbell;       /* rung only in native mode */
+    struct engine_cq *hosted;       /* NULL on hardware */
     uint32_t rung;                  /* the index in the last doorbell */
 
     /* From ibv_start_poll() to ibv_end_poll(). `lock` is free between calls, for other verbs. */

@@ -47,13 +47,12 @@ static void describe(struct device *device, const json_t *entry)
     memcpy(base->dev_path, base->ibdev_path, sizeof(base->dev_path));
     device->guid = htobe64(field_number(entry, "node_guid"));
     device->index = device_shown_index(field_number(entry, "index"));
-    device->wants_memory_descriptor = strcmp(field_text(entry, "memory"), "descriptor") == 0;
 }
 
 static bool is_same(const struct device *one, const struct device *other)
 {
     return one->guid == other->guid && one->index == other->index &&
-           one->wants_memory_descriptor == other->wants_memory_descriptor &&
+
            strcmp(one->base.name, other->base.name) == 0 &&
            strcmp(one->base.dev_name, other->base.dev_name) == 0;
 }

@@ -19,7 +19,7 @@ struct device {
     void *not_private[32];
     __be64 guid;
     int index;
-    bool wants_memory_descriptor;
+
     struct device *next;
 };
 

@@ -23,14 +23,14 @@ static void release_list(void)
 static void disown(struct context *context)
 {
     context->disowned = true;
-    doorbells_disconnect(&context->doorbells);
+    context_disconnect_doorbells(context);
+    host_disown(&context->host);
     (void)mmap(context->arena, context->arena_bytes, PROT_READ | PROT_WRITE,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
     context_close_descriptors(context);
     /* Threads that held these do not exist here. */
     pthread_mutex_init(&context->lock, NULL);
     pthread_mutex_init(&context->numbers_lock, NULL);
-    pthread_mutex_init(&context->doorbells.lock, NULL);
 }
 
 static void start_child(void)
@@ -65,8 +65,10 @@ __attribute__((destructor)) static void finish_reports(void)
     if (pthread_mutex_trylock(&lock) != 0)
         return;
     list_for_each (context, &contexts, struct context, link) {
-        if (!context->disowned)
-            watch_finish(context);
+        if (context->disowned)
+            continue;
+        host_finish(&context->host);
+        watch_finish(context);
     }
     release_list();
 }

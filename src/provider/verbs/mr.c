@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "verbs/context.h"
+#include "verbs/hosted.h"
 #include "verbs/pd.h"
 
 enum {
@@ -124,6 +125,17 @@ static int register_range(struct context *context, struct mr *mr, int changes)
     return 0;
 }
 
+static int refuse_bound(struct context *context, const struct ibv_mr *base)
+{
+    return context_refuse(context, EBUSY, "the region with lkey %#x still has a window bound to it",
+                          base->lkey);
+}
+
+static int host_region(const struct mr *mr)
+{
+    return hosted_set_mr(&mr->base, mr->iova, mr->access);
+}
+
 struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
                          unsigned access)
 {
@@ -136,6 +148,9 @@ struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64
     mr->iova = iova;
     mr->access = access;
     int error = register_range(context, mr, 0);
+
+    if (!error && (error = host_region(mr)))
+        context_destroy_handle(context, "mr", mr->base.handle);
 
     if (error) {
         context_free(context, mr);
@@ -174,7 +189,10 @@ int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, 
         changed.base.pd = pd;
     if (flags & IBV_REREG_MR_CHANGE_ACCESS)
         changed.access = access;
-    if (as_errno(register_range(context, &changed, flags)))
+    int error = hosted_key_is_busy(context, base->lkey) ? refuse_bound(context, base)
+                                                        : register_range(context, &changed, flags);
+
+    if (as_errno(error ? error : host_region(&changed)))
         return IBV_REREG_MR_ERR_CMD;
     pd_of(base->pd)->users--;
     *mr = changed;
@@ -185,8 +203,11 @@ int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, 
 int mr_destroy(struct ibv_mr *base)
 {
     struct context *context = context_of(base->context);
-    int error = context_destroy_handle(context, "mr", base->handle);
+    /* First, as the firmware may give the key to another region at once. */
+    int error = hosted_remove_key(context, base->lkey) ? refuse_bound(context, base) : 0;
 
+    if (!error && (error = context_destroy_handle(context, "mr", base->handle)))
+        host_region(mr_of(base));
     if (error)
         return as_errno(error);
     pd_of(base->pd)->users--;

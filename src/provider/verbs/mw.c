@@ -1,6 +1,7 @@
 /* The daemon makes a window; a request on a send queue binds it. */
 #include "verbs/mw.h"
 
+#include "verbs/hosted.h"
 #include "verbs/pd.h"
 
 struct ibv_mw *mw_create(struct ibv_pd *pd, enum ibv_mw_type type)
@@ -28,7 +29,11 @@ struct ibv_mw *mw_create(struct ibv_pd *pd, enum ibv_mw_type type)
     };
     reply_clear(&reply);
     pd_of(pd)->users++;
-    return mw;
+    error = hosted_add_mw(mw);
+    if (!error)
+        return mw;
+    mw_destroy(mw);
+    return fail_with(error);
 }
 
 int mw_bind(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
@@ -54,6 +59,7 @@ int mw_destroy(struct ibv_mw *mw)
 
     if (error)
         return as_errno(error);
+    hosted_remove_key(context, mw->rkey);
     pd_of(mw->pd)->users--;
     context_free(context, mw);
     return 0;

@@ -5,6 +5,7 @@
 
 #include "queue/flush.h"
 #include "queue/post.h"
+#include "verbs/hosted.h"
 #include "verbs/pd.h"
 #include "verbs/rings.h"
 #include "verbs/srq.h"
@@ -148,26 +149,23 @@ static int adopt_native(struct context *context, struct qp *qp, const json_t *re
         return error;
     qp->read = (struct read_queue){.ring = read.base, .ring_mask = read.bytes - 1, .id = read.id};
     qp->rollback = (void *)(qp->send.ring + qp->send.ring_mask + 1);
-    error = doorbell_claim(&context->doorbells, EXT_DOORBELL_RQ, &qp->read.doorbell);
-    return error ? error : doorbell_claim(&context->doorbells, EXT_DOORBELL_PSN, &qp->psn_doorbell);
+    return 0;
 }
 
 static int adopt(struct context *context, struct qp *qp, const json_t *result,
                  const struct qp_shape *shape)
 {
     size_t trailer = context->extended ? 0 : sizeof(*qp->rollback);
-    int error =
-        ring_open(context, &qp->send, result, "send", &shape->send, trailer, EXT_DOORBELL_SQ);
+    int error = arena_ring_open(context, &qp->send, result, "send", &shape->send, trailer);
 
     qp->base.qp_num = (uint32_t)field_number(result, "qp_num");
     if (!error && !qp->base.srq)
-        error =
-            ring_open(context, &qp->receive, result, "recv", &shape->receive, 0, EXT_DOORBELL_RQ);
+        error = arena_ring_open(context, &qp->receive, result, "recv", &shape->receive, 0);
     if (context->extended)
         adopt_extended(context, qp, shape);
     else if (!error)
         error = adopt_native(context, qp, result, shape);
-    if (error)
+    if (error || (error = hosted_add_qp(qp)))
         return error;
     qp->attr.cap = (struct ibv_qp_cap){qp->send.depth, qp->receive.depth, qp->send.max_sge,
                                        qp->receive.max_sge, qp->max_inline};
@@ -190,10 +188,9 @@ static void release(struct context *context, struct qp *qp)
     qp_table_remove(&context->qp_table, qp->base.qp_num, qp);
     qp_table_remove(&context->qp_table, qp->send.id | MANA_CQE_IS_SQ, qp);
     pthread_mutex_unlock(&context->lock);
-    doorbell_release(&context->doorbells, &qp->psn_doorbell);
-    doorbell_release(&context->doorbells, &qp->read.doorbell);
-    ring_close(context, &qp->receive);
-    ring_close(context, &qp->send);
+    hosted_remove_qp(qp);
+    arena_ring_close(&qp->receive);
+    arena_ring_close(&qp->send);
     qp->receive.cq->users--;
     qp->send.cq->users--;
     if (qp->base.srq)
@@ -264,11 +261,13 @@ int qp_destroy(struct ibv_qp *base)
     /* Its number may be reused at once, so no queue pair is made until its entries are gone. */
     pthread_mutex_lock(&base->mutex);
     pthread_mutex_lock(&context->numbers_lock);
+    hosted_reset_qp(qp); /* first, as the daemon frees its rings */
     int error = context_destroy_handle(context, "qp", base->handle);
 
     if (!error) {
         qp->attr.qp_state = IBV_QPS_RESET;
         qp_empty(qp);
+        hosted_remove_qp(qp);
     }
     pthread_mutex_unlock(&context->numbers_lock);
     pthread_mutex_unlock(&base->mutex);

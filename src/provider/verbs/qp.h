@@ -48,7 +48,9 @@ struct qp {
     struct builder builder;
     bool has_builders;
 
-    struct ibv_qp_attr attr; /* as set, under base.mutex */
+    struct ibv_qp_attr attr;  /* as set, under base.mutex */
+    union ibv_gid source_gid; /* that its path's index stood for */
+    struct engine_qp *hosted; /* NULL on hardware */
     struct event_source source;
 };
 

@@ -1,7 +1,10 @@
 /* Modifies and queries a queue pair. The daemon judges transitions; here the queues follow them. */
+#include <arpa/inet.h>
+
 #include "queue/flush.h"
 #include "queue/poll.h"
 #include "verbs/ah.h"
+#include "verbs/hosted.h"
 #include "verbs/query.h"
 #include "verbs/watch.h"
 
@@ -87,7 +90,7 @@ static void empty_queue(struct work_queue *queue)
     lock_take(&queue->lock);
     queue->gate = GATE_CLOSED;
     queue->cursor = (struct cursor){0};
-    doorbell_cancel(&queue->doorbell);
+
     lock_release(&queue->lock);
 
     lock_take(&queue->cq->lock);
@@ -105,8 +108,7 @@ void qp_empty(struct qp *qp)
 {
     empty_queue(&qp->send);
     empty_queue(&qp->receive);
-    doorbell_cancel(&qp->read.doorbell);
-    doorbell_cancel(&qp->psn_doorbell);
+
     watch_forget_qp(qp);
 }
 
@@ -163,19 +165,25 @@ static int modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
     struct context *context = context_of(qp->base.context);
     bool starts_datagrams = qp->base.qp_type == IBV_QPT_UD && qp->attr.qp_state == IBV_QPS_RTR;
     int error = starts_datagrams ? learn_port_mtu(qp) : 0;
+    struct reply reply;
 
-    if (!error)
-        error = context_call(context, "qp.modify", add_failure(describe(qp, attr, mask), qp), NULL);
-    if (error)
+    if (error || (error = context_call(context, "qp.modify",
+                                       add_failure(describe(qp, attr, mask), qp), &reply)))
         return error;
+    if (mask & IBV_QP_AV)
+        inet_pton(AF_INET6, field_text(reply.result, "sgid"), &qp->source_gid);
+    reply_clear(&reply);
     if ((mask & IBV_QP_STATE) && attr->qp_state == IBV_QPS_RESET) {
+        hosted_reset_qp(qp);
         qp_empty(qp);
+        hosted_reset_qp(qp); /* another thread may have rung before its gate closed */
         qp->attr = (struct ibv_qp_attr){.cap = qp->attr.cap};
         if (qp->rollback)
             qp->rollback->left = qp->rollback->right = 0;
         return 0;
     }
     remember(qp, attr, mask);
+    hosted_modify_qp(qp, mask);
     if (!context->extended && (mask & (IBV_QP_PATH_MTU | IBV_QP_SQ_PSN)))
         number_packets(qp, mask);
     enter(qp, qp->attr.qp_state);

@@ -20,9 +20,8 @@ uint64_t ring_bytes(const struct ring_shape *shape)
     return used ? round_up_to_power_of_two(MAX(used, MANA_RING_MIN_SIZE)) : 0;
 }
 
-int ring_open(struct context *context, struct work_queue *queue, const json_t *result,
-              const char *name, const struct ring_shape *shape, size_t trailer,
-              enum ext_doorbell_kind kind)
+int arena_ring_open(struct context *context, struct work_queue *queue, const json_t *result,
+                    const char *name, const struct ring_shape *shape, size_t trailer)
 {
     uint64_t records = round_up_to_power_of_two(shape->depth);
     struct placed_queue placed;
@@ -39,11 +38,11 @@ int ring_open(struct context *context, struct work_queue *queue, const json_t *r
     queue->request_mask = (uint32_t)records - 1;
     queue->requests = pd_allocate_records(queue->pd, records * sizeof(struct request),
                                           &queue->requests_from_program);
-    return queue->requests ? doorbell_claim(&context->doorbells, kind, &queue->doorbell) : -ENOMEM;
+    return queue->requests ? 0 : -ENOMEM;
 }
 
-void ring_close(struct context *context, struct work_queue *queue)
+void arena_ring_close(struct work_queue *queue)
 {
-    doorbell_release(&context->doorbells, &queue->doorbell);
+
     pd_free_records(queue->pd, queue->requests, queue->requests_from_program);
 }

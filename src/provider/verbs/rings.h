@@ -21,10 +21,9 @@ uint64_t ring_bytes(const struct ring_shape *shape);
 
 /*
  * Sets `queue` up on the ring that `result` calls `name`, with `trailer` bytes after it. Returns 0
- * or a negative errno. ring_close() undoes any part of it.
+ * or a negative errno. arena_ring_close() undoes any part of it.
  */
-int ring_open(struct context *context, struct work_queue *queue, const json_t *result,
-              const char *name, const struct ring_shape *shape, size_t trailer,
-              enum ext_doorbell_kind kind);
+int arena_ring_open(struct context *context, struct work_queue *queue, const json_t *result,
+                    const char *name, const struct ring_shape *shape, size_t trailer);
 
-void ring_close(struct context *context, struct work_queue *queue);
+void arena_ring_close(struct work_queue *queue);

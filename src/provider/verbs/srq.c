@@ -2,13 +2,14 @@
 #include "verbs/srq.h"
 
 #include "queue/post.h"
+#include "verbs/hosted.h"
 #include "verbs/pd.h"
 #include "verbs/rings.h"
 
 static int adopt(struct context *context, struct srq *srq, const json_t *result,
                  const struct ring_shape *shape)
 {
-    int error = ring_open(context, &srq->queue, result, "queue", shape, 0, EXT_DOORBELL_RQ);
+    int error = arena_ring_open(context, &srq->queue, result, "queue", shape, 0);
 
     if (error)
         return error;
@@ -20,13 +21,16 @@ static int adopt(struct context *context, struct srq *srq, const json_t *result,
     for (uint32_t tag = 0; tag < tags; tag++)
         srq->free_tags[tag] = tag;
     srq->queue.lock.elided = srq->take_lock.elided = pd_of(srq->base.pd)->td != NULL;
-    return async_attach(context, &srq->source, SOURCE_SRQ, srq->base.handle, &srq->base);
+    error = hosted_add_srq(srq);
+    return error ? error
+                 : async_attach(context, &srq->source, SOURCE_SRQ, srq->base.handle, &srq->base);
 }
 
 static void release(struct context *context, struct srq *srq)
 {
     async_detach(context, &srq->source);
-    ring_close(context, &srq->queue);
+    hosted_remove_srq(srq);
+    arena_ring_close(&srq->queue);
     pd_of(srq->base.pd)->users--;
     context_free(context, srq->free_tags);
     context_free(context, srq);
@@ -79,10 +83,14 @@ int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask)
                                        "the SRQ mask is %#x, but only the limit can change", mask));
     if (!mask)
         return 0;
-    return as_errno(context_call(context, "srq.modify",
-                                 json_pack("{s:I,s:I}", "srq", (json_int_t)base->handle,
-                                           "srq_limit", (json_int_t)attr->srq_limit),
-                                 NULL));
+    int error = context_call(context, "srq.modify",
+                             json_pack("{s:I,s:I}", "srq", (json_int_t)base->handle, "srq_limit",
+                                       (json_int_t)attr->srq_limit),
+                             NULL);
+
+    if (!error)
+        hosted_arm_srq(srq_of(base), attr->srq_limit);
+    return as_errno(error);
 }
 
 int srq_query(struct ibv_srq *base, struct ibv_srq_attr *attr)

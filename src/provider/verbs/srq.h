@@ -11,6 +11,7 @@ struct srq {
     uint32_t *free_tags;   /* a ring: taken at the count posted, returned at the count retired */
     struct lock take_lock; /* among the pollers of different CQs */
     atomic_uint flushed;   /* the tags below this have been */
+    struct receive_queue *hosted; /* NULL on hardware */
     struct event_source source;
     atomic_uint users;
 };

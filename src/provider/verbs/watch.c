@@ -8,8 +8,10 @@
 
 #include "base/futex.h"
 #include "base/log.h"
+#include "base/scheduler.h"
 #include "base/thread.h"
 #include "contract/event.h"
+#include "host/notices.h"
 #include "queue/flush.h"
 #include "verbs/async.h"
 #include "verbs/channel.h"
@@ -17,7 +19,8 @@
 #include "verbs/readiness.h"
 
 enum {
-    FINISH_SECONDS = 2
+    FINISH_SECONDS = 2,
+    RETRY_MS = 10,
 };
 
 static void nudge(struct watch *watch)
@@ -139,9 +142,9 @@ static void wind_down(struct context *context)
 {
     log_error("%s has gone", context->verbs.context.device->name);
     context->dead = true;
-    copier_stop(&context->copier);
+    host_stop(&context->host);
     /* A function is reset only when nobody holds it. The number stays taken, for other threads. */
-    doorbells_disconnect(&context->doorbells);
+    context_disconnect_doorbells(context);
     if (dup3(held_fd(&context->watch.nudge), held_fd(&context->iommu), O_CLOEXEC) < 0)
         held_close(&context->iommu);
     pthread_mutex_lock(&context->lock);
@@ -155,10 +158,10 @@ static void wind_down(struct context *context)
 /* Whether the program has closed one that it cannot work without. The daemon sees to the socket. */
 static bool lacks_descriptor(const struct context *context)
 {
-    const struct held *wake = &context->doorbells.wake;
+    const struct held *firmware = &context->host.socket;
 
     return held_fd(&context->watch.events) < 0 || held_fd(&context->watch.nudge) < 0 ||
-           (held_is_set(wake) && held_fd(wake) < 0);
+           (held_is_set(firmware) && held_fd(firmware) < 0);
 }
 
 /* The device must have let go of the program's memory before anything is flushed. */
@@ -174,11 +177,17 @@ static void *run(void *argument)
 {
     struct context *context = argument;
     struct watch *watch = &context->watch;
-    struct pollfd fds[] = {{watch->events.number, POLLIN, 0}, {watch->nudge.number, POLLIN, 0}};
-    bool stopping = false;
+    struct pollfd fds[] = {{watch->events.number, POLLIN, 0},
+                           {watch->nudge.number, POLLIN, 0},
+                           {context->host.socket.number, POLLIN, 0}};
+    bool hosts = host_is_used(&context->host), stopping = false, hears_firmware = hosts;
+
+    scheduler_ask_for_short_slices();
 
     while (!stopping) {
-        poll(fds, ARRAY_SIZE(fds), HELD_POLL_MS);
+        poll(fds, ARRAY_SIZE(fds) - !hears_firmware,
+             hears_firmware == hosts ? HELD_POLL_MS : RETRY_MS);
+        hears_firmware = hosts && notices_receive(&context->host);
         readiness_clear(&watch->nudge);
         stopping = watch->stopping;
         uint32_t nudges = watch->nudges;

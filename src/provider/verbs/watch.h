@@ -1,6 +1,6 @@
 /*
- * Each context's one thread. It sleeps on the daemon's event socket, and makes the calls that a
- * poller needs but must not wait for.
+ * Each context's watching thread. It sleeps on the daemon's and the firmware's sockets, and makes
+ * the calls that a poller needs but must not wait for.
  */
 #pragma once
 

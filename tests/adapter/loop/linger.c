@@ -1,5 +1,5 @@
 /* When the loop spins. */
-#include "loop/linger.h"
+#include "base/linger.h"
 
 #include "support/test.h"
 

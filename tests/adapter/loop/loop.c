@@ -28,9 +28,9 @@ TEST_FIXTURE(start, stop);
 TEST(the_heap_always_gives_the_earliest_timer)
 {
     struct rng rng = {test_seed()};
-    struct loop_timer timers[64] = {0};
+    struct agenda_timer timers[64] = {0};
     bool set[ARRAY_SIZE(timers)] = {0};
-    struct loop_timer *earliest = NULL;
+    struct agenda_timer *earliest = NULL;
     int wrong = 0;
 
     for (int step = 0; step < 20000; step++) {
@@ -50,7 +50,7 @@ TEST(the_heap_always_gives_the_earliest_timer)
     ck_assert_int_eq(wrong, 0);
 }
 
-static void count_expiry(struct loop_timer *timer)
+static void count_expiry(struct agenda_timer *timer)
 {
     ck_assert_uint_ge(clock_now_ns(), timer->deadline);
     runs++;
@@ -58,8 +58,8 @@ static void count_expiry(struct loop_timer *timer)
 
 TEST(a_timer_that_is_put_off_ends_the_sleep_at_its_new_deadline)
 {
-    struct loop_timer timer = {.expired = count_expiry};
-    struct loop_timer cancelled = {.expired = count_expiry};
+    struct agenda_timer timer = {.expired = count_expiry};
+    struct agenda_timer cancelled = {.expired = count_expiry};
     int turns = 0;
 
     loop_set_timer(loop, &cancelled, clock_now_ns());
@@ -72,7 +72,7 @@ TEST(a_timer_that_is_put_off_ends_the_sleep_at_its_new_deadline)
     ck_assert_int_le(turns, 2);
 }
 
-static void run_again(struct loop_task *task)
+static void run_again(struct agenda_task *task)
 {
     runs++;
     loop_schedule(loop, task);
@@ -90,10 +90,10 @@ static void unwatch_both(struct loop_watch *watch UNUSED, uint32_t events UNUSED
 
 TEST(endless_work_runs_once_a_turn_and_starves_no_descriptor)
 {
-    struct loop_task task;
+    struct agenda_task task;
     int turns = 0;
 
-    loop_task_init(&task, run_again);
+    agenda_task_init(&task, run_again);
     loop_schedule(loop, &task);
     loop_schedule(loop, &task);
     watches[0] = (struct loop_watch){eventfd(1, 0), unwatch_both};

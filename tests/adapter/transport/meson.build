@@ -22,7 +22,7 @@ mutations = {
 }
 foreach name, mutation : mutations
   mutant = custom_target(
-    input: meson.project_source_root() / 'src/adapter/transport' / mutation[0],
+    input: meson.project_source_root() / 'src/engine/transport' / mutation[0],
     output: name + '.c',
     command: ['sed', mutation[1], '@INPUT@'],
     capture: true,

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "engine/transport/packet.h"
 #include "support/test.h"
-#include "transport/icrc.h"
-#include "transport/packet.h"
+#include "wire/icrc.h"
 
 static uint8_t bytes[ROCE_MAX_PACKET + 4];
 

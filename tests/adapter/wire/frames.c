@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/transport/packet.h"
 #include "support/test.h"
-#include "transport/packet.h"
 #include "wire/headers.h"
 
 static const struct {
@@ -110,7 +110,7 @@ enum {
 static uint8_t frame[512];
 static size_t frame_size;
 static struct headers headers;
-static struct path path;
+static struct route path;
 static uint8_t *payload;
 
 static int parse(size_t size)

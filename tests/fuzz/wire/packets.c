@@ -66,7 +66,7 @@ static void send_packet(struct input *input)
 {
     const struct qp *qp =
         rdma_find_qp(rig.function->rdma, scene.qps[input_u8(input) % SCENE_QPS].qpn);
-    struct path path = {.destination_mac = {RIG_MAC}};
+    struct route path = {.destination_mac = {RIG_MAC}};
     struct headers headers;
 
     memcpy(path.source_gid, qp->attributes.path.destination_gid, sizeof(path.source_gid));
@@ -106,7 +106,7 @@ static void run(struct input *input UNUSED)
 {
     struct roce_packet packet;
     struct headers headers;
-    struct path path;
+    struct route path;
     uint8_t *bytes;
 
     rig_settle();

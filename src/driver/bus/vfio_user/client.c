@@ -234,6 +234,6 @@ const struct bus_backend bus_vfio_user_backend = {
     .control = control,
     .attach = user_attach,
     .detach = user_detach,
-    .map = user_map,
-    .unmap = user_unmap,
+    .map = user_leave_in_place,
+    .unmap = user_leave_in_place,
 };

@@ -49,5 +49,4 @@ int user_reset(struct bus_call *call);
 /* dma.c */
 int user_attach(struct bus_context *context, const struct bus_client *client);
 int user_detach(struct bus_context *context);
-int user_map(struct mapping *mapping);
-int user_unmap(struct mapping *mapping);
+int user_leave_in_place(struct mapping *mapping);

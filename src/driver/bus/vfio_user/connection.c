@@ -186,17 +186,11 @@ static int on_deadline(sd_event_source *source, UNUSED uint64_t usec, void *arg)
         return 0;
     uint64_t now = clock_now_ns();
 
-    list_for_each_safe (message, &connection->unanswered, struct message, link) {
-        if (message->deadline_ns > now)
-            break;
-        if (!message->request.may_stall) {
-            give_up_waiting(connection, message);
-            return 0;
-        }
-        /* It keeps its id, for the reply that may yet come. */
-        list_remove(&message->link);
-        message->request.on_reply(message->request.arg, &(struct reply){.error = -ETIMEDOUT});
-        message->request.on_reply = NULL;
+    const struct message *oldest = list_first(&connection->unanswered, struct message, link);
+
+    if (oldest && oldest->deadline_ns <= now) {
+        give_up_waiting(connection, oldest);
+        return 0;
     }
     const struct message *head = list_first(&connection->unsent, struct message, link);
 

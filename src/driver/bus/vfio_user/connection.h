@@ -35,8 +35,6 @@ struct request {
     reply_fn *on_reply;     /* NULL asks for no reply */
     void *arg;
     size_t reply_size; /* the least that a successful reply holds */
-    /* It may wait on a client's memory, so a late reply fails only this request. */
-    bool may_stall;
 };
 
 struct connection {

@@ -1,11 +1,11 @@
-/* Gives a vfio-user adapter its contexts, their arenas, and the ranges that they register. */
+/* Gives a vfio-user adapter the daemon's arena, and its contexts. It never reaches a client's
+ * memory. */
 #include <errno.h>
-#include <sys/eventfd.h>
-#include <sys/syscall.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "bus/vfio_user/client.h"
-#include "extension/doorbell_slots.h"
+
 #include "extension/vfio_user.h"
 
 static struct bus_context *context_of(void *call)
@@ -19,41 +19,28 @@ static void on_arena_mapped(void *arg, const struct reply *reply)
     user_part_done(arg);
 }
 
+static int reserve_arena(struct bus_context *context)
+{
+    if (ranges_take(&context->bus->iova, context->grant.arena_size, &context->arena_iova))
+        return bus_fail(-ENOMEM, "no bus addresses are left for another context");
+    return 0;
+}
+
 static int map_arena(struct bus_context *context)
 {
-    uint64_t size = context->grant.arena_size;
-    uint64_t iova;
-
-    if (ranges_take(&context->bus->iova, size, &iova))
-        return bus_fail(-ENOMEM, "no bus addresses are left for another context");
     struct vfio_user_dma_map map = {
         .argsz = sizeof(map),
         .flags = VFIO_USER_DMA_READABLE | VFIO_USER_DMA_WRITABLE | VFIO_USER_DMA_MMAP,
-        .address = iova,
-        .size = size,
+        .address = context->arena_iova,
+        .size = context->grant.arena_size,
     };
-    int error = user_send_part(&context->call, &(struct request){VFIO_USER_DMA_MAP,
-                                                                 &map,
-                                                                 sizeof(map),
-                                                                 {{context->grant.arena_fd}, 1},
-                                                                 .on_reply = on_arena_mapped});
 
-    if (error)
-        ranges_give(&context->bus->iova, iova, size);
-    else
-        context->arena_iova = iova;
-    return error;
-}
-
-static int make_doorbells(struct bus_grant *grant)
-{
-    grant->doorbell_size =
-        align_up(sizeof(struct ext_doorbell_slots), (uint64_t)sysconf(_SC_PAGESIZE));
-    grant->doorbell_fd = bus_make_memfd("rnic-doorbells", grant->doorbell_size);
-    if (grant->doorbell_fd < 0)
-        return grant->doorbell_fd;
-    grant->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return grant->wake_fd < 0 ? bus_fail_errno("cannot make a context's eventfd") : 0;
+    return user_send_part(&context->call,
+                          &(struct request){VFIO_USER_DMA_MAP,
+                                            &map,
+                                            sizeof(map),
+                                            {.fd = {context->grant.arena_fd}, .count = 1},
+                                            .on_reply = on_arena_mapped});
 }
 
 static void on_attached(void *arg, const struct reply *reply)
@@ -65,47 +52,37 @@ static void on_attached(void *arg, const struct reply *reply)
 static int attach_client(struct bus_context *context, const struct bus_client *client)
 {
     struct user_bus *user = user_bus_of(context->bus);
-    struct bus_grant *grant = &context->grant;
-    bool by_pid = client->memory_fd < 0;
-    int memory = by_pid ? (int)syscall(SYS_pidfd_open, client->pid, 0) : client->memory_fd;
+    int ends[2];
 
-    if (memory < 0)
-        return bus_fail_errno("cannot follow process %d", client->pid);
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return bus_fail_errno("cannot make a context's socket to the adapter");
     if (!++user->last_context)
         user->last_context++;
     context->id = user->last_context;
-    grant->adapter_pid = by_pid ? user->bus.info.adapter_pid : 0;
-
+    context->grant.doorbell_fd = ends[1];
     struct ext_attach_context attach = {
-        .context = context->id,
-        .doorbell_page = client->doorbell_page,
-        .route = by_pid ? EXT_MEMORY_PID : EXT_MEMORY_DESCRIPTOR,
-        .pid = (uint32_t)client->pid,
-    };
-    int error = user_send_part(&context->call,
-                               &(struct request){EXT_VFIO_USER_ATTACH_CONTEXT,
-                                                 &attach,
-                                                 sizeof(attach),
-                                                 {{grant->doorbell_fd, grant->wake_fd, memory}, 3},
-                                                 .on_reply = on_attached});
+        .context = context->id, .doorbell_page = client->doorbell_page, .user = client->user};
+    int error = user_send_part(&context->call, &(struct request){EXT_VFIO_USER_ATTACH_CONTEXT,
+                                                                 &attach,
+                                                                 sizeof(attach),
+                                                                 {.fd = {ends[0]}, .count = 1},
+                                                                 .on_reply = on_attached});
 
-    if (by_pid)
-        close(memory);
+    close(ends[0]);
     return error;
 }
 
 int user_attach(struct bus_context *context, const struct bus_client *client)
 {
-    context->grant.access = BUS_ACCESS_SLOTS;
-    /* The daemon rings the BAR and has only its arena, so it needs no more than plain vfio-user. */
-    if (context->is_daemon)
-        return map_arena(context);
-    int error = make_doorbells(&context->grant);
+    int error = reserve_arena(context);
 
-    if (!error)
-        error = attach_client(context, client);
-    if (!error)
-        bus_call_record(&context->call, map_arena(context));
+    context->grant.access = BUS_ACCESS_ENGINE;
+    if (error)
+        return error;
+    /* The daemon rings the BAR and has only its arena, so it needs no more than plain vfio-user. */
+    error = context->is_daemon ? map_arena(context) : attach_client(context, client);
+    if (error)
+        ranges_give(&context->bus->iova, context->arena_iova, context->grant.arena_size);
     return error;
 }
 
@@ -120,7 +97,7 @@ static int unmap(struct bus_call *call, uint64_t iova, uint64_t size)
     struct vfio_user_dma_unmap range = {.argsz = sizeof(range), .address = iova, .size = size};
 
     return user_send_part(call, &(struct request){VFIO_USER_DMA_UNMAP, &range, sizeof(range),
-                                                  .on_reply = on_unmapped, .may_stall = true});
+                                                  .on_reply = on_unmapped});
 }
 
 static void on_detached(void *arg, const struct reply *reply)
@@ -137,38 +114,16 @@ int user_detach(struct bus_context *context)
     if (context->arena_mapped)
         bus_call_record(call, unmap(call, context->arena_iova, context->grant.arena_size));
     if (context->attached)
-        user_send_next_part(call,
-                            &(struct request){EXT_VFIO_USER_DETACH_CONTEXT, &detach, sizeof(detach),
-                                              .on_reply = on_detached, .may_stall = true});
+        user_send_next_part(call, &(struct request){EXT_VFIO_USER_DETACH_CONTEXT, &detach,
+                                                    sizeof(detach), .on_reply = on_detached});
     if (!call->replies_due)
         bus_call_queue(call);
     return 0;
 }
 
-static void on_mapped(void *arg, const struct reply *reply)
+/* A client's engines reach its memory where it is. */
+int user_leave_in_place(struct mapping *mapping)
 {
-    user_part_succeeded(arg, reply, "map memory");
-    user_part_done(arg);
-}
-
-int user_map(struct mapping *mapping)
-{
-    struct ext_map_context map = {
-        .context = mapping->context->id,
-        .flags = VFIO_USER_DMA_READABLE | (mapping->range.writable ? VFIO_USER_DMA_WRITABLE : 0),
-        .address = mapping->range.address,
-        .iova = mapping->iova,
-        .size = mapping->range.length,
-    };
-
-    return user_send_part(&mapping->call, &(struct request){EXT_VFIO_USER_MAP_CONTEXT, &map,
-                                                            sizeof(map), .on_reply = on_mapped});
-}
-
-int user_unmap(struct mapping *mapping)
-{
-    if (mapping->mapped)
-        return unmap(&mapping->call, mapping->iova, mapping->range.length);
     bus_call_end(&mapping->call, 0);
     return 0;
 }

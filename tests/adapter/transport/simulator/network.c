@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "transport/icrc.h"
+#include "wire/icrc.h"
 #include "world.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Plays the RDMA engine: checks each byte, the order of execution, and each completion. */
 #include <string.h>
 
-#include "transport/turn.h"
+#include "engine/transport/turn.h"
 #include "world.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Draws one schedule from a seed: its network, queue pairs and work. Then checks how it ended. */
-#include "transport/turn.h"
+#include "engine/transport/turn.h"
 #include "world.h"
 
 enum {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
+#include "engine/transport/qp.h"
 #include "support/test.h"
-#include "transport/qp.h"
 
 enum {
     MOST_HOSTS = 17,

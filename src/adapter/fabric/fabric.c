@@ -1,0 +1,238 @@
+/* The fabric's life, and what it publishes: flags, addresses and queue pairs. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/sealed_file.h"
+#include "fabric/state.h"
+
+static void intercept(void *fabric, bool on)
+{
+    fabric_set_flag(fabric, DIRECTORY_INTERCEPTS, on);
+}
+
+static int start_wire(struct fabric *fabric)
+{
+    struct wire_setup wire = fabric->setup.wire;
+
+    wire.directory = fabric->directory;
+    wire.counters = &fabric->counters;
+    wire.deliver = uplinks_deliver;
+    wire.delivered = uplinks_flush;
+    wire.intercept = intercept;
+    wire.fabric = fabric;
+    return wire_create(&wire, &fabric->wire);
+}
+
+int fabric_create(const struct fabric_setup *setup, struct fabric **created)
+{
+    struct fabric *fabric = aligned_alloc(_Alignof(struct fabric), sizeof(*fabric));
+    void *directory = NULL;
+
+    if (!fabric)
+        return -ENOMEM;
+    *fabric = (struct fabric){.setup = *setup, .loop = setup->wire.loop};
+    list_init(&fabric->members);
+    introductions_init(fabric);
+    uplinks_init(fabric);
+    fabric->directory_fd =
+        sealed_file_create("rnic-directory", sizeof(struct directory), &directory);
+    fabric->directory = directory;
+    int error = directory ? start_wire(fabric) : fabric->directory_fd;
+
+    if (!error)
+        error = own_engine_start(fabric);
+    if (error)
+        fabric_destroy(fabric);
+    else
+        *created = fabric;
+    return error;
+}
+
+void fabric_destroy(struct fabric *fabric)
+{
+    if (!fabric)
+        return;
+    own_engine_stop(fabric);
+    wire_destroy(fabric->wire);
+    loop_cancel_timer(fabric->loop, &fabric->introduce);
+    loop_set_poller(fabric->loop, NULL);
+    if (fabric->directory) {
+        munmap(fabric->directory, sizeof(*fabric->directory));
+        close(fabric->directory_fd);
+    }
+    map_clear(&fabric->qps);
+    map_clear(&fabric->users);
+    free(fabric);
+}
+
+struct wire *fabric_wire(const struct fabric *fabric)
+{
+    return fabric->wire;
+}
+
+const struct directory *fabric_directory(const struct fabric *fabric)
+{
+    return fabric->directory;
+}
+
+void fabric_set_flag(struct fabric *fabric, enum directory_flag flag, bool on)
+{
+    struct directory *directory = fabric->directory;
+
+    directory->flags = on ? directory->flags | flag : directory->flags & ~flag;
+    directory->generation++;
+}
+
+static void set_address(struct fabric *fabric, uint32_t index, const uint8_t gid[16])
+{
+    struct directory *directory = fabric->directory;
+    uint64_t halves[2];
+
+    memcpy(halves, gid, sizeof(halves));
+    directory->addresses[index][0] = halves[0];
+    directory->addresses[index][1] = halves[1];
+    directory->address_count = MAX(directory->address_count, index + 1);
+    directory->generation++;
+}
+
+/* Linux adds a GID again when two of its entries are equal. */
+int fabric_add_address(struct fabric *fabric, const uint8_t gid[16])
+{
+    int index = directory_find_address(fabric->directory, gid);
+
+    if (index < 0) {
+        while (++index < DIRECTORY_ADDRESSES && fabric->address_users[index])
+            continue;
+        int error = index < DIRECTORY_ADDRESSES ? wire_add_address(fabric->wire, gid) : -ENOSPC;
+
+        if (error)
+            return error;
+        set_address(fabric, (uint32_t)index, gid);
+    }
+    fabric->address_users[index]++;
+    return 0;
+}
+
+static void drop_address(struct fabric *fabric, uint32_t index)
+{
+    const uint64_t gid[2] = {fabric->directory->addresses[index][0],
+                             fabric->directory->addresses[index][1]};
+
+    fabric->address_users[index] = 0;
+    set_address(fabric, index, (const uint8_t[16]){0});
+    wire_remove_address(fabric->wire, (const uint8_t *)gid);
+}
+
+int fabric_remove_address(struct fabric *fabric, const uint8_t gid[16])
+{
+    int index = directory_find_address(fabric->directory, gid);
+
+    if (index >= 0 && !--fabric->address_users[index])
+        drop_address(fabric, (uint32_t)index);
+    return index < 0 ? -ENOENT : 0;
+}
+
+void fabric_reset(struct fabric *fabric)
+{
+    for (uint32_t index = 0; index < DIRECTORY_ADDRESSES; index++) {
+        if (fabric->address_users[index])
+            drop_address(fabric, index);
+    }
+    fabric_counters(fabric);
+    fabric->counters = (struct port_counters){0};
+}
+
+/* A count that has gone back adds nothing, so that the sums only rise. */
+static void add_rises(uint64_t *sums, uint64_t *counted, const volatile uint64_t *shared,
+                      size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t now = shared[i];
+
+        if (now > counted[i] && now - counted[i] < 1ULL << 56)
+            sums[i] += now - counted[i];
+        counted[i] = now;
+    }
+}
+
+void fabric_collect_counters(struct member *member)
+{
+    struct port_counters *sums = &member->fabric->counters;
+
+    for (uint32_t i = 0; i < member->engines; i++) {
+        const struct port_counters *shared = &member->status->counters[i];
+
+        add_rises(sums->mana, member->counted[i]->mana, shared->mana, ARRAY_SIZE(sums->mana));
+        add_rises(sums->extended, member->counted[i]->extended, shared->extended,
+                  ARRAY_SIZE(sums->extended));
+    }
+}
+
+const struct port_counters *fabric_counters(struct fabric *fabric)
+{
+    list_for_each (member, &fabric->members, struct member, link)
+        fabric_collect_counters(member);
+    return &fabric->counters;
+}
+
+/* In turn, so that threads that make queues of their own get engines of their own. */
+static uint32_t next_engine(struct member *member)
+{
+    uint32_t index = member->user ? member->next_engine % CONTEXT_ENGINES : 0;
+
+    if (index == member->engines) {
+        member->counted[index] =
+            aligned_alloc(_Alignof(struct port_counters), sizeof(struct port_counters));
+        if (!member->counted[index])
+            return 0;
+        *member->counted[member->engines++] = (struct port_counters){0};
+    }
+    member->next_engine++;
+    return member->id + index;
+}
+
+int fabric_add_qp(struct fabric_qp *qp, uint32_t engine)
+{
+    struct member *member = qp->member;
+
+    while (member->first_free_word < ARRAY_SIZE(member->slots) &&
+           member->slots[member->first_free_word] == UINT64_MAX)
+        member->first_free_word++;
+    if (member->first_free_word == ARRAY_SIZE(member->slots) ||
+        (!engine && !(engine = next_engine(member))) ||
+        map_add(&member->fabric->qps, qp->qpn, qp) < 0)
+        return -ENOMEM;
+    uint64_t *word = &member->slots[member->first_free_word];
+
+    qp->entry = (struct directory_qp){engine, member->first_free_word * 64 +
+                                                  (uint32_t)__builtin_ctzll(~*word)};
+    *word |= *word + 1;
+    list_init(&qp->unanswered);
+    member->status->qps[qp->entry.slot] = (struct qp_status){0};
+    atomic_store(&member->fabric->directory->qps[qp->qpn / 4], qp->entry);
+    return 0;
+}
+
+void fabric_remove_qp(struct fabric_qp *qp)
+{
+    struct member *member = qp->member;
+
+    if (!qp->entry.engine)
+        return;
+    list_remove(&qp->unanswered);
+    map_remove(&member->fabric->qps, qp->qpn);
+    member->slots[qp->entry.slot / 64] &= ~(1ULL << qp->entry.slot % 64);
+    member->first_free_word = MIN(member->first_free_word, qp->entry.slot / 64);
+}
+
+struct fabric_qp *fabric_find_qp(const struct fabric *fabric, uint32_t qpn)
+{
+    return map_get(&fabric->qps, qpn);
+}
+
+struct qp_status fabric_qp_status(const struct fabric_qp *qp)
+{
+    return *(const volatile struct qp_status *)&qp->member->status->qps[qp->entry.slot];
+}

@@ -1,0 +1,84 @@
+/* Runs the adapter's own engine from the loop: for a guest's queues, and the daemon's. */
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "fabric/state.h"
+
+static struct fabric *fabric_of(struct engine_host *host)
+{
+    return container_of(host, struct fabric, own.host);
+}
+
+static void notify_firmware(struct engine_host *host, const struct notice *notice)
+{
+    member_hear(fabric_of(host)->by_page[0], notice);
+}
+
+static void wake_peer(struct engine_host *host, struct engine *from UNUSED, uint32_t peer,
+                      bool same_user UNUSED)
+{
+    notify_firmware(host,
+                    &(struct notice){NOTICE_WAKE, fabric_of(host)->by_page[0]->id, .peer = peer});
+}
+
+static void run_engine(struct agenda_task *task)
+{
+    struct fabric *fabric = container_of(task, struct fabric, own.task);
+    struct engine *engine = fabric->own.engine;
+
+    engine_look(engine, clock_now_ns());
+    engine_poll(engine);
+    if (!engine_rest(engine, false))
+        loop_schedule(fabric->loop, task);
+    else if (engine_deadline(engine) != UINT64_MAX)
+        loop_set_timer(fabric->loop, &fabric->own.timer, engine_deadline(engine));
+}
+
+static void deadline_came(struct agenda_timer *timer)
+{
+    member_engine(container_of(timer, struct fabric, own.timer)->by_page[0]);
+}
+
+int own_engine_start(struct fabric *fabric)
+{
+    struct context_status *status = mmap(NULL, sizeof(*status), PROT_READ | PROT_WRITE,
+                                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    agenda_task_init(&fabric->own.task, run_engine);
+    if (status == MAP_FAILED || !member_create(fabric, 0, status))
+        return -ENOMEM;
+    fabric->own.host = (struct engine_host){.directory = fabric->directory,
+                                            .status = status,
+                                            .notify = notify_firmware,
+                                            .wake = wake_peer};
+    fabric->own.timer.expired = deadline_came;
+    fabric->own.engine = engine_create(&fabric->own.host, fabric->by_page[0]->id, NULL);
+    return fabric->own.engine ? 0 : -ENOMEM;
+}
+
+void own_engine_stop(struct fabric *fabric)
+{
+    if (!fabric->by_page[0])
+        return;
+    fabric_detach(fabric->by_page[0]);
+    agenda_cancel_task(&fabric->own.task);
+    loop_cancel_timer(fabric->loop, &fabric->own.timer);
+    engine_host_clear(&fabric->own.host);
+    engine_destroy(fabric->own.engine);
+}
+
+struct engine *member_engine(struct member *member)
+{
+    struct fabric *fabric = member->fabric;
+
+    if (engine_id_page(member->id) != 0)
+        return NULL;
+    loop_schedule(fabric->loop, &fabric->own.task);
+    return fabric->own.engine;
+}
+
+struct engine_host *fabric_host(struct fabric *fabric)
+{
+    return &fabric->own.host;
+}

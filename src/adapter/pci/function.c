@@ -1,0 +1,173 @@
+/* The software MANA function: all of its parts, put together. */
+#include "pci/function.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "firmware/trace.h"
+#include "pci/registers.h"
+#include "rdma/rdma.h"
+#include "wire/wire.h"
+
+/* RoCE frames for one of the RDMA device's addresses are its own, and the rest the vPort's. */
+static void steer_frame(void *owner, uint8_t *frame, uint32_t size)
+{
+    struct function *function = owner;
+
+    if (!wire_take_frame(function->wire, frame, size))
+        ethernet_receive(&function->ethernet, frame, size);
+}
+
+static void send_roce_frame(void *tap, const struct iovec *pieces, unsigned count)
+{
+    tap_send(tap, NULL, pieces, count);
+}
+
+static int create_rdma(struct function *function, const struct function_setup *setup)
+{
+    struct rdma_setup rdma = {
+        .wire =
+            {
+                .loop = setup->loop,
+                .interface = setup->udp_interface,
+                .send_frame = setup->tap_fd >= 0 ? send_roce_frame : NULL,
+                .owner = &function->tap,
+            },
+        .space = &function->space,
+        .regions = &function->regions,
+        .queues = function->queues,
+        .doorbells = &function->doorbells,
+        .trace_wqe = setup->trace ? trace_wqe : NULL,
+        .trace = setup->trace,
+    };
+
+    memcpy(rdma.wire.mac, setup->mac, ETH_ALEN);
+    int error = rdma_create(&rdma, &function->rdma);
+
+    if (!error)
+        function->wire = fabric_wire(rdma_fabric(function->rdma));
+    return error;
+}
+
+static void init_ethernet(struct function *function, const struct function_setup *setup)
+{
+    struct ethernet_setup ethernet = {
+        .loop = setup->loop,
+        .space = &function->space,
+        .regions = &function->regions,
+        .queues = function->queues,
+        .doorbells = &function->doorbells,
+        .tap = setup->tap_fd >= 0 ? &function->tap : NULL,
+    };
+
+    memcpy(ethernet.mac, setup->mac, ETH_ALEN);
+    ethernet_init(&function->ethernet, &ethernet);
+}
+
+static void init_firmware(struct function *function, const struct function_setup *setup)
+{
+    const struct firmware_setup firmware = {
+        .loop = setup->loop,
+        .space = &function->space,
+        .regions = &function->regions,
+        .queues = function->queues,
+        .doorbells = &function->doorbells,
+        .ethernet = &function->ethernet,
+        .rdma = function->rdma,
+        .trace = setup->trace,
+        .vectors = setup->vectors,
+        .max_page_size = setup->max_page_size,
+        .allow_extensions = setup->extensions,
+    };
+
+    firmware_init(&function->firmware, &firmware);
+}
+
+static int start_tap(struct function *function, int fd)
+{
+    function->tap.loop = function->loop;
+    function->tap.receive = steer_frame;
+    function->tap.owner = function;
+    return tap_start(&function->tap, fd);
+}
+
+int function_create(const struct function_setup *setup, struct function **created)
+{
+    struct function *function = calloc(1, sizeof(*function));
+
+    if (!function)
+        return -ENOMEM;
+    function->loop = setup->loop;
+    interrupts_init(&function->interrupts, setup->vectors);
+    config_space_init(&function->config, REGISTERS_BAR_SIZE, setup->vectors);
+
+    int error = queues_create(&function->interrupts, &function->queues);
+
+    if (!error)
+        error = create_rdma(function, setup);
+    if (!error) {
+        init_ethernet(function, setup);
+        init_firmware(function, setup);
+    }
+    if (!error && setup->tap_fd >= 0)
+        error = start_tap(function, setup->tap_fd);
+    if (error) {
+        function_destroy(function);
+        return error;
+    }
+    *created = function;
+    return 0;
+}
+
+void function_destroy(struct function *function)
+{
+    if (!function)
+        return;
+    if (function->tap.loop)
+        tap_stop(&function->tap);
+    if (function->firmware.setup.loop)
+        firmware_reset(&function->firmware);
+    if (function->rdma)
+        rdma_destroy(function->rdma);
+
+    queues_destroy(function->queues);
+    interrupts_disconnect_all(&function->interrupts);
+    dma_space_unmap(&function->space, 0, UINT64_MAX);
+    free(function);
+}
+
+void function_reset(struct function *function)
+{
+    firmware_reset(&function->firmware);
+    function->firmware.faults.vanished = false;
+    function->window = (struct mana_window){0};
+    config_space_init(&function->config, REGISTERS_BAR_SIZE, function->interrupts.count);
+}
+
+/* A fault that takes the link down or brings it back is told to the driver, as a real one is. */
+static json_t *control_wire(struct function *function, const json_t *request, int fd)
+{
+    bool was_down = wire_is_down(function->wire);
+    json_t *reply = wire_control(function->wire, request, fd);
+    struct eq *eq = function->firmware.channel.eq;
+
+    if (eq && was_down != wire_is_down(function->wire))
+        eq_post(eq, MANA_EQE_RECONFIGURE,
+                MANA_PUT(MANA_EQE_KEY,
+                         was_down ? MANA_RECONFIGURE_LINK_UP : MANA_RECONFIGURE_LINK_DOWN),
+                0);
+    return reply;
+}
+
+json_t *function_control(struct function *function, json_t *request, int fd)
+{
+    const char *command = json_string_value(json_object_get(request, "command"));
+
+    if (!command || strcmp(command, "fault-pf") != 0)
+        return control_wire(function, request, fd);
+    if (fd >= 0)
+        close(fd);
+    return firmware_control(&function->firmware, request);
+}

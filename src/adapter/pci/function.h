@@ -1,0 +1,45 @@
+/* The software MANA function: all of its parts, put together. */
+#pragma once
+
+#include "ethernet/ethernet.h"
+#include "firmware/firmware.h"
+#include "pci/config.h"
+#include "queue/interrupts.h"
+
+struct function_setup {
+    struct loop *loop;
+    uint32_t vectors;
+    uint64_t max_page_size;
+    bool extensions;
+    uint8_t mac[ETH_ALEN];
+    int tap_fd;                /* or negative; it stays the caller's */
+    const char *udp_interface; /* or NULL */
+    struct trace *trace;       /* or NULL */
+};
+
+struct function {
+    struct loop *loop;
+    struct config_space config;
+    struct mana_window window;
+    struct interrupts interrupts;
+    struct dma_space space;
+    struct dma_regions regions;
+    struct queues *queues;
+    struct doorbells doorbells;
+    struct rdma *rdma;
+    struct wire *wire;
+    struct firmware firmware;
+    struct ethernet ethernet;
+    struct tap tap; /* in use if its `loop` is set */
+};
+
+/* Returns 0 or a negative errno. */
+int function_create(const struct function_setup *setup, struct function **created);
+void function_destroy(struct function *function);
+
+/* A function-level reset. DMA mappings, contexts and eventfds belong to the bus, and stay. */
+void function_reset(struct function *function);
+
+/* Serves a control request. Takes `fd`, which may be -1. Returns the reply; NULL means no memory.
+ */
+json_t *function_control(struct function *function, json_t *request, int fd);

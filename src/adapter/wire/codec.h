@@ -1,0 +1,26 @@
+/* The InfiniBand transport headers that follow UDP in a RoCEv2 packet, parsed and built. */
+#pragma once
+
+#include "engine/transport/packet.h"
+
+enum {
+    ROCE_UDP_PORT = 4791,
+    ROCE_BTH_SIZE = 12,
+    ROCE_ICRC_SIZE = 4,
+    /* The longest headers, those of an atomic request, and the ICRC. */
+    ROCE_MAX_OVERHEAD = ROCE_BTH_SIZE + 28 + ROCE_ICRC_SIZE,
+    ROCE_MAX_PACKET = ROCE_MAX_MTU + ROCE_MAX_OVERHEAD,
+    ROCE_OPCODE_CNP = 0x81, /* a congestion notification */
+};
+
+/*
+ * Parses a UDP payload, which ends in an ICRC that is not checked here. `packet->payload` points
+ * into `bytes`, and fields that the opcode does not carry are zero. Returns 0, -EBADMSG for a size
+ * that does not fit the opcode or an unknown header version, or -EACCES for a partition other than
+ * the default one.
+ */
+int roce_packet_parse(struct roce_packet *packet, uint8_t *bytes, size_t size);
+
+/* Writes one packet, whose opcode exists, and its payload. Returns the size, with room for the
+ * ICRC. */
+size_t roce_packet_build(const struct roce_packet *packet, uint8_t *bytes);

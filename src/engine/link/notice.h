@@ -1,0 +1,48 @@
+/* The rare messages between a context's engines and the firmware, one in each datagram. */
+#pragma once
+
+#include <stddef.h>
+
+#include "extension/fault.h"
+#include "mana/queue.h"
+
+enum notice_kind {
+    /* From the firmware. */
+    NOTICE_WELCOME, /* `engine` is the first. With the directory, the status and the bells. */
+    NOTICE_LINK,    /* with the rings between `engine` and `peer`, or none if they are refused */
+    /* From an engine. */
+    NOTICE_INTRODUCE, /* `engine` wants a link to `peer` */
+    NOTICE_WAKE,      /* `peer` sleeps, and `engine` has something for it */
+    NOTICE_EVENT,
+    NOTICE_FAULT,
+    NOTICE_WQE,
+};
+
+struct notice {
+    uint32_t kind;
+    uint32_t engine;
+    union {
+        struct {
+            uint32_t peer;
+            uint32_t same_user; /* of a link: the peer's bell is among ours */
+        };
+        struct {
+            uint32_t type; /* enum ext_event */
+            uint32_t id;
+        } event;
+        struct ext_fault fault;
+        struct {
+            uint32_t type; /* enum mana_queue_type */
+            uint32_t id;
+            uint32_t size;
+            uint8_t bytes[MANA_SQ_WQE_MAX_SIZE];
+        } wqe;
+    };
+};
+
+/* How much of a notice is sent. */
+static inline size_t notice_size(const struct notice *notice)
+{
+    return notice->kind == NOTICE_WQE ? sizeof(*notice)
+                                      : offsetof(struct notice, fault) + sizeof(notice->fault);
+}

@@ -1,0 +1,31 @@
+/* Where packets go, and how their network headers are marked. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* GIDs and MACs are in wire order. An IPv4 address is a GID under ::ffff:0:0/96. */
+struct route {
+    uint8_t source_gid[16];
+    uint8_t destination_gid[16];
+    uint8_t source_mac[6];
+    uint8_t destination_mac[6];
+    uint8_t ipv6;
+    uint8_t hop_limit;
+    uint8_t traffic_class;
+    uint16_t source_port;
+    uint32_t flow_label;
+};
+
+/* A Q_Key with this bit may be sent only by a queue pair that has it as its own. */
+#define QKEY_PRIVILEGED (1U << 31)
+
+/* A key for hash tables. Two GIDs may share one. */
+static inline uint64_t gid_key(const uint8_t gid[16])
+{
+    uint64_t halves[2];
+
+    memcpy(halves, gid, sizeof(halves));
+    return halves[0] * 0x9e3779b97f4a7c15ULL ^ halves[1];
+}

@@ -1,0 +1,51 @@
+# "engine/..." resolves through this link, as "base/..." does.
+run_command('ln', '-sfn', meson.current_source_dir(), meson.current_build_dir() / 'engine', check: true)
+engine_include = '-I' + meson.current_build_dir()
+
+transport_sources = files(
+  'transport/answers.c',
+  'transport/packet.c',
+  'transport/path.c',
+  'transport/qp.c',
+  'transport/requester.c',
+  'transport/responder.c',
+  'transport/responses.c',
+  'transport/retry.c',
+  'transport/window.c',
+)
+
+engine_library = static_library(
+  'engine',
+  transport_sources,
+  files(
+    'link/links.c',
+    'link/ring.c',
+    'queue/cq.c',
+    'queue/eq.c',
+    'queue/memory.c',
+    'rdma/completion_queue.c',
+    'rdma/connection.c',
+    'rdma/datagram.c',
+    'rdma/engine.c',
+    'rdma/faults.c',
+    'rdma/keys.c',
+    'rdma/mode_extended.c',
+    'rdma/mode_native.c',
+    'rdma/mode_native_datagram.c',
+    'rdma/operations.c',
+    'rdma/queue_pair.c',
+    'rdma/receive_queue.c',
+    'rdma/receive_side.c',
+    'rdma/request.c',
+    'rdma/send_side.c',
+    'rdma/window.c',
+    'rdma/work_queue.c',
+  ),
+  c_args: engine_include,
+  dependencies: [base, formats],
+  implicit_include_directories: false,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+
+engine = declare_dependency(link_with: engine_library, compile_args: engine_include, dependencies: [base, formats])

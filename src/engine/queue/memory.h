@@ -1,0 +1,38 @@
+/* The memory of a ring or a region: a run of this process's bytes, or a guest's scattered pages. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct memory {
+    void *base;
+    /*
+     * NULL if `base` is the first byte. Otherwise it finds the byte at `offset`, and cuts `*length`
+     * to those that follow it there; or returns NULL if that access is not mapped.
+     */
+    uint8_t *(*locate)(void *base, uint64_t offset, uint64_t *length, bool writing);
+};
+
+/* For rings: a pointer to bytes that lie together and can be written, or NULL. Do not keep it. */
+static inline void *memory_pointer(const struct memory *memory, uint64_t offset, uint64_t length)
+{
+    if (!memory->locate)
+        return (uint8_t *)memory->base + offset;
+    uint64_t found = length;
+    uint8_t *bytes = memory->locate(memory->base, offset, &found, true);
+
+    return found == length ? bytes : NULL;
+}
+
+/* These three return false, and raise no signal, if any of the memory has gone. */
+
+bool memory_read(const struct memory *memory, uint64_t offset, void *to, size_t length);
+
+/* With `ends_message`, the last aligned word becomes visible after all before it. */
+bool memory_write(const struct memory *memory, uint64_t offset, const void *from, size_t length,
+                  bool ends_message);
+
+/* Adds `operand` to a word, or with `compare` stores it if the word is that. */
+bool memory_update(const struct memory *memory, uint64_t offset, uint64_t operand,
+                   const uint64_t *compare, uint64_t *original);

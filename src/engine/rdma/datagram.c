@@ -1,0 +1,232 @@
+/* Sends and delivers datagrams. Nothing that a sender does can fail the receiving queue pair. */
+#include "engine/rdma/datagram.h"
+
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+#include <string.h>
+
+#include "engine/rdma/mode.h"
+#include "engine/rdma/receive_side.h"
+#include "engine/rdma/send_side.h"
+#include "mana/rdma_commands.h"
+
+enum {
+    DATAGRAMS_A_TURN = 64,
+    HEADERS_AFTER_IP = 8 + 12 + 8 + 4, /* UDP, BTH, DETH and the ICRC */
+};
+
+/* A peer that has read nothing for so long loses its datagrams, and holds up no others. */
+#define STUCK_NS (250 * NS_PER_MS)
+
+/* The first 40 bytes of a receive: the IPv6 header, or the IPv4 header at their end. */
+union network_header {
+    struct ip6_hdr ipv6;
+    struct {
+        uint8_t unused[20];
+        struct iphdr ipv4;
+    };
+    uint16_t words[MANA_UD_HEADER_SIZE / 2];
+};
+
+static void build_header(union network_header *header, const struct arrived_frame *datagram)
+{
+    const struct route *path = &datagram->route;
+    uint16_t size = HEADERS_AFTER_IP +
+                    (datagram->packet.flags & ROCE_IMMEDIATE ? sizeof(uint32_t) : 0) +
+                    align_up(datagram->packet.length, 4);
+    uint32_t sum = 0;
+
+    memset(header, 0, sizeof(*header));
+    if (path->ipv6) {
+        header->ipv6.ip6_flow =
+            htonl(6U << 28 | (uint32_t)path->traffic_class << 20 | (path->flow_label & 0xfffff));
+        header->ipv6.ip6_plen = htons(size);
+        header->ipv6.ip6_nxt = IPPROTO_UDP;
+        header->ipv6.ip6_hlim = path->hop_limit;
+        memcpy(&header->ipv6.ip6_src, path->source_gid, sizeof(path->source_gid));
+        memcpy(&header->ipv6.ip6_dst, path->destination_gid, sizeof(path->destination_gid));
+        return;
+    }
+    header->ipv4 = (struct iphdr){
+        .version = IPVERSION,
+        .ihl = sizeof(header->ipv4) / 4,
+        .tos = path->traffic_class,
+        .tot_len = htons(size + sizeof(header->ipv4)),
+        .frag_off = htons(IP_DF),
+        .ttl = path->hop_limit,
+        .protocol = IPPROTO_UDP,
+    };
+    memcpy(&header->ipv4.saddr, path->source_gid + 12, sizeof(header->ipv4.saddr));
+    memcpy(&header->ipv4.daddr, path->destination_gid + 12, sizeof(header->ipv4.daddr));
+    for (size_t i = 0; i < ARRAY_SIZE(header->words); i++)
+        sum += header->words[i];
+    while (sum >> 16)
+        sum = (sum & 0xffff) + (sum >> 16);
+    header->ipv4.check = (uint16_t)~sum;
+}
+
+static void place(struct engine_qp *qp, const struct arrived_frame *datagram)
+{
+    const struct roce_packet *packet = &datagram->packet;
+    union network_header header;
+    const struct message message = {
+        .operation = OPERATION_SEND,
+        .has_immediate = packet->flags & ROCE_IMMEDIATE,
+        .solicited = packet->flags & ROCE_SOLICITED,
+        .immediate = packet->immediate,
+        .length = sizeof(header) + packet->length,
+        .psn = packet->psn,
+    };
+
+    build_header(&header, datagram);
+    enum roce_verdict verdict = responder_copy(qp, &message, 0, &header, sizeof(header), false);
+
+    if (verdict == ROCE_ACCEPTED)
+        verdict =
+            responder_copy(qp, &message, sizeof(header), packet->payload, packet->length, true);
+    if (verdict == ROCE_ACCEPTED) {
+        qp_count_message(qp, false, OPERATION_SEND, packet->length);
+        responder_end_receive(qp, 0, &(struct arrival){&message, message.length, datagram});
+    } else if (verdict != ROCE_NOT_READY) {
+        /* One that is too long is dropped, and the receive waits for the next. */
+        qp->refusal_fails_receive = verdict != ROCE_REFUSED_INVALID;
+        qp->refusal.peer_qpn = packet->source_qpn;
+        memcpy(qp->refusal.peer_gid, datagram->route.source_gid, sizeof(qp->refusal.peer_gid));
+        responder_fail(qp);
+    }
+}
+
+/* The adapter checks the source of what it passes on. Only it knows who may use a privileged key.
+ */
+static bool is_genuine(const struct engine *engine, const struct link *link,
+                       const struct arrived_frame *frame)
+{
+    const struct directory *directory = engine->host->directory;
+
+    return link->peer == ENGINE_UPLINK ||
+           (directory_find_qp(directory, frame->packet.source_qpn).engine == link->peer &&
+            !(frame->packet.qkey & QKEY_PRIVILEGED) &&
+            directory_has_address(directory, frame->route.source_gid));
+}
+
+void datagram_take(struct engine *engine, const struct link *link, struct arrived_frame *frame)
+{
+    struct engine_qp *qp = map_get(&engine->host->qps, frame->packet.qpn);
+    uint64_t *counters = engine->counters->extended;
+
+    if (!qp || qp->engine != engine || qp_is_connected_type(qp) || !qp_receives(qp))
+        counters[EXT_PORT_UNDELIVERABLE]++;
+    else if (!is_genuine(engine, link, frame))
+        counters[EXT_PORT_WRONG_SOURCE]++;
+    else if (frame->packet.qkey != (qp->type == QP_GSI ? MANA_GSI_QKEY : qp->attributes.qkey))
+        counters[EXT_PORT_QKEY_VIOLATIONS]++;
+    else
+        place(qp, frame);
+}
+
+/* The Q_Key's top bit asks for the QP's own, so that only privileged QPs can send such keys. */
+static uint32_t qkey_to_send(const struct engine_qp *qp, uint32_t asked)
+{
+    if (qp->type == QP_GSI)
+        return MANA_GSI_QKEY;
+    return asked & QKEY_PRIVILEGED ? qp->attributes.qkey : asked;
+}
+
+/* InfiniBand has a message longer than the MTU succeed, with nothing sent. The log still tells. */
+static bool fits_mtu(struct engine_qp *qp, const struct work_request *request)
+{
+    uint32_t stated = MANA_GET(MANA_WQE_DATA_UNIT, request->wqe.header.flags);
+    uint32_t mtu = stated && stated < ROCE_MAX_MTU ? stated : ROCE_MAX_MTU;
+
+    if (request->message.length <= mtu)
+        return true;
+    qp_record_fault(qp, &(struct ext_fault){
+                            .peer_qpn = request->datagram.qpn,
+                            .reason = EXT_FAULT_MESSAGE_LENGTH,
+                            .operation = MANA_WQE_UD_SEND,
+                            .length = request->message.length,
+                            .detail = {mtu},
+                        });
+    return false;
+}
+
+/* Whether to go on waiting for room on the QP's link. */
+static bool is_worth_waiting(struct engine_qp *qp)
+{
+    struct link *link = qp->link;
+    uint64_t consumed = link->ring.mapping ? ring_consumed(&link->ring) : 0;
+    uint64_t now = engine_now(qp->engine);
+
+    if (!link->seen_ns || consumed != link->seen_consumed) {
+        link->seen_consumed = consumed;
+        link->seen_ns = now;
+    }
+    if (now - link->seen_ns >= STUCK_NS) {
+        list_remove(&qp->link_waiter.link);
+        return false;
+    }
+    agenda_set_timer(&qp->engine->agenda, &qp->timer, link->seen_ns + STUCK_NS);
+    return true;
+}
+
+/* Returns false if the request has to wait. */
+static bool send_oldest(struct engine_qp *qp, struct work_request *request)
+{
+    struct engine *engine = qp->engine;
+    const struct message *message = &request->message;
+    const struct route *route = &request->datagram.path;
+    struct roce_packet packet = {
+        .service = ROCE_UD,
+        .operation = ROCE_SEND,
+        .flags = ROCE_ONLY | (message->has_immediate ? ROCE_IMMEDIATE : 0) |
+                 (message->solicited ? ROCE_SOLICITED : 0),
+        .mtu = ROCE_MAX_MTU,
+        .qpn = request->datagram.qpn,
+        .psn = message->psn,
+        .immediate = message->immediate,
+        .qkey = qkey_to_send(qp, request->datagram.qkey),
+        .source_qpn = qp->qpn,
+        .length = message->length,
+    };
+
+    link_put(qp->link);
+    qp->link = packet.qkey & QKEY_PRIVILEGED
+                   ? links_get(&engine->links, ENGINE_UPLINK)
+                   : engine_find_link(engine, route->destination_gid, packet.qpn);
+    bool has_room = qp->link && link_reserve(&engine->links, qp->link, &packet, &qp->link_waiter);
+
+    if (unlikely(!has_room) && qp->link && is_worth_waiting(qp))
+        return false;
+    if (unlikely(!requester_copy(qp, request, 0, packet.payload, has_room ? packet.length : 0))) {
+        requester_fail(qp, NULL);
+        return true;
+    }
+    if (likely(has_room))
+        link_send(&engine->links, qp->link, &packet, 0, route);
+    else
+        engine->counters->extended[EXT_PORT_SEND_ERRORS]++;
+    requester_complete(qp);
+    return true;
+}
+
+void datagram_turn(struct engine_qp *qp)
+{
+    for (int sent = 0; sent < DATAGRAMS_A_TURN; sent++) {
+        struct work_request *request = requester_get(qp, 0);
+
+        if (!request)
+            return;
+        if (unlikely(request->message.operation == OPERATION_MALFORMED))
+            requester_fail(qp, NULL);
+        else if (unlikely(!directory_has_address(qp->engine->host->directory,
+                                                 request->datagram.path.source_gid)))
+            requester_fail(qp, &(struct ext_fault){.reason = EXT_FAULT_WQE,
+                                                   .code = MANA_ERROR_SOURCE_GID,
+                                                   .detail = {request->position}});
+        else if (unlikely(!fits_mtu(qp, request)))
+            requester_complete(qp);
+        else if (!send_oldest(qp, request))
+            return;
+    }
+    agenda_schedule(&qp->engine->agenda, &qp->task);
+}

@@ -1,0 +1,139 @@
+/* Runs an engine: frames in, tasks, frames out. */
+#include "engine/rdma/engine.h"
+
+#include "engine/rdma/connection.h"
+#include "engine/rdma/datagram.h"
+
+enum {
+    TASKS_A_POLL = 64,
+    CATCH_UP_POLLS = RING_BYTES / FRAME_UNIT / 16,
+};
+
+static struct engine *engine_of(struct links *links)
+{
+    return container_of(links, struct engine, links);
+}
+
+static void take_frame(struct links *links, struct link *link, struct arrived_frame *frame)
+{
+    if (unlikely(!frame))
+        engine_of(links)->counters->extended[EXT_PORT_MALFORMED]++;
+    else if (frame->packet.service == ROCE_UD)
+        datagram_take(engine_of(links), link, frame);
+    else
+        connection_take(engine_of(links), link, frame);
+}
+
+static void ask_for_link(struct links *links, uint32_t peer)
+{
+    struct engine_host *host = engine_of(links)->host;
+
+    host->notify(host, &(struct notice){NOTICE_INTRODUCE, links->own, .peer = peer});
+}
+
+static void wake_peer(struct links *links, const struct link *link)
+{
+    struct engine *engine = engine_of(links);
+
+    engine->host->wake(engine->host, engine, link->peer, link->same_user);
+}
+
+struct engine *engine_create(struct engine_host *host, uint32_t id, void *owner)
+{
+    static const struct links_operations operations = {take_frame, ask_for_link, wake_peer};
+    /* Aligned, so that the engines of two threads share no cache line. */
+    struct engine *engine = aligned_alloc(128, align_up(sizeof(*engine), 128));
+
+    if (!engine)
+        return NULL;
+    *engine = (struct engine){
+        .host = host, .counters = &host->status->counters[engine_id_index(id)], .owner = owner};
+    links_init(&engine->links, &operations, id);
+    agenda_init(&engine->agenda);
+    return engine;
+}
+
+void engine_destroy(struct engine *engine)
+{
+    if (!engine)
+        return;
+    links_clear(&engine->links);
+    map_clear(&engine->paths);
+    pool_clear(&engine->requests);
+    pool_clear(&engine->receives);
+    free(engine);
+}
+
+void *engine_owner(const struct engine *engine)
+{
+    return engine->owner;
+}
+
+int engine_link(struct engine *engine, const struct notice *notice, int fd)
+{
+    /* The peer may have gone already. */
+    engine->generation = engine->host->directory->generation - 1;
+    return links_open(&engine->links, notice->peer, notice->same_user, fd);
+}
+
+void engine_send(struct engine *engine)
+{
+    for (int i = 0; i < TASKS_A_POLL && agenda_has_tasks(&engine->agenda); i++)
+        agenda_run_first(&engine->agenda);
+    links_flush(&engine->links);
+    engine->now_ns = 0;
+}
+
+bool engine_poll(struct engine *engine)
+{
+    if (!links_poll(&engine->links) && likely(!agenda_has_tasks(&engine->agenda)))
+        return false;
+    engine_send(engine);
+    return true;
+}
+
+void engine_look(struct engine *engine, uint64_t now_ns)
+{
+    uint32_t generation = engine->host->directory->generation;
+
+    if (unlikely(generation != engine->generation))
+        links_close_departed(&engine->links, engine->host->directory);
+    engine->generation = generation;
+    links_look(&engine->links);
+    if (agenda_deadline(&engine->agenda) <= now_ns) {
+        /* An answer that waits in a ring is no reason for a retry. */
+        engine_catch_up(engine);
+        engine->now_ns = MAX(now_ns, clock_now_ns());
+        agenda_expire(&engine->agenda, now_ns);
+    }
+    engine_send(engine);
+}
+
+void engine_catch_up(struct engine *engine)
+{
+    links_look(&engine->links);
+    for (int i = 0; i < CATCH_UP_POLLS && links_poll(&engine->links); i++)
+        engine_send(engine);
+    engine_send(engine);
+}
+
+bool engine_rest(struct engine *engine, bool idle_only)
+{
+    return !agenda_has_tasks(&engine->agenda) &&
+           links_rest(&engine->links, engine->eager ? RING_ASLEEP : RING_DOZING, idle_only);
+}
+
+bool engine_is_unsettled(const struct engine *engine)
+{
+    return engine->links.unsettled || agenda_has_tasks(&engine->agenda);
+}
+
+uint64_t engine_deadline(const struct engine *engine)
+{
+    return agenda_deadline(&engine->agenda);
+}
+
+void engine_nudge(struct engine *engine)
+{
+    links_nudge(&engine->links);
+}

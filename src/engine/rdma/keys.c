@@ -1,0 +1,132 @@
+/* Keeps keys, and checks and makes accesses through them. */
+#include "engine/rdma/keys.h"
+
+#include <errno.h>
+
+#include "engine/rdma/queue_pair.h"
+
+enum {
+
+    LOCAL_ACCESS = MANA_ACCESS_LOCAL_READ | MANA_ACCESS_LOCAL_WRITE,
+};
+
+bool engine_key_exists(const struct engine_host *host, uint32_t value)
+{
+    return key_find(host, value);
+}
+
+bool engine_key_is_busy(const struct engine_host *host, uint32_t value)
+{
+    const struct engine_key *key = key_find(host, value);
+
+    return key && key->bound_windows;
+}
+
+int engine_key_set(struct engine_host *host, const struct key_spec *spec)
+{
+    struct engine_key *key = key_find(host, spec->value);
+
+    if (key && key->bound_windows)
+        return -EBUSY;
+    if (!key) {
+        key = calloc(1, sizeof(*key));
+        if (!key || map_add(&host->keys, spec->value >> 8, key) < 0) {
+            free(key);
+            return -ENOMEM;
+        }
+        list_init(&key->qp_link);
+    }
+    key->spec = *spec;
+    return 0;
+}
+
+int engine_key_remove(struct engine_host *host, uint32_t value)
+{
+    struct engine_key *key = key_find(host, value);
+
+    if (engine_key_is_busy(host, value))
+        return -EBUSY;
+    if (key && key_is_window(key))
+        window_unbind(key);
+    free(map_remove(&host->keys, value >> 8));
+    return 0;
+}
+
+static bool allows(const struct engine_key *key, const struct engine_qp *qp, uint32_t pd,
+                   const struct mana_sge *range, uint32_t needed, struct ext_fault *fault)
+{
+    if (!key || key->spec.value != range->key || (key_is_window(key) && !key->mr))
+        return fault_because(fault, EXT_FAULT_KEY_UNKNOWN, 0, 0);
+    if (key->spec.pd != pd)
+        return fault_because(fault, EXT_FAULT_KEY_DOMAIN, key->spec.pd, pd);
+    if (key->mr && (needed & LOCAL_ACCESS))
+        return fault_because(fault, EXT_FAULT_KEY_KIND, 0, 0);
+    if (key->qp && key->qp != qp)
+        return fault_because(fault, EXT_FAULT_KEY_QP, key->qp->qpn, 0);
+    if (!(key->spec.access & needed))
+        return fault_because(fault, EXT_FAULT_KEY_ACCESS, key->spec.access, needed);
+    if (!range_contains(key->spec.address, key->spec.length, range->address, range->length))
+        return fault_because(fault, EXT_FAULT_KEY_RANGE, key->spec.address, key->spec.length);
+    return true;
+}
+
+static void name_range(struct ext_fault *fault, const struct mana_sge *range, uint32_t needed)
+{
+    fault->flags = needed & LOCAL_ACCESS ? EXT_FAULT_LOCAL_KEY : 0;
+    fault->key = range->key;
+    fault->address = range->address;
+    fault->length = range->length;
+}
+
+bool key_check(const struct engine_qp *qp, uint32_t pd, const struct mana_sge *range,
+               uint32_t needed, struct placement *placement, struct ext_fault *fault)
+{
+    const struct engine_key *key = key_find(qp->engine->host, range->key);
+
+    if (unlikely(!allows(key, qp, pd, range, needed, fault))) {
+        name_range(fault, range, needed);
+        return false;
+    }
+    placement->memory = &key->spec.memory;
+    placement->offset = key->offset + (range->address - key->spec.address);
+    return true;
+}
+
+static bool copy_piece(const struct sge_access *access, const struct placement *at, uint32_t offset,
+                       uint32_t done, uint32_t part)
+{
+    if (access->needed & (MANA_ACCESS_LOCAL_READ | MANA_ACCESS_REMOTE_READ))
+        return memory_read(at->memory, at->offset + offset, access->bytes + done, part);
+    return memory_write(at->memory, at->offset + offset, access->bytes + done, part,
+                        access->ends_message && done + part == access->length);
+}
+
+bool key_copy(const struct engine_qp *qp, const struct sge_access *access, struct ext_fault *fault)
+{
+    const struct mana_sge *sges = access->sges;
+    struct placement placements[MANA_SQ_MAX_SGES];
+    uint32_t count = 0;
+
+    /* An empty SGE has no key to check. */
+    for (uint64_t covered = 0; covered < access->checked; covered += sges[count++].length) {
+        if (sges[count].length &&
+            !key_check(qp, access->pd, &sges[count], access->needed, &placements[count], fault))
+            return false;
+    }
+    for (uint32_t i = 0, offset = access->offset, done = 0; i < count && done < access->length;
+         i++) {
+        if (offset >= sges[i].length) {
+            offset -= sges[i].length;
+            continue;
+        }
+        uint32_t part = MIN(access->length - done, sges[i].length - offset);
+
+        if (unlikely(!copy_piece(access, &placements[i], offset, done, part))) {
+            name_range(fault, &sges[i], access->needed);
+            return fault_because(fault, EXT_FAULT_MEMORY, EFAULT, 0);
+        }
+        done += part;
+        offset = 0;
+    }
+    return true;
+}

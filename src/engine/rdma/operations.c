@@ -1,0 +1,288 @@
+/* The transport's table of operations, served by a queue pair and its link. */
+#include "engine/rdma/operations.h"
+
+#include "engine/rdma/receive_side.h"
+#include "engine/rdma/send_side.h"
+#include "mana/cqe.h"
+
+#define SAME(a, b) _Static_assert((int)(a) == (int)(b), "converted by a cast")
+SAME(OPERATION_SEND, ROCE_SEND);
+SAME(OPERATION_WRITE, ROCE_WRITE);
+SAME(OPERATION_READ, ROCE_READ);
+SAME(OPERATION_COMPARE_SWAP, ROCE_COMPARE_SWAP);
+SAME(OPERATION_FETCH_ADD, ROCE_FETCH_ADD);
+
+static struct engine_qp *owner_of(struct roce_qp *roce)
+{
+    return container_of(roce, struct engine_qp, roce);
+}
+
+static bool describe(struct roce_qp *roce, uint32_t index, struct roce_request *description)
+{
+    const struct work_request *request = requester_get(owner_of(roce), index);
+
+    if (!request)
+        return false;
+    const struct message *message = &request->message;
+    *description = (struct roce_request){
+        .operation = operation_is_local(message->operation) ? ROCE_LOCAL : (int)message->operation,
+        .flags = (message->has_immediate ? ROCE_IMMEDIATE : 0) |
+                 (message->invalidates ? ROCE_INVALIDATE : 0) |
+                 (message->solicited ? ROCE_SOLICITED : 0) | (request->fenced ? ROCE_FENCE : 0),
+        .length = message->length,
+        .immediate = message->immediate,
+        .rkey = message->key,
+        .address = message->address,
+        .operand = message->operand,
+        .compare = message->compare,
+    };
+    return true;
+}
+
+static bool gather(struct roce_qp *roce, uint32_t index, uint32_t offset, void *bytes,
+                   uint32_t length)
+{
+    struct engine_qp *qp = owner_of(roce);
+
+    return requester_copy(qp, qp->requests[(qp->oldest + index) % QP_REQUESTS_MAX], offset, bytes,
+                          length);
+}
+
+static bool scatter(struct roce_qp *roce, uint32_t offset, void *bytes, uint32_t length)
+{
+    return gather(roce, 0, offset, bytes, length);
+}
+
+static bool run_local(struct roce_qp *roce)
+{
+    return requester_run_local(owner_of(roce));
+}
+
+static __attribute__((noinline)) void fail_oldest(struct roce_qp *roce, enum roce_status status)
+{
+    static const struct {
+        uint16_t code, reason;
+    } causes[] = {
+        [ROCE_REMOTE_INVALID_REQUEST] = {MANA_ERROR_NAK_INVALID_REQUEST, EXT_FAULT_PEER_REFUSED},
+        [ROCE_REMOTE_ACCESS_ERROR] = {MANA_ERROR_NAK_ACCESS, EXT_FAULT_PEER_REFUSED},
+        [ROCE_REMOTE_OPERATION_ERROR] = {MANA_ERROR_NAK_OPERATION, EXT_FAULT_PEER_REFUSED},
+        [ROCE_RETRIES_EXCEEDED] = {MANA_ERROR_RETRIES_EXCEEDED, EXT_FAULT_PEER_SILENT},
+        [ROCE_RNR_RETRIES_EXCEEDED] = {MANA_ERROR_RNR_RETRIES_EXCEEDED, EXT_FAULT_NO_RECEIVE},
+        [ROCE_BAD_RESPONSE] = {MANA_ERROR_READ_RESPONSE_LENGTH, EXT_FAULT_BAD_PACKET},
+    };
+    struct engine_qp *qp = owner_of(roce);
+    const struct roce_requester *rq = &roce->requester;
+    struct ext_fault fault = {.code = causes[status].code, .reason = causes[status].reason};
+
+    if (status == ROCE_RETRIES_EXCEEDED && rq->peer_expects &&
+        (rq->peer_expects < rq->unacked || rq->peer_expects > rq->unsent)) {
+        fault.reason = EXT_FAULT_PEER_PSN;
+        fault.detail[0] = rq->unacked & ROCE_PSN_MASK;
+        fault.detail[1] = rq->peer_expects & ROCE_PSN_MASK;
+    } else if (status == ROCE_RETRIES_EXCEEDED) {
+        fault.detail[0] = roce->limits.retries;
+        fault.detail[1] = qp->heard_at ? engine_now(qp->engine) - qp->heard_at : UINT64_MAX;
+    } else if (status == ROCE_RNR_RETRIES_EXCEEDED) {
+        fault.detail[0] = roce->limits.rnr_retries;
+        fault.detail[1] = rq->last_response.syndrome & ~ROCE_SYNDROME_KIND;
+    } else if (status == ROCE_BAD_RESPONSE) {
+        fault.detail[0] = rq->last_response.opcode;
+        fault.detail[1] = rq->unacked & ROCE_PSN_MASK;
+    }
+    requester_fail(qp, status == ROCE_LOCAL_ERROR ? NULL : &fault);
+}
+
+static void complete(struct roce_qp *roce, enum roce_status status)
+{
+    if (likely(status == ROCE_SUCCESS))
+        requester_complete(owner_of(roce));
+    else
+        fail_oldest(roce, status);
+}
+
+/* `tail` is the segment that may carry an immediate or a key to invalidate. */
+static struct message message_of(const struct roce_packet *head, const struct roce_packet *tail)
+{
+    bool atomic = head->operation == ROCE_COMPARE_SWAP || head->operation == ROCE_FETCH_ADD;
+
+    return (struct message){
+        .operation = (enum operation)head->operation,
+        .has_immediate = tail->flags & ROCE_IMMEDIATE,
+        .invalidates = tail->flags & ROCE_INVALIDATE,
+        .solicited = tail->flags & ROCE_SOLICITED,
+        .immediate = tail->immediate,
+        .length = atomic                         ? sizeof(uint64_t)
+                  : head->operation == ROCE_SEND ? 0
+                                                 : head->dma_length,
+        .key = head->rkey,
+        .psn = (tail->psn + roce_segment_packets(tail) - 1) & ROCE_PSN_MASK,
+        .address = head->address,
+        .operand = head->operand,
+        .compare = head->compare,
+    };
+}
+
+static enum roce_verdict deliver(struct roce_qp *roce, const struct roce_packet *head,
+                                 const struct roce_packet *segment, uint32_t offset)
+{
+    struct engine_qp *qp = owner_of(roce);
+    struct message message = message_of(head, segment);
+    bool last = segment->flags & ROCE_LAST;
+    enum roce_verdict verdict =
+        responder_copy(qp, &message, offset, segment->payload, segment->length, last);
+
+    if (likely(verdict == ROCE_ACCEPTED) && last)
+        responder_finish(qp, &message, offset + segment->length);
+    if (unlikely(verdict == ROCE_NOT_READY) && qp->type == QP_RC)
+        qp->owes_ready = true;
+    return verdict;
+}
+
+static enum roce_verdict serve_read(struct roce_qp *roce, const struct roce_packet *request,
+                                    uint32_t offset, void *bytes, uint32_t length)
+{
+    struct engine_qp *qp = owner_of(roce);
+    struct message message = message_of(request, request);
+    enum roce_verdict verdict = responder_copy(qp, &message, offset, bytes, length, false);
+
+    if (verdict == ROCE_ACCEPTED && !bytes)
+        responder_finish(qp, &message, message.length);
+    return verdict;
+}
+
+static enum roce_verdict serve_atomic(struct roce_qp *roce, const struct roce_packet *request,
+                                      uint64_t *original)
+{
+    struct message message = message_of(request, request);
+
+    return responder_atomic(owner_of(roce), &message, original);
+}
+
+static void violated(struct roce_qp *roce, enum roce_violation violation,
+                     const struct roce_packet *packet)
+{
+    struct engine_qp *qp = owner_of(roce);
+    struct message message = message_of(packet, packet);
+
+    if (violation == ROCE_TOO_MANY_READS)
+        responder_refuse(qp, &message, EXT_FAULT_READ_DEPTH, roce->limits.reads_in, 0);
+    else if (violation == ROCE_MISALIGNED)
+        responder_refuse(qp, &message, EXT_FAULT_MISALIGNED, 0, 0);
+    else
+        responder_refuse(qp, NULL, EXT_FAULT_BAD_PACKET, packet->opcode, packet->psn);
+}
+
+static void refused(struct roce_qp *roce)
+{
+    responder_fail(owner_of(roce));
+}
+
+static bool reserve(struct roce_qp *roce, struct roce_packet *segment)
+{
+    struct engine_qp *qp = owner_of(roce);
+
+    segment->source_qpn = qp->qpn;
+    return qp->link && link_reserve(&qp->engine->links, qp->link, segment, &qp->link_waiter);
+}
+
+static void transmit(struct roce_qp *roce, const struct roce_packet *segment)
+{
+    struct engine_qp *qp = owner_of(roce);
+
+    link_send(&qp->engine->links, qp->link, segment, qp->addresses_out, NULL);
+    qp->sent_until = qp->link->ring.out.written;
+}
+
+void operations_signal(struct engine_qp *qp, enum frame_operation operation, uint32_t number)
+{
+    struct roce_packet signal = {
+        .operation = operation,
+        .mtu = ROCE_MIN_MTU,
+        .qpn = qp->attributes.peer_qpn,
+        .source_qpn = qp->qpn,
+        .msn = number,
+    };
+
+    if (qp->link->peer != ENGINE_UPLINK &&
+        link_reserve(&qp->engine->links, qp->link, &signal, NULL))
+        transmit(&qp->roce, &signal);
+}
+
+/*
+ * A ring loses nothing, so silence means that its reader is slow or stopped, unless it says
+ * otherwise. Beyond the uplink nobody can be asked.
+ */
+static bool is_silent(struct roce_qp *roce, uint32_t epoch)
+{
+    struct engine_qp *qp = owner_of(roce);
+    struct link *link = qp->link;
+
+    if (link->gone)
+        return true;
+    if (!link->ring.mapping || ring_consumed(&link->ring) < qp->sent_until)
+        return false;
+    operations_signal(qp, FRAME_INQUIRY, epoch);
+    return link->peer == ENGINE_UPLINK;
+}
+
+static void schedule(struct roce_qp *roce)
+{
+    agenda_schedule(&owner_of(roce)->engine->agenda, &owner_of(roce)->task);
+}
+
+static uint64_t now(struct roce_qp *roce)
+{
+    return engine_now(owner_of(roce)->engine);
+}
+
+static void set_timer(struct roce_qp *roce, uint64_t deadline)
+{
+    agenda_set_timer(&owner_of(roce)->engine->agenda, &owner_of(roce)->timer, deadline);
+}
+
+static void count_event(struct roce_qp *roce, enum roce_event event)
+{
+    static const uint8_t mana_counters[ROCE_EVENTS] = {
+        [ROCE_EVENT_TIMEOUT] = MANA_COUNTER_REQUESTER_TIMEOUT,
+        [ROCE_EVENT_SEQUENCE_NAK_RECEIVED] = MANA_COUNTER_REQUESTER_SEQUENCE_NAK,
+        [ROCE_EVENT_RNR_NAK_RECEIVED] = MANA_COUNTER_REQUESTER_RNR_NAK,
+        [ROCE_EVENT_IMPLICIT_NAK] = MANA_COUNTER_IMPLICIT_NAK,
+        [ROCE_EVENT_STALE_RESPONSE] = MANA_COUNTER_DUPLICATES_RECEIVED,
+        [ROCE_EVENT_RNR_NAK_SENT] = MANA_COUNTER_RESPONDER_RNR_NAK,
+        [ROCE_EVENT_OUT_OF_SEQUENCE] = MANA_COUNTER_OUT_OF_SEQUENCE,
+        [ROCE_EVENT_DUPLICATE_REQUEST] = MANA_COUNTER_DUPLICATE_REQUEST,
+    };
+    struct engine_qp *qp = owner_of(roce);
+    struct port_counters *counters = qp->engine->counters;
+
+    if (event == ROCE_EVENT_RETRY)
+        qp->status->counters[EXT_QP_COUNTER_RETRIES]++;
+    else if (event == ROCE_EVENT_PROBE)
+        counters->extended[EXT_PORT_PROBES]++;
+    else if (event == ROCE_EVENT_DROPPED)
+        counters->extended[EXT_PORT_UNEXPECTED]++;
+    else
+        counters->mana[mana_counters[event]]++;
+    if (event == ROCE_EVENT_RNR_NAK_RECEIVED)
+        qp->status->counters[EXT_QP_COUNTER_RNR_NAKS]++;
+}
+
+const struct roce_operations transport_operations = {
+    .request = describe,
+    .gather = gather,
+    .scatter = scatter,
+    .run_local = run_local,
+    .complete = complete,
+    .deliver = deliver,
+    .read = serve_read,
+    .atomic = serve_atomic,
+    .violated = violated,
+    .refused = refused,
+    .reserve = reserve,
+    .transmit = transmit,
+    .schedule = schedule,
+    .is_silent = is_silent,
+    .now = now,
+    .set_timer = set_timer,
+    .count = count_event,
+};

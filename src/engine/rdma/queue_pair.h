@@ -1,0 +1,132 @@
+/* A queue pair: its queues, attributes, state and progress. */
+#pragma once
+
+#include "engine/rdma/completion_queue.h"
+#include "engine/rdma/receive_queue.h"
+#include "engine/rdma/request.h"
+#include "engine/rdma/state.h"
+#include "engine/transport/qp.h"
+
+struct qp_mode;
+struct shared_path;
+
+enum {
+    QP_REQUESTS_MAX = 128, /* fetched and not yet complete */
+};
+
+/* The verbs flags. */
+enum qp_access {
+    QP_ACCESS_WRITE = 1 << 1,
+    QP_ACCESS_READ = 1 << 2,
+    QP_ACCESS_ATOMIC = 1 << 3,
+};
+
+struct engine_qp {
+    struct engine *engine;
+    struct qp_status *status;
+    uint32_t qpn;
+    enum qp_type type;
+    enum qp_state state;
+    const struct qp_mode *mode;
+    bool extended;
+    bool draining;    /* in SQD, with requests still under way */
+    bool drain_event; /* and the driver wants to hear when they end */
+    bool established; /* the peer has been heard from */
+    struct qp_attributes attributes;
+    uint32_t pd;
+
+    /* Its way to its peer. For datagrams, to the latest one. */
+    struct link *link;  /* NULL until it is needed */
+    uint32_t routed_at; /* the directory's generation when `link` was chosen */
+
+    uint64_t sent_until; /* the end of its latest frame on `link` */
+    uint16_t addresses_out, addresses_in;
+    bool behind;     /* it has more to send after an ACK, and counts as eager */
+    bool owes_ready; /* its RNR NAK is to be followed by FRAME_READY */
+    struct shared_path *path;
+    uint64_t heard_at; /* 0 until the peer's first packet on the uplink */
+    struct agenda_waiter link_waiter, receive_waiter;
+    struct agenda_timer timer;
+    struct agenda_task task;
+
+    /* The send side. */
+    struct engine_wq sq;
+    struct engine_cq *send_cq;
+    uint32_t send_psn;        /* the first of the oldest incomplete request */
+    uint32_t fetch_psn;       /* the first of the next request to be fetched */
+    uint32_t oldest, fetched; /* free-running indexes into `requests` */
+
+    /* The receive side. */
+    struct receive_queue *receives; /* `rq`, or an SRQ's */
+    struct engine_cq *receive_cq;
+    struct receive *filling; /* fetched, and not yet complete */
+    struct receive_queue rq;
+    struct ext_fault refusal;
+    bool refusal_fails_receive;
+    struct list windows; /* of type 2, bound through this QP */
+
+    /* MANA's own completion mode. */
+    struct {
+        struct engine_wq read_rq;
+
+        struct agenda_task report;
+        uint32_t sequence; /* of the last WQE fetched */
+        uint32_t armed_psn;
+        bool armed;
+        bool send_error_posted, receive_error_posted;
+    } native;
+
+    struct roce_qp roce; /* of RC and UC, from RTR on */
+    struct work_request *requests[QP_REQUESTS_MAX];
+};
+
+static inline bool qp_is_connected_type(const struct engine_qp *qp)
+{
+    return qp->type == QP_RC || qp->type == QP_UC;
+}
+
+/* Whether it acts on what peers send. */
+static inline bool qp_receives(const struct engine_qp *qp)
+{
+    return qp->state >= QP_RTR && qp->state < QP_ERR;
+}
+
+static inline void qp_set_state(struct engine_qp *qp, enum qp_state state, bool draining)
+{
+    qp->state = qp->status->state = state;
+    qp->status->draining = qp->draining = draining;
+}
+
+/* Moves the QP to ERR, and flushes it. */
+void qp_fail(struct engine_qp *qp);
+
+/* Raises an asynchronous event. MANA's own QPs have one for all errors, and none for the rest. */
+void qp_raise(struct engine_qp *qp, enum ext_event event);
+
+/* Counts a fault, and logs it with the QP's own details filled in. */
+void qp_record_fault(struct engine_qp *qp, const struct ext_fault *fault);
+
+/* Counts a message that the QP sent or took. Payload goes the other way for a read. */
+static inline void qp_count_message(struct engine_qp *qp, bool sent, enum operation operation,
+                                    uint32_t length)
+{
+    static const uint8_t received[] = {
+        [OPERATION_SEND] = MANA_COUNTER_RX_SENDS,
+        [OPERATION_WRITE] = MANA_COUNTER_RX_WRITES,
+        [OPERATION_READ] = MANA_COUNTER_RX_READS,
+    };
+    struct port_counters *port = qp->engine->counters;
+    uint64_t *own = qp->status->counters;
+    bool bytes_left = sent != (operation == OPERATION_READ);
+
+    own[sent ? EXT_QP_COUNTER_MESSAGES_SENT : EXT_QP_COUNTER_MESSAGES_RECEIVED]++;
+    port->extended[sent ? EXT_PORT_MESSAGES_SENT : EXT_PORT_MESSAGES_RECEIVED]++;
+    if (operation_is_atomic(operation)) {
+        port->extended[EXT_PORT_ATOMICS_RECEIVED] += !sent;
+        return;
+    }
+    port->mana[received[operation]] += !sent;
+    own[bytes_left ? EXT_QP_COUNTER_BYTES_SENT : EXT_QP_COUNTER_BYTES_RECEIVED] += length;
+    port->extended[bytes_left ? EXT_PORT_BYTES_SENT : EXT_PORT_BYTES_RECEIVED] += length;
+    port->mana[bytes_left ? MANA_COUNTER_TX_BYTES : MANA_COUNTER_RX_BYTES] += length;
+}

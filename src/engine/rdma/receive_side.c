@@ -1,0 +1,229 @@
+/* Checks what a peer asks of a queue pair, and carries it out. */
+#include "engine/rdma/receive_side.h"
+
+#include <errno.h>
+
+#include "engine/rdma/keys.h"
+#include "engine/rdma/mode.h"
+
+/* The access that each operation needs of the QP, in verbs' bits, and of the key, in MANA's. */
+static const struct {
+    uint32_t qp, key;
+} access_needed[] = {
+    [OPERATION_WRITE] = {QP_ACCESS_WRITE, MANA_ACCESS_REMOTE_WRITE},
+    [OPERATION_READ] = {QP_ACCESS_READ, MANA_ACCESS_REMOTE_READ},
+    [OPERATION_COMPARE_SWAP] = {QP_ACCESS_ATOMIC, MANA_ACCESS_REMOTE_ATOMIC},
+    [OPERATION_FETCH_ADD] = {QP_ACCESS_ATOMIC, MANA_ACCESS_REMOTE_ATOMIC},
+};
+
+/* Completes `refusal`, whose reason and subject are set. */
+static enum roce_verdict refuse(struct engine_qp *qp, const struct message *message,
+                                enum roce_verdict verdict, uint16_t code, bool fails_receive)
+{
+    qp->refusal.code = code;
+    qp->refusal.flags |= EXT_FAULT_RESPONDER;
+    qp->refusal.operation = message ? message_wqe_type(message) : EXT_FAULT_NO_OPERATION;
+    qp->refusal.psn = message ? message->psn : 0;
+    qp->refusal_fails_receive = fails_receive;
+    return verdict;
+}
+
+static void set_refusal(struct engine_qp *qp, const struct message *message,
+                        enum ext_fault_reason reason, uint64_t detail0, uint64_t detail1)
+{
+    qp->refusal = (struct ext_fault){.reason = reason, .detail = {detail0, detail1}};
+    if (message) {
+        qp->refusal.key = message->key;
+        qp->refusal.address = message->address;
+        qp->refusal.length = message->length;
+    }
+}
+
+enum roce_verdict responder_refuse(struct engine_qp *qp, const struct message *message,
+                                   enum ext_fault_reason reason, uint64_t detail0, uint64_t detail1)
+{
+    set_refusal(qp, message, reason, detail0, detail1);
+    return refuse(qp, message, ROCE_REFUSED_INVALID, MANA_ERROR_REQUEST_OPCODE, false);
+}
+
+static void note_heard(struct engine_qp *qp)
+{
+    if (likely(qp->established))
+        return;
+    qp->established = true;
+    if (qp->state == QP_RTR && qp_is_connected_type(qp))
+        qp_raise(qp, EXT_EVENT_ESTABLISHED);
+}
+
+static bool take_receive(struct engine_qp *qp)
+{
+    if (!qp->filling)
+        qp->filling = receive_queue_take(qp->engine, qp->receives);
+    return qp->filling;
+}
+
+static enum roce_verdict not_ready(struct engine_qp *qp)
+{
+    qp->engine->counters->extended[EXT_PORT_OUT_OF_BUFFER]++;
+    return ROCE_NOT_READY;
+}
+
+/*
+ * Refuses an access whose reason is in `refusal`. Only a write's last packet carries its immediate,
+ * so one that is refused before that packet takes no receive.
+ */
+static enum roce_verdict refuse_access(struct engine_qp *qp, const struct message *message,
+                                       uint32_t offset)
+{
+    uint16_t reason = qp->refusal.reason;
+    uint16_t code = reason == EXT_FAULT_KEY_ACCESS ? MANA_ERROR_REMOTE_RIGHTS
+                    : reason == EXT_FAULT_KEY_RANGE || reason == EXT_FAULT_MEMORY
+                        ? MANA_ERROR_REMOTE_RANGE
+                        : MANA_ERROR_REMOTE_KEY;
+    bool uses_receive = qp->type == QP_RC && message->has_immediate &&
+                        message->length - offset <= qp->attributes.mtu;
+
+    return refuse(qp, message, ROCE_REFUSED_ACCESS, code, uses_receive && take_receive(qp));
+}
+
+static enum roce_verdict check_operation(struct engine_qp *qp, const struct message *message)
+{
+    uint32_t needed = access_needed[message->operation].qp;
+
+    if (likely(qp->attributes.access & needed))
+        return ROCE_ACCEPTED;
+    return responder_refuse(qp, message, EXT_FAULT_QP_ACCESS, qp->attributes.access, needed);
+}
+
+static enum roce_verdict fill_receive(struct engine_qp *qp, const struct message *message,
+                                      struct sge_access *access)
+{
+    if (unlikely(!take_receive(qp)))
+        return not_ready(qp);
+    const struct receive *receive = qp->filling;
+
+    access->sges = receive->wqe.sges;
+    access->pd = qp->receives->pd;
+    access->needed = MANA_ACCESS_LOCAL_WRITE;
+    access->checked = (uint64_t)access->offset + access->length;
+    if (unlikely(receive->malformed)) {
+        set_refusal(qp, NULL, EXT_FAULT_WQE, receive->position, 0);
+        return refuse(qp, message, ROCE_REFUSED_OPERATION, MANA_ERROR_RECEIVE_WQE, true);
+    }
+    if (unlikely(MAX(access->checked, message->length) > receive->capacity)) {
+        set_refusal(qp, NULL, EXT_FAULT_RECEIVE_LENGTH, receive->capacity, 0);
+        qp->refusal.length = MAX(access->checked, message->length);
+        return refuse(qp, message, ROCE_REFUSED_INVALID, MANA_ERROR_RECEIVE_TOO_SHORT, true);
+    }
+    if (unlikely(access->ends_message && message->invalidates) &&
+        !window_to_invalidate(qp, message->immediate, true, &qp->refusal))
+        return refuse(qp, message, ROCE_REFUSED_ACCESS, MANA_ERROR_RECEIVE_RIGHTS, true);
+    if (likely(key_copy(qp, access, &qp->refusal)))
+        return ROCE_ACCEPTED;
+    /* Verbs calls missing rights a protection error too, which MANA's code for them is not. */
+    bool range =
+        qp->refusal.reason == EXT_FAULT_KEY_RANGE || qp->refusal.reason == EXT_FAULT_MEMORY;
+
+    return refuse(qp, message, ROCE_REFUSED_OPERATION,
+                  range ? MANA_ERROR_RECEIVE_RANGE : MANA_ERROR_RECEIVE_KEY, true);
+}
+
+enum roce_verdict responder_copy(struct engine_qp *qp, const struct message *message,
+                                 uint32_t offset, void *bytes, uint32_t length, bool last)
+{
+    const struct mana_sge range = {message->address, message->key, message->length};
+    struct sge_access access = {
+        .offset = offset, .bytes = bytes, .length = length, .ends_message = last};
+
+    note_heard(qp);
+    if (message->operation == OPERATION_SEND)
+        return fill_receive(qp, message, &access);
+    enum roce_verdict verdict = check_operation(qp, message);
+
+    if (unlikely(verdict != ROCE_ACCEPTED))
+        return verdict;
+    /* A request for no bytes names no memory, so its key is not checked. */
+    bool lacks_receive = last && message->has_immediate && !take_receive(qp);
+
+    access.sges = &range;
+    access.pd = qp->pd;
+    access.needed = access_needed[message->operation].key;
+    access.checked = range.length;
+    if (unlikely(lacks_receive))
+        access.length = 0;
+    if (unlikely(!key_copy(qp, &access, &qp->refusal)))
+        return refuse_access(qp, message, offset);
+    return unlikely(lacks_receive) ? not_ready(qp) : ROCE_ACCEPTED;
+}
+
+void responder_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
+{
+    qp->mode->end_receive(qp, qp->filling, code, arrival);
+    pool_put(&qp->engine->receives, qp->filling);
+    qp->filling = NULL;
+}
+
+void responder_finish(struct engine_qp *qp, const struct message *message, uint32_t length)
+{
+    if (unlikely(message->invalidates))
+        window_unbind(key_find(qp->engine->host, message->immediate));
+    qp_count_message(qp, false, message->operation, length);
+    if (message->operation == OPERATION_SEND || message->has_immediate)
+        responder_end_receive(qp, 0, &(struct arrival){message, length, NULL});
+}
+
+enum roce_verdict responder_atomic(struct engine_qp *qp, const struct message *message,
+                                   uint64_t *original)
+{
+    const struct mana_sge range = {message->address, message->key, sizeof(*original)};
+    const uint64_t *compare =
+        message->operation == OPERATION_COMPARE_SWAP ? &message->compare : NULL;
+    struct placement at;
+
+    note_heard(qp);
+    enum roce_verdict verdict = check_operation(qp, message);
+
+    if (verdict != ROCE_ACCEPTED)
+        return verdict;
+    if (!key_check(qp, qp->pd, &range, MANA_ACCESS_REMOTE_ATOMIC, &at, &qp->refusal))
+        return refuse_access(qp, message, 0);
+    if (!memory_update(at.memory, at.offset, message->operand, compare, original)) {
+        set_refusal(qp, message, EXT_FAULT_MEMORY, EFAULT, 0);
+        return refuse_access(qp, message, 0);
+    }
+    qp_count_message(qp, false, message->operation, 0);
+    return ROCE_ACCEPTED;
+}
+
+void responder_fail(struct engine_qp *qp)
+{
+    bool invalid = qp->refusal.code == MANA_ERROR_REQUEST_OPCODE;
+
+    qp_record_fault(qp, &qp->refusal);
+    if (qp->refusal_fails_receive)
+        responder_end_receive(qp, qp->refusal.code, NULL);
+    else if (qp->type == QP_RC)
+        qp_raise(qp, invalid ? EXT_EVENT_QP_INVALID_REQUEST : EXT_EVENT_QP_ACCESS_ERROR);
+    else
+        return;
+    qp_fail(qp);
+}
+
+void responder_flush(struct engine_qp *qp)
+{
+    bool own_queue = qp->receives == &qp->rq;
+
+    while (qp->filling || (own_queue && take_receive(qp)))
+        responder_end_receive(qp, MANA_ERROR_FLUSHED, NULL);
+    if (own_queue)
+        agenda_wait(&qp->rq.waiters, &qp->receive_waiter);
+}
+
+void responder_reset(struct engine_qp *qp)
+{
+    if (qp->filling)
+        pool_put(&qp->engine->receives, qp->filling);
+    qp->filling = NULL;
+    qp->rq.ring.producer = qp->rq.ring.consumer = 0;
+    qp->established = qp->native.receive_error_posted = false;
+}

@@ -1,0 +1,197 @@
+/* Fetches a queue pair's requests, reaches their memory, and ends them in order. */
+#include "engine/rdma/send_side.h"
+
+#include <string.h>
+
+#include "base/guard.h"
+#include "engine/rdma/keys.h"
+#include "engine/rdma/mode.h"
+
+static uint32_t packets_for(const struct engine_qp *qp, const struct message *message)
+{
+    if (operation_is_local(message->operation))
+        return 0;
+    if (!message->length || !qp_is_connected_type(qp))
+        return 1;
+    return ((message->length - 1) >> __builtin_ctz(qp->attributes.mtu)) + 1;
+}
+
+static bool fetch_request(struct engine_qp *qp)
+{
+    struct work_request *request = pool_get(&qp->engine->requests, sizeof(*request));
+    uint32_t size = 0;
+
+    if (unlikely(!request)) {
+        agenda_schedule(&qp->engine->agenda, &qp->task);
+        return false;
+    }
+    memset(request, 0, offsetof(struct work_request, wqe));
+    request->position = qp->sq.consumer;
+    uint16_t code = engine_wq_fetch(qp->engine, &qp->sq, &request->wqe, &size);
+
+    if (likely(!code))
+        code = qp->mode->decode(qp, request);
+    if (unlikely(code)) {
+        request->fault.code = code;
+        request->fault.operation =
+            size ? message_wqe_type(&request->message) : EXT_FAULT_NO_OPERATION;
+        if (!request->fault.reason)
+            fault_because(&request->fault, EXT_FAULT_WQE, request->position, 0);
+        request->message = (struct message){.operation = OPERATION_MALFORMED};
+    }
+    request->message.psn = qp->fetch_psn;
+    request->packets = packets_for(qp, &request->message);
+    qp->fetch_psn = qp->status->send_psn = (qp->fetch_psn + request->packets) & MANA_PSN_MASK;
+    qp->requests[qp->fetched++ % QP_REQUESTS_MAX] = request;
+    return true;
+}
+
+struct work_request *requester_get(struct engine_qp *qp, uint32_t index)
+{
+    while (index >= qp->fetched - qp->oldest) {
+        if (qp->state != QP_RTS || index >= QP_REQUESTS_MAX || engine_wq_is_empty(&qp->sq) ||
+            !fetch_request(qp))
+            return NULL;
+    }
+    return qp->requests[(qp->oldest + index) % QP_REQUESTS_MAX];
+}
+
+static uint16_t code_for_key(const struct engine_qp *qp, enum ext_fault_reason reason)
+{
+    switch (reason) {
+    case EXT_FAULT_KEY_ACCESS:
+        return MANA_ERROR_SEND_RIGHTS;
+    case EXT_FAULT_KEY_RANGE:
+    case EXT_FAULT_MEMORY:
+        return MANA_ERROR_SEND_RANGE;
+    case EXT_FAULT_KEY_DOMAIN:
+        return qp->extended ? MANA_ERROR_MEMORY_PD : MANA_ERROR_SEND_KEY;
+    default:
+        return MANA_ERROR_SEND_KEY;
+    }
+}
+
+bool requester_copy(struct engine_qp *qp, struct work_request *request, uint32_t offset,
+                    void *bytes, uint32_t length)
+{
+    const struct message *message = &request->message;
+    const struct sge_access access = {
+        .sges = request->sges,
+        .pd = qp->pd,
+        .needed =
+            operation_pulls(message->operation) ? MANA_ACCESS_LOCAL_WRITE : MANA_ACCESS_LOCAL_READ,
+        .checked = message->length,
+        .offset = offset,
+        .bytes = bytes,
+        .length = length,
+        .ends_message = offset + length == message->length,
+    };
+
+    if (request->data) {
+        if (length)
+            guard_memcpy(bytes, request->data + offset, length);
+        return true;
+    }
+    if (likely(key_copy(qp, &access, &request->fault)))
+        return true;
+    request->fault.code = code_for_key(qp, request->fault.reason);
+    return false;
+}
+
+static bool invalidate(struct engine_qp *qp, struct work_request *request)
+{
+    struct engine_key *window =
+        window_to_invalidate(qp, request->message.key, false, &request->fault);
+
+    if (window)
+        window_unbind(window);
+    return window;
+}
+
+bool requester_run_local(struct engine_qp *qp)
+{
+    struct work_request *request = requester_get(qp, 0);
+    enum operation operation = request->message.operation;
+
+    if (operation == OPERATION_MALFORMED)
+        return false;
+    if (operation == OPERATION_BIND ? window_bind(qp, request) : invalidate(qp, request))
+        return true;
+    request->fault.code = request->fault.reason == EXT_FAULT_KEY_DOMAIN ? MANA_ERROR_MEMORY_PD
+                                                                        : MANA_ERROR_MEMORY_FIRST;
+    return false;
+}
+
+static struct work_request *take_oldest(struct engine_qp *qp)
+{
+    return qp->requests[qp->oldest++ % QP_REQUESTS_MAX];
+}
+
+static void end_request(struct engine_qp *qp, struct work_request *request, uint16_t code)
+{
+    qp->mode->end_request(qp, request, code);
+    pool_put(&qp->engine->requests, request);
+}
+
+void requester_complete(struct engine_qp *qp)
+{
+    struct work_request *request = take_oldest(qp);
+
+    qp->send_psn = (qp->send_psn + request->packets) & MANA_PSN_MASK;
+    if (request->packets)
+        qp_count_message(qp, true, request->message.operation, request->message.length);
+    end_request(qp, request, 0);
+    if (unlikely(qp->draining) && qp->oldest == qp->fetched) {
+        qp_set_state(qp, qp->state, false);
+        if (qp->drain_event)
+            qp_raise(qp, EXT_EVENT_SQ_DRAINED);
+    }
+}
+
+void requester_fail(struct engine_qp *qp, const struct ext_fault *fault)
+{
+    struct work_request *request = take_oldest(qp);
+    const struct message *message = &request->message;
+    struct ext_fault record = fault ? *fault : request->fault;
+
+    record.psn = message->psn;
+    if (message->operation != OPERATION_MALFORMED)
+        record.operation = message_wqe_type(message);
+    if (!record.key && !record.length) {
+        record.key = message->key;
+        record.address = message->address;
+        record.length = message->length;
+    }
+    if (!qp_is_connected_type(qp)) {
+        record.peer_qpn = request->datagram.qpn;
+        memcpy(record.peer_gid, request->datagram.path.destination_gid, sizeof(record.peer_gid));
+    }
+    qp_record_fault(qp, &record);
+    end_request(qp, request, record.code);
+    if (qp->type == QP_RC) {
+        qp_fail(qp);
+    } else if (qp->extended) {
+        /* Unreliable QPs stop only their send side. MANA's own have no such state, and go on. */
+        qp_set_state(qp, QP_SQE, false);
+        requester_flush(qp);
+    }
+}
+
+void requester_flush(struct engine_qp *qp)
+{
+    while (qp->oldest != qp->fetched || (!engine_wq_is_empty(&qp->sq) && fetch_request(qp)))
+        end_request(qp, take_oldest(qp), MANA_ERROR_FLUSHED);
+    qp->fetch_psn = qp->status->send_psn = qp->send_psn;
+}
+
+void requester_reset(struct engine_qp *qp)
+{
+    while (qp->oldest != qp->fetched)
+        pool_put(&qp->engine->requests, take_oldest(qp));
+    qp->oldest = qp->fetched = 0;
+    qp->send_psn = qp->fetch_psn = 0;
+    qp->sq.producer = qp->sq.consumer = 0;
+    qp->native.read_rq.producer = qp->native.read_rq.consumer = 0;
+    qp->native.sequence = 0;
+    qp->native.armed = qp->native.send_error_posted = false;
+}

@@ -1,0 +1,28 @@
+/* An SQ or RQ, and the fetch of its next WQE. */
+#pragma once
+
+#include "engine/rdma/objects.h"
+
+/* Positions count bytes and run free. */
+struct engine_wq {
+    struct queue queue;
+    uint32_t producer;
+    uint32_t consumer;
+    uint32_t stride; /* 0 in MANA's own queues, whose WQEs are packed */
+};
+
+void engine_wq_init(struct engine_wq *wq, struct engine *engine, enum mana_queue_type type,
+                    const struct ring_spec *ring,
+                    void (*rung)(struct queue *queue, enum mana_doorbell doorbell, uint64_t value));
+
+static inline bool engine_wq_is_empty(const struct engine_wq *wq)
+{
+    return wq->producer == wq->consumer;
+}
+
+/*
+ * Copies the next WQE of a queue that is not empty into `wqe`, which has room for the largest, and
+ * moves past it. Returns 0 and its size in `used`, or the vendor code of what is wrong with it.
+ * When the next WQE cannot be found, the rest of the queue is dropped.
+ */
+uint16_t engine_wq_fetch(struct engine *engine, struct engine_wq *wq, void *wqe, uint32_t *used);

@@ -1,0 +1,110 @@
+/* A queue pair's life, its turns to send, and the sorting of its packets between its two halves. */
+#include "engine/transport/turn.h"
+
+void roce_qp_turn(struct roce_qp *qp)
+{
+    if (roce_qp_owes(qp))
+        roce_responder_turn(qp);
+    roce_requester_turn(qp);
+}
+
+void roce_qp_init(struct roce_qp *qp, const struct roce_operations *ops, enum roce_service service,
+                  uint32_t mtu)
+{
+    *qp = (struct roce_qp){.ops = ops, .service = service, .mtu = mtu};
+
+    list_init(&qp->requester.waiting_link);
+}
+
+void roce_qp_connect(struct roce_qp *qp, uint32_t peer_qpn, uint32_t psn)
+{
+
+    qp->peer_qpn = peer_qpn;
+    qp->responder = (struct roce_responder){.running = true, .expected = roce_psn_origin(psn)};
+}
+
+void roce_qp_set_path(struct roce_qp *qp, struct roce_path *path)
+{
+    struct roce_requester *rq = &qp->requester;
+
+    if (path == qp->path || qp->service != ROCE_RC)
+        return;
+    roce_path_leave(qp, 0);
+    qp->path = path;
+    rq->timeout_at = rq->probe_at = rq->timed_at = 0;
+    if (rq->running && rq->next > rq->unacked)
+        roce_retry_start_timers(qp);
+}
+
+void roce_qp_start(struct roce_qp *qp, uint32_t psn)
+{
+    uint64_t first = roce_psn_origin(psn);
+
+    roce_requester_stop(qp);
+    qp->requester = (struct roce_requester){
+        .running = true,
+        .oldest_psn = first,
+        .unacked = first,
+        .next = first,
+        .unsent = first,
+        .index_psn = first,
+        .epoch = qp->requester.epoch + 1,
+    };
+    list_init(&qp->requester.waiting_link);
+    roce_schedule(qp);
+}
+
+void roce_qp_stop(struct roce_qp *qp)
+{
+    const struct roce_responder *rs = &qp->responder;
+    bool owes_ack = rs->running && rs->reply == ROCE_ACK && !rs->unanswered && !rs->refusal;
+
+    if (owes_ack)
+        roce_responder_turn(qp);
+    roce_requester_stop(qp);
+    qp->responder.running = false;
+}
+
+static bool is_response(const struct roce_packet *packet)
+{
+    return packet->operation == ROCE_READ_RESPONSE || packet->operation == ROCE_ACKNOWLEDGE ||
+           packet->operation == ROCE_ATOMIC_ACKNOWLEDGE;
+}
+
+/* Returns false, having done nothing, for a segment that has to be taken a packet at a time. */
+static bool take_whole(struct roce_qp *qp, const struct roce_packet *segment)
+{
+    bool running = is_response(segment) ? qp->requester.running : qp->responder.running;
+
+    if (unlikely(!running || segment->service != qp->service)) {
+        roce_count(qp, ROCE_EVENT_DROPPED);
+        return true;
+    }
+    return is_response(segment) ? roce_requester_receive(qp, segment)
+                                : roce_responder_receive(qp, segment);
+}
+
+void roce_qp_receive(struct roce_qp *qp, struct roce_packet *segment)
+{
+    while (unlikely(!take_whole(qp, segment))) {
+        struct roce_packet first = roce_segment_cut(segment, 1);
+
+        take_whole(qp, &first);
+    }
+}
+
+bool roce_qp_is_idle(const struct roce_qp *qp)
+{
+    const struct roce_responder *rs = &qp->responder;
+
+    return qp->requester.oldest_psn == qp->requester.unsent && !rs->in_message && !rs->unanswered &&
+           !rs->reply && !rs->refusal;
+}
+
+void roce_qp_expire(struct roce_qp *qp)
+{
+    qp->timer = 0;
+
+    if (qp->requester.running)
+        roce_requester_expire(qp);
+}

@@ -1,0 +1,167 @@
+/* Starts and stops a context's engines, and keeps them in their lanes. */
+#include "host/host.h"
+
+#include <errno.h>
+#include <sched.h>
+
+#include "base/clock.h"
+#include "host/lane.h"
+#include "host/notices.h"
+#include "host/progress.h"
+
+#define FINISH_NS (200 * NS_PER_MS)
+
+struct engine *host_engine(struct host *host, uint32_t id)
+{
+    /* The firmware gives them out in order, and every lane below the count has to exist. */
+    for (uint32_t index = 0; index <= engine_id_index(id); index++) {
+        if (host->engines[index])
+            continue;
+        struct lane *lane = &host->lanes[host->joined ? 0 : index];
+
+        host->lane_of[index] = lane;
+        host->engines[index] =
+            engine_create(&host->shared, host->id + index, (void *)&host->lane_of[index]);
+        if (!host->engines[index])
+            return NULL;
+        if (!lane->engine_count) {
+            lane->host = host;
+            progress_init(&lane->attention);
+            lock_take(&lane->lock);
+        }
+        lane->engines[lane->engine_count++] = host->engines[index];
+        if (!host->joined)
+            host->lane_count = index + 1;
+    }
+    return host->engines[engine_id_index(id)];
+}
+
+void host_join_lanes(struct host *host)
+{
+    struct lane *first = &host->lanes[0];
+
+    if (host->joined)
+        return;
+    host->joined = true;
+    for (unsigned i = 1; i < host->lane_count; i++) {
+        host->lanes[i].engine_count = 0;
+        first->engines[first->engine_count++] = host->engines[i];
+        host->lane_of[i] = first;
+    }
+    host_ring_bell(host, host->id);
+}
+
+void host_lock(struct host *host)
+{
+    pthread_mutex_lock(&host->objects_lock);
+    for (unsigned i = 0; i < host->lane_count; i++)
+        lane_take(&host->lanes[i]);
+}
+
+void host_unlock(struct host *host)
+{
+    /* A change can give work to any engine, so all send before any is let go. */
+    for (unsigned i = 0; i < CONTEXT_ENGINES && host->engines[i] && host->running; i++)
+        engine_send(host->engines[i]);
+    for (unsigned i = 0; i < host->lane_count; i++)
+        progress_leave(&host->lanes[i]);
+    pthread_mutex_unlock(&host->objects_lock);
+}
+
+void host_ring(struct host *host, struct queue *queue, enum mana_doorbell doorbell, uint64_t value)
+{
+    if (unlikely(!atomic_load_explicit(&host->running, memory_order_relaxed)))
+        return;
+    if (unlikely(queue->type == MANA_QUEUE_EQ)) {
+        queue->rung(queue, doorbell, value);
+        return;
+    }
+    struct lane *lane = lane_take_for(queue);
+
+    if (likely(atomic_load_explicit(&host->running, memory_order_relaxed))) {
+        queue->rung(queue, doorbell, value);
+        lane_for_each (engine, lane)
+            engine_send(*engine);
+    }
+    progress_leave(lane);
+}
+
+int host_start(struct host *host, int socket)
+{
+    pthread_mutex_init(&host->objects_lock, NULL);
+    host->shared.wake = lane_defer_wake;
+    int error = notices_open(host, socket);
+
+    if (error)
+        return error;
+    faults_claim();
+    host_lock(host);
+    error = host_engine(host, host->id) ? 0 : -ENOMEM;
+    host_unlock(host);
+    host->running = !error;
+    if (!error && (error = progress_start(host)))
+        host->running = false;
+    return error;
+}
+
+void host_stop(struct host *host)
+{
+    if (!host->running)
+        return;
+    host_lock(host);
+    bool stops = host->running;
+
+    for (unsigned i = 0; i < CONTEXT_ENGINES && host->engines[i] && stops; i++)
+        engine_catch_up(host->engines[i]);
+    host->running = false;
+    host_unlock(host);
+    if (!stops)
+        return;
+    host_ring_bell(host, host->id);
+    pthread_join(host->thread, NULL);
+    notices_flush(host);
+}
+
+void host_clear_queue_pairs(struct host *host)
+{
+    engine_host_clear(&host->shared);
+}
+
+void host_clear(struct host *host)
+{
+    for (unsigned i = 0; i < CONTEXT_ENGINES; i++) {
+        engine_destroy(host->engines[i]);
+        host->engines[i] = NULL;
+    }
+    notices_close(host);
+}
+
+void host_disown(struct host *host)
+{
+    host->running = false;
+    held_close(&host->socket);
+    held_close(&host->spare);
+}
+
+/* The progress thread may have shown the program a message, and have yet to acknowledge it. */
+void host_finish(struct host *host)
+{
+    uint64_t deadline = clock_now_ns() + FINISH_NS;
+
+    for (unsigned i = 0; i < host->lane_count && host->running; i++) {
+        struct lane *lane = &host->lanes[i];
+        bool taken;
+
+        lane->waiting++;
+        while (!(taken = lock_try(&lane->lock)) && clock_now_ns() < deadline)
+            sched_yield();
+        lane->waiting--;
+        if (!taken)
+            continue;
+        lane_for_each (engine, lane)
+            engine_send(*engine);
+        lane_release(lane);
+    }
+    while (host->running && !notices_flush(host) && clock_now_ns() < deadline)
+        sched_yield();
+}

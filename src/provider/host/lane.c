@@ -1,0 +1,83 @@
+/* Makes the system calls that a lane's engines have asked for: wake-ups and interrupts. */
+#include "host/lane.h"
+
+#include <sched.h>
+
+#include "base/futex.h"
+#include "host/notices.h"
+
+void host_ring_bell(struct host *host, uint32_t engine)
+{
+    _Atomic uint32_t *bell = &host->bells->of_page[engine_id_page(engine)].rings;
+
+    atomic_fetch_add(bell, 1);
+    futex_wake(bell);
+}
+
+static void wake(struct host *host, uint32_t engine, uint32_t peer, bool same_user)
+{
+    if (same_user)
+        host_ring_bell(host, peer);
+    else
+        notices_send(&host->shared, &(struct notice){NOTICE_WAKE, engine, .peer = peer});
+}
+
+static void signal_eq(struct hosted_eq *eq)
+{
+    static const uint64_t one = 1;
+
+    /* Not write(): posting and polling are no cancellation points. */
+    syscall(SYS_write, held_fd(eq->interrupt), &one, sizeof(one));
+    eq->signalled++;
+}
+
+void lane_release_and_signal(struct lane *lane)
+{
+    const struct deferred deferred = lane->deferred;
+
+    lane->deferred.wake_count = lane->deferred.raise_count = 0;
+    lock_release(&lane->lock);
+    for (unsigned i = 0; i < deferred.wake_count; i++)
+        wake(lane->host, deferred.wakes[i].engine, deferred.wakes[i].peer,
+             deferred.wakes[i].same_user);
+    for (unsigned i = 0; i < deferred.raise_count; i++)
+        signal_eq(deferred.raises[i]);
+}
+
+void lane_defer_wake(struct engine_host *shared, struct engine *from, uint32_t peer, bool same_user)
+{
+    struct host *host = container_of(shared, struct host, shared);
+    struct deferred *deferred = &lane_of_engine(from)->deferred;
+    uint32_t engine =
+        host->id + (uint32_t)((struct lane * _Atomic *)engine_owner(from) - host->lane_of);
+
+    if (deferred->wake_count < LANE_DEFERRED)
+        deferred->wakes[deferred->wake_count++] =
+            (__typeof__(deferred->wakes[0])){engine, peer, same_user};
+    else
+        wake(host, engine, peer, same_user);
+}
+
+static void raise_eq(struct eq_ring *ring, struct engine *from)
+{
+    struct hosted_eq *eq = container_of(ring, struct hosted_eq, ring);
+    struct deferred *deferred = from ? &lane_of_engine(from)->deferred : NULL;
+
+    eq->raised++;
+    if (deferred && deferred->raise_count < LANE_DEFERRED)
+        deferred->raises[deferred->raise_count++] = eq;
+    else
+        signal_eq(eq);
+}
+
+void hosted_eq_init(struct hosted_eq *eq, void *ring, uint32_t size, const struct held *interrupt)
+{
+    eq_ring_init(&eq->ring, (struct memory){.base = ring}, size, raise_eq);
+    eq->interrupt = interrupt;
+}
+
+void hosted_eq_close(struct hosted_eq *eq)
+{
+    while (eq->signalled != eq->raised)
+        sched_yield();
+}

@@ -1,0 +1,164 @@
+/* Sends the engines' notices in order and without loss, and takes the firmware's. */
+#include "host/notices.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/descriptors.h"
+#include "base/log.h"
+#include "base/sealed_file.h"
+#include "host/lane.h"
+
+struct waiting_notice {
+    struct list link;
+    struct notice notice;
+};
+
+static int map_shared(struct host *host, const struct descriptors *fds)
+{
+    if (descriptors_lost(fds))
+        return -EMFILE;
+    if (fds->count != 3)
+        return -EPROTO;
+    host->shared.directory = sealed_file_map(fds->fd[0], sizeof(struct directory), false);
+    host->shared.status = sealed_file_map(fds->fd[1], sizeof(struct context_status), true);
+    host->bells = sealed_file_map(fds->fd[2], sizeof(struct bells), true);
+    return host->shared.directory && host->shared.status && host->bells ? 0 : -ENOMEM;
+}
+
+int notices_open(struct host *host, int socket)
+{
+    struct descriptors fds = {0};
+    struct notice welcome;
+    int error = held_adopt(&host->socket, socket);
+
+    pthread_mutex_init(&host->backlog_lock, NULL);
+    list_init(&host->backlog);
+    host->shared.notify = notices_send;
+    if (error)
+        return error;
+    /* It was sent before the daemon answered. */
+    ssize_t size = descriptors_receive(host->socket.number, &welcome, sizeof(welcome), &fds);
+
+    error = size > 0 && welcome.kind == NOTICE_WELCOME && welcome.engine ? map_shared(host, &fds)
+                                                                         : -EPROTO;
+    descriptors_close(&fds);
+    if (!error)
+        error = held_open_eventfd(&host->spare);
+    if (!error)
+        host->id = welcome.engine;
+    return error;
+}
+
+static void unmap(const void *mapping, size_t size)
+{
+    if (mapping)
+        munmap((void *)mapping, size);
+}
+
+void notices_close(struct host *host)
+{
+    if (!host->shared.notify)
+        return;
+    list_for_each_safe (waiting, &host->backlog, struct waiting_notice, link)
+        free(waiting);
+    held_close(&host->socket);
+    held_close(&host->spare);
+    unmap(host->shared.directory, sizeof(struct directory));
+    unmap(host->shared.status, sizeof(struct context_status));
+    unmap(host->bells, sizeof(struct bells));
+}
+
+/* False if it has to be tried again. One for a firmware that has gone counts as sent. */
+static bool try_send(struct host *host, const struct notice *notice)
+{
+    /* Not send(): posting and polling are no cancellation points. */
+    return syscall(SYS_sendto, held_fd(&host->socket), notice, notice_size(notice),
+                   MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0) >= 0 ||
+           (errno != EAGAIN && errno != ENOMEM && errno != ENOBUFS);
+}
+
+bool notices_flush(struct host *host)
+{
+    if (likely(!host->has_backlog))
+        return true;
+    pthread_mutex_lock(&host->backlog_lock);
+    list_for_each_safe (waiting, &host->backlog, struct waiting_notice, link) {
+        if (!try_send(host, &waiting->notice))
+            break;
+        list_remove(&waiting->link);
+        free(waiting);
+    }
+    bool empty = list_is_empty(&host->backlog);
+
+    host->has_backlog = !empty;
+    pthread_mutex_unlock(&host->backlog_lock);
+    return empty;
+}
+
+void notices_send(struct engine_host *shared, const struct notice *notice)
+{
+    struct host *host = container_of(shared, struct host, shared);
+
+    if (likely(notices_flush(host) && try_send(host, notice)))
+        return;
+    struct waiting_notice *waiting = malloc(sizeof(*waiting));
+
+    if (!waiting) {
+        log_error("lost a notice of kind %u for the adapter", notice->kind);
+        return;
+    }
+    waiting->notice = *notice;
+    pthread_mutex_lock(&host->backlog_lock);
+    list_append(&host->backlog, &waiting->link);
+    bool first = !atomic_exchange(&host->has_backlog, true);
+
+    pthread_mutex_unlock(&host->backlog_lock);
+    if (first)
+        host_ring_bell(host, host->id);
+}
+
+static int give_link(struct host *host, const struct notice *notice, int fd)
+{
+    host_lock(host);
+    struct engine *engine = host->running ? host_engine(host, notice->engine) : NULL;
+    int error = engine ? engine_link(engine, notice, fd) : -ENOMEM;
+
+    host_unlock(host);
+    return error;
+}
+
+/* A link is only peeked at until it is in use, so that running short of anything loses none. */
+static int take_link(struct host *host)
+{
+    struct descriptors fds = {0};
+    struct notice notice;
+    ssize_t size = descriptors_peek(held_fd(&host->socket), &notice, sizeof(notice), &fds);
+    int error = size <= 0 ? (size ? (int)size : -ECONNRESET) : descriptors_lost(&fds) ? -EMFILE : 0;
+
+    if (!error && notice.kind == NOTICE_LINK)
+        error = give_link(host, &notice, fds.count ? fds.fd[0] : -1);
+    descriptors_close(&fds);
+    if (!error)
+        recv(held_fd(&host->socket), &notice, sizeof(notice), MSG_DONTWAIT);
+    return error;
+}
+
+bool notices_receive(struct host *host)
+{
+    int error;
+
+    while (!(error = take_link(host)))
+        continue;
+    if (error == -EMFILE) {
+        held_close(&host->spare);
+        while (!(error = take_link(host)))
+            continue;
+        held_open_eventfd(&host->spare);
+    }
+    return error == -EAGAIN;
+}

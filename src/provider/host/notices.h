@@ -1,0 +1,22 @@
+/* The host's socket to the firmware. */
+#pragma once
+
+#include "host/host.h"
+
+/* Takes `socket`, reads the welcome and maps what came with it. Returns 0 or a negative errno. */
+int notices_open(struct host *host, int socket);
+
+/* Harmless for a host that was never opened. */
+void notices_close(struct host *host);
+
+/* The engines' `notify`. What the socket has no room for waits in a backlog. */
+void notices_send(struct engine_host *shared, const struct notice *notice);
+
+/* Returns whether the backlog is empty now. */
+bool notices_flush(struct host *host);
+
+/*
+ * Gives the engines the links that have come. Returns false if the socket may stay readable, as it
+ * does when the firmware has gone, or descriptors or memory are short: try again later.
+ */
+bool notices_receive(struct host *host);

@@ -29,8 +29,8 @@ enum ext_vfio_user_command {
 struct ext_attach_context {
     uint32_t context; /* chosen by the client; not 0, and not in use */
     uint32_t doorbell_page;
-    uint32_t user; /* contexts of one user trust each other to pass on wake-ups */
-    uint32_t reserved;
+    uint32_t user;    /* contexts of one user trust each other to pass on wake-ups */
+    uint32_t process; /* its id as the client sees it, or 0 */
 };
 
 struct ext_detach_context {

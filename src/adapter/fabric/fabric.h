@@ -56,7 +56,7 @@ const struct port_counters *fabric_counters(struct fabric *fabric);
  * Makes the context that has a doorbell page a member, and welcomes it on `socket`, which this
  * takes even on failure. Contexts of one `user` can wake each other. Returns 0 or a negative errno.
  */
-int fabric_attach(struct fabric *fabric, uint32_t page, uint32_t user, int socket,
+int fabric_attach(struct fabric *fabric, uint32_t page, uint32_t user, uint32_t process, int socket,
                   struct member **attached);
 
 /* Tells the others that it has gone, and gives up the hold that attaching gave. */

@@ -156,6 +156,7 @@ bool member_give_link(struct member *member, uint32_t engine, uint32_t peer, boo
     notice.engine = engine;
     notice.peer = peer;
     notice.same_user = same_user;
+    notice.process = same_user ? fabric_find_member(member->fabric, peer)->process : 0;
     if (!member->user)
         return engine_link(member_engine(member), &notice, fd) == 0;
     return send_notice(member, &notice, &(struct descriptors){.fd = {fd}, .count = fd >= 0}) == 0;
@@ -194,6 +195,7 @@ static int welcome(struct member *member, uint32_t user, int status_fd)
     memset(&notice, 0, sizeof(notice));
     notice.kind = NOTICE_WELCOME;
     notice.engine = member->id;
+    notice.process = member->process;
     int error = send_notice(
         member, &notice,
         &(struct descriptors){.fd = {fabric->directory_fd, status_fd, member->user->bells_fd},
@@ -202,7 +204,7 @@ static int welcome(struct member *member, uint32_t user, int status_fd)
     return error ? error : loop_watch(fabric->loop, &member->watch, EPOLLIN);
 }
 
-int fabric_attach(struct fabric *fabric, uint32_t page, uint32_t user, int socket,
+int fabric_attach(struct fabric *fabric, uint32_t page, uint32_t user, uint32_t process, int socket,
                   struct member **attached)
 {
     int fd = page >= DIRECTORY_CONTEXTS ? -EINVAL
@@ -215,6 +217,7 @@ int fabric_attach(struct fabric *fabric, uint32_t page, uint32_t user, int socke
 
     if (member) {
         member->watch.fd = socket;
+        member->process = process;
         error = welcome(member, user, fd);
     } else {
         close(socket);

@@ -25,6 +25,7 @@ struct member {
     struct list link; /* among the fabric's, until it is detached */
     uint32_t id;      /* of its first engine */
     uint32_t holders;
+    uint32_t process;
     struct user *user;       /* NULL for the adapter's own, and once it is detached */
     struct loop_watch watch; /* its socket, or -1 */
     bool hearing;            /* one of its notices is being handled */

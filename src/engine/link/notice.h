@@ -25,6 +25,7 @@ struct notice {
         struct {
             uint32_t peer;
             uint32_t same_user; /* of a link: the peer's bell is among ours */
+            uint32_t process;   /* that peer's id, or in a welcome our own, as the daemon sees it */
         };
         struct {
             uint32_t type; /* enum ext_event */

@@ -60,8 +60,10 @@ static int attach_client(struct bus_context *context, const struct bus_client *c
         user->last_context++;
     context->id = user->last_context;
     context->grant.doorbell_fd = ends[1];
-    struct ext_attach_context attach = {
-        .context = context->id, .doorbell_page = client->doorbell_page, .user = client->user};
+    struct ext_attach_context attach = {.context = context->id,
+                                        .doorbell_page = client->doorbell_page,
+                                        .user = client->user,
+                                        .process = (uint32_t)client->pid};
     int error = user_send_part(&context->call, &(struct request){EXT_VFIO_USER_ATTACH_CONTEXT,
                                                                  &attach,
                                                                  sizeof(attach),

@@ -9,7 +9,7 @@
 
 static void setup(void)
 {
-    rig_open(true, false);
+    rig_open(true);
 }
 
 TEST_FIXTURE(setup, rig_close);

@@ -13,7 +13,7 @@ TEST_FIXTURE(NULL, rig_close);
 
 static void open_without_blocking(bool extended)
 {
-    rig_open(extended, false);
+    rig_open(extended);
     ck_assert_int_eq(fcntl(rig.channel->fd, F_SETFL, O_NONBLOCK), 0);
 }
 
@@ -72,7 +72,7 @@ TEST_EACH(a_destroyed_object_takes_its_undelivered_events_with_it, modes)
 
 TEST(an_event_for_an_unknown_handle_is_dropped)
 {
-    rig_open(true, false);
+    rig_open(true);
     stand_in_raise(IBV_EVENT_QP_FATAL, 12345);
     stand_in_raise(IBV_EVENT_PORT_ACTIVE, 1);
     ck_assert_int_eq(expect_event(IBV_EVENT_PORT_ACTIVE).element.port_num, 1);
@@ -91,7 +91,7 @@ TEST(destroying_waits_until_a_delivered_event_is_acknowledged)
     pthread_t thread;
     void *waited;
 
-    rig_open(true, false);
+    rig_open(true);
     stand_in_raise(IBV_EVENT_SQ_DRAINED, rig.qp->handle);
     ck_assert_int_eq(async_get(rig.context, &event), 0);
     ck_assert_int_eq(pthread_create(&thread, NULL, destroy_qp, NULL), 0);
@@ -148,7 +148,7 @@ TEST_EACH(sends_that_race_with_the_daemons_death_are_each_flushed_once_in_order,
 {
     pthread_t sender;
 
-    rig_open(modes[_i], false);
+    rig_open(modes[_i]);
     ck_assert_int_eq(pthread_create(&sender, NULL, send_through_the_death, NULL), 0);
     for (uint64_t id = 0; id < RACING_SENDS; id++) {
         struct ibv_wc wc;
@@ -165,7 +165,7 @@ TEST(when_the_daemon_dies_each_shared_receive_is_flushed_once)
 {
     struct ibv_srq_init_attr init = {.attr = {.max_wr = 8, .max_sge = 1}};
 
-    rig_open(true, false);
+    rig_open(true);
     struct ibv_srq *srq = srq_create(rig.pd, &init);
     struct ibv_qp *first = rig_add_qp(rig.pd, IBV_QPT_RC, srq);
     struct ext_cqe second_used = rig_receive_entry(rig_add_qp(rig.pd, IBV_QPT_RC, srq), 1);
@@ -215,7 +215,7 @@ TEST_EACH(a_forked_child_reaches_neither_the_queues_nor_the_daemon, modes)
 {
     int status;
 
-    rig_open(modes[_i], false);
+    rig_open(modes[_i]);
     size_t calls = stand_in_call_count();
     pid_t child = fork();
 

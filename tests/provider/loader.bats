@@ -12,7 +12,7 @@ LIST=$RNIC_BUILD/tests/provider/list-devices
 
 @test "the provider exports no name of its own" {
     run -0 nm -D --defined-only "$PROVIDER"
-    run -1 grep -Ev ' (IBVERBS_|_?ibv_|_*(f?open|l?stat|xstat|access|realpath))' <<<"$output"
+    run -1 grep -Ev ' (IBVERBS_|_?ibv_|_*(f?open|l?stat|xstat|access|realpath))| (sigaction|(_*sysv_)?signal|sigprocmask|pthread_sigmask)(@|$)' <<<"$output"
 }
 
 @test "a program that loads libibverbs by either name sees the device, preloaded or not" {

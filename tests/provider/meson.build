@@ -20,7 +20,6 @@ unit_tests += {
       'poll_native.c',
       'post_extended.c',
       'post_native.c',
-      'yielding.c',
     ),
     'dependencies': [provider_rig],
   },

@@ -20,7 +20,7 @@ TEST(a_call_without_memory_is_done_whole_or_not_at_all)
     long number = 0, refusals = 0;
 
     json_set_alloc_funcs(allocate, free);
-    rig_open(true, false);
+    rig_open(true);
     for (bool failed = true; failed; number++) {
         size_t calls = stand_in_call_count();
 

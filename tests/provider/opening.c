@@ -21,18 +21,17 @@ static size_t open_descriptors(void)
 
 static const char *const impossible_answers[] = {
     "{\"descriptors\": []}",
-    "{\"descriptors\": [\"arena\", \"events\", \"doorbell\"]}",
-    "{\"descriptors\": [\"arena\", \"other\", \"doorbell\", \"wake\"]}",
-    "{\"doorbell\": {\"kind\": \"slots\", \"bytes\": 4096}}",
-    "{\"doorbell\": {\"kind\": \"page\", \"bytes\": 8}}",
-    "{\"memory\": {\"kind\": \"type1\"}}",
+    "{\"descriptors\": [\"arena\", \"events\"]}",
+    "{\"descriptors\": [\"arena\", \"other\", \"doorbell\", \"iommu\"]}",
+    "{\"doorbell\": {\"bytes\": 8}}",
+    "{\"memory\": {\"kind\": \"type1\"}, \"descriptors\": [\"arena\", \"events\", \"doorbell\"]}",
 };
 
 TEST_EACH(an_impossible_context_is_refused_and_leaves_no_descriptor, impossible_answers)
 {
     size_t before = open_descriptors();
 
-    stand_in_start(true, false);
+    stand_in_start(true);
     stand_in_override(json_loads(impossible_answers[_i], 0, NULL));
     ck_assert_ptr_null(context_open(&device.base));
     ck_assert_int_eq(errno, EPROTO);
@@ -45,9 +44,8 @@ TEST(a_mapping_that_the_kernel_refuses_is_given_back)
     static char memory[8];
 
     /* The stand-in's fourth descriptor is an eventfd, which knows no VFIO call. */
-    stand_in_start(false, true);
-    stand_in_override(json_pack("{s:{s:s},s:[ssss]}", "memory", "kind", "type1", "descriptors",
-                                "arena", "events", "doorbell", "iommu"));
+    stand_in_start(false);
+    stand_in_override(json_pack("{s:{s:s}}", "memory", "kind", "type1"));
     struct ibv_context *context = context_open(&device.base);
     struct ibv_pd *pd = pd_create(context);
 
@@ -65,7 +63,7 @@ TEST(a_broken_connection_fails_each_call_but_destroys)
 {
     struct ibv_port_attr port;
 
-    rig_open(true, false);
+    rig_open(true);
     ck_assert_int_eq(shutdown(rig.context->cmd_fd, SHUT_RDWR), 0);
     for (int again = 0; again < 2; again++)
         ck_assert_int_eq(query_port(rig.context, 1, &port, sizeof(port)), EIO);

@@ -5,7 +5,7 @@
 
 static void setup(void)
 {
-    rig_open(false, false);
+    rig_open(false);
 }
 
 TEST_FIXTURE(setup, rig_close);
@@ -190,7 +190,7 @@ TEST(a_reset_forgets_unpolled_entries_and_starts_the_rings_again)
     post(1, IBV_SEND_SIGNALED, 1);
     acknowledge(0);
     ck_assert_int_eq(rig_move(rig.qp, IBV_QPS_RESET), 0);
-    ck_assert_uint_eq(rig_take_doorbell(&QP->send.doorbell), 0);
+    ck_assert_uint_eq(rig_take_doorbell(&QP->send.doorbell) >> 32, 64); /* the post's */
     ck_assert_int_eq(rig_receive(rig.qp, 1, 1), EINVAL);
     rig_connect(rig.qp);
     post(2, IBV_SEND_SIGNALED, 1);

@@ -7,7 +7,7 @@
 
 static void setup(void)
 {
-    rig_open(true, false);
+    rig_open(true);
     memcpy(rig.buffer, "abcdefgh", 8);
 }
 
@@ -94,29 +94,17 @@ TEST(a_batch_with_a_mistake_or_an_abort_posts_nothing)
     ck_assert_uint_eq(rig_take_doorbell(&QP->send.doorbell) >> 32, 128);
 }
 
-TEST(a_chain_posts_what_fits_with_one_wake_and_no_call_to_the_daemon)
+TEST(a_chain_posts_what_fits_with_no_call_to_the_daemon)
 {
     struct ibv_send_wr chain[RIG_DEPTH + 2] = {0}, *bad = NULL;
     size_t calls = stand_in_call_count();
 
     for (size_t i = 0; i + 1 < ARRAY_SIZE(chain); i++)
         chain[i].next = &chain[i + 1];
-    QP->send.doorbell.slots->asleep = 1;
     ck_assert_int_eq(ibv_post_send(rig.qp, chain, &bad), ENOMEM);
     ck_assert_ptr_eq(bad, &chain[RIG_DEPTH]);
     ck_assert_uint_eq(rig_take_doorbell(&QP->send.doorbell) >> 32, 128ULL * RIG_DEPTH);
-    ck_assert_uint_eq(stand_in_wakes(), 1);
     ck_assert_uint_eq(stand_in_call_count(), calls);
-}
-
-TEST(a_receive_wakes_the_adapter_only_if_it_is_waiting_for_one)
-{
-    QP->send.doorbell.slots->asleep = 1;
-    ck_assert_int_eq(rig_receive(rig.qp, 1, 1), 0);
-    ck_assert_uint_eq(stand_in_wakes(), 0);
-    QP->send.doorbell.slots->wants_receives = 1;
-    ck_assert_int_eq(rig_receive(rig.qp, 1, 1), 0);
-    ck_assert_uint_eq(stand_in_wakes(), 1);
 }
 
 TEST(a_queue_pair_in_a_thread_domain_takes_no_lock)

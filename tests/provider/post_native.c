@@ -5,7 +5,7 @@
 
 static void setup(void)
 {
-    rig_open(false, false);
+    rig_open(false);
 }
 
 TEST_FIXTURE(setup, rig_close);
@@ -93,9 +93,7 @@ TEST(the_queue_is_full_before_outstanding_psns_become_ambiguous)
 
 TEST(a_doorbell_page_takes_each_kind_at_its_own_offset)
 {
-    rig_close();
-    rig_open(false, true);
-    const uint8_t *page = context_of(rig.context)->doorbells.mapping;
+    const uint8_t *page = context_of(rig.context)->doorbell_page;
 
     ck_assert_int_eq(rig_send(rig.qp, 1, IBV_WR_SEND, 0, 1), 0);
     ck_assert_int_eq(rig_receive(rig.qp, 1, 1), 0);

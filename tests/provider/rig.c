@@ -16,11 +16,11 @@ static void *needed(void *object)
     return object;
 }
 
-void rig_open(bool extended, bool page)
+void rig_open(bool extended)
 {
     static struct device device = {.base.name = "rnic0"};
 
-    stand_in_start(extended, page);
+    stand_in_start(extended);
     rig = (struct rig){.context = needed(context_open(&device.base))};
     rig.pd = needed(pd_create(rig.context));
     rig.mr = needed(mr_create(rig.pd, rig.buffer, sizeof(rig.buffer), (uintptr_t)rig.buffer,
@@ -156,7 +156,7 @@ void rig_interrupt(void)
 
 uint64_t rig_take_doorbell(const struct doorbell *doorbell)
 {
-    return atomic_exchange(ext_doorbell_value(doorbell->slots, doorbell->index), 0);
+    return atomic_exchange((_Atomic uint64_t *)((char *)doorbell->target + doorbell->offset), 0);
 }
 
 bool rig_is_readable(int fd, int milliseconds)

@@ -28,7 +28,7 @@ extern struct rig {
     uint8_t buffer[8192];
 } rig;
 
-void rig_open(bool extended, bool page);
+void rig_open(bool extended);
 void rig_close(void);
 
 /* Another queue pair in RTS on the rig's CQ. `srq` may be NULL. */
@@ -58,7 +58,7 @@ struct ext_cqe rig_receive_entry(struct ibv_qp *qp, uint32_t n);
 /* Raises the CQ's completion event as the device would. */
 void rig_interrupt(void);
 
-/* Takes the value of a slot: 0 if it has not been rung. */
+/* Takes the last value from the doorbell's place in the page: 0 if it has not been rung. */
 uint64_t rig_take_doorbell(const struct doorbell *doorbell);
 
 /* Whether the descriptor is readable within this time. */

@@ -17,7 +17,6 @@
 #include "base/macros.h"
 #include "contract/event.h"
 #include "control/fields.h"
-#include "extension/doorbell_slots.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (perror(#condition), abort()))
 
@@ -28,10 +27,10 @@ enum {
 };
 
 static struct {
-    bool extended, page;
+    bool extended;
     char folder[32];
     struct sockaddr_un address;
-    int listener, arena, doorbell, wake, events[2];
+    int listener, arena, doorbell, events[2];
     pthread_t thread;
     uint32_t handles, regions;
     uint64_t arena_used;
@@ -56,14 +55,13 @@ static json_t *place(uint32_t id, uint64_t bytes)
 static json_t *open_context(struct descriptors *fds)
 {
     *fds = (struct descriptors){
-        {dup(self.arena), self.events[1], dup(self.doorbell), dup(self.wake)}, 4};
-    return json_pack(
-        "{s:b,s:i,s:{s:s,s:i,s:i},s:{s:s},s:[ssss],s:{s:s,s:i,s:i,s:i,s:i,s:i,s:i}}", "extended",
-        self.extended, "arena_bytes", ARENA_BYTES, "doorbell", "kind", self.page ? "page" : "slots",
-        "offset", 0, "bytes", (int)sizeof(struct ext_doorbell_slots), "memory", "kind", "pid",
-        "descriptors", "arena", "events", "doorbell", "wake", "attributes", "max_mr_size",
-        "0x100000000", "max_qp_wr", 4096, "max_sge", 15, "max_cqe", 65536, "max_srq_wr", 4096,
-        "max_srq_sge", 15, "max_inline_data", self.extended ? STAND_IN_MAX_INLINE : 0);
+        {dup(self.arena), self.events[1], dup(self.doorbell), eventfd(0, 0)}, 4};
+    return json_pack("{s:b,s:i,s:{s:i,s:i},s:[ssss],s:{s:s,s:i,s:i,s:i,s:i,s:i,s:i}}", "extended",
+                     self.extended, "arena_bytes", ARENA_BYTES, "doorbell", "offset", 0, "bytes",
+                     PAGE, "descriptors", "arena", "events", "doorbell", "iommu", "attributes",
+                     "max_mr_size", "0x100000000", "max_qp_wr", 4096, "max_sge", 15, "max_cqe",
+                     65536, "max_srq_wr", 4096, "max_srq_sge", 15, "max_inline_data",
+                     self.extended ? STAND_IN_MAX_INLINE : 0);
 }
 
 static json_t *create_qp(const json_t *params, uint32_t handle)
@@ -158,16 +156,14 @@ static int sparse_file(off_t bytes)
     return fd;
 }
 
-void stand_in_start(bool extended, bool page)
+void stand_in_start(bool extended)
 {
     self.extended = extended;
-    self.page = page;
     self.handles = self.regions = 0;
     self.arena_used = self.awaited = 0;
     self.calls = json_array();
     self.arena = sparse_file(ARENA_BYTES);
-    self.doorbell = sparse_file(sizeof(struct ext_doorbell_slots));
-    self.wake = eventfd(0, EFD_NONBLOCK);
+    self.doorbell = sparse_file(PAGE);
     REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, self.events) == 0);
     snprintf(self.folder, sizeof(self.folder), "/tmp/rnic.XXXXXX");
     REQUIRE(mkdtemp(self.folder));
@@ -182,7 +178,7 @@ void stand_in_start(bool extended, bool page)
 
 void stand_in_stop(void)
 {
-    const int fds[] = {self.listener, self.arena, self.doorbell, self.wake, self.events[0]};
+    const int fds[] = {self.listener, self.arena, self.doorbell, self.events[0]};
 
     pthread_join(self.thread, NULL);
     for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
@@ -241,13 +237,5 @@ size_t stand_in_call_count(void)
     size_t count = json_array_size(self.calls);
 
     pthread_mutex_unlock(&self.lock);
-    return count;
-}
-
-uint64_t stand_in_wakes(void)
-{
-    eventfd_t count = 0;
-
-    eventfd_read(self.wake, &count);
     return count;
 }

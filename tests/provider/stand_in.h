@@ -13,8 +13,8 @@ enum {
     STAND_IN_MAX_INLINE = 256,
 };
 
-/* Serves one context at RNIC_SOCKET, which it sets. `page` gives a doorbell page, not slots. */
-void stand_in_start(bool extended, bool page);
+/* Serves one context at RNIC_SOCKET, which it sets. It gets a doorbell page, as on hardware. */
+void stand_in_start(bool extended);
 
 /* Waits for the context to be closed. */
 void stand_in_stop(void);
@@ -39,6 +39,3 @@ void stand_in_refuse(int error);
 
 /* The calls made so far. */
 size_t stand_in_call_count(void);
-
-/* How often the adapter has been woken since the last time of asking. */
-uint64_t stand_in_wakes(void);

@@ -130,7 +130,7 @@ static void open_rig(void)
 
     if (rig.context)
         rig_close();
-    rig_open(EXTENDED, false);
+    rig_open(EXTENDED);
     fcntl(rig.channel->fd, F_SETFL, O_NONBLOCK);
     qps[0] = rig.qp;
     qps[1] = rig_add_qp(rig.pd, IBV_QPT_RC, EXTENDED ? srq_create(rig.pd, &shared) : NULL);

@@ -139,8 +139,8 @@ const struct command doctor_command = {
     .name = "doctor",
     .summary = "Find what would stop a first run, and say the cure",
     .run = doctor,
-    .description = "This checks the installation, the kernel, the runtime folder, the ptrace "
-                   "policy, the daemon and its links, RoCE's port, and for each MANA function the "
-                   "IOMMU, its group, permissions and the limit on locked memory. It changes "
-                   "nothing. A warning stops only some uses; with a problem the exit status is 1.",
+    .description = "This checks the installation, the kernel, the runtime folder, the daemon and "
+                   "its links, RoCE's port, and for each MANA function the IOMMU, its group, "
+                   "permissions and the limit on locked memory. It changes nothing. A warning "
+                   "stops only some uses; with a problem the exit status is 1.",
 };

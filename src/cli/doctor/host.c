@@ -4,12 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/layout.h"
@@ -83,42 +80,6 @@ static void check_runtime_folder(json_t *findings)
         doctor_prescribe(findings, "set RNIC_RUNTIME_DIR to a short path of your own");
 }
 
-/* Has a child read this process as a private daemon's adapter would. Returns 0 or an errno. */
-static int try_cross_process_read(void)
-{
-    pid_t parent = getpid(), copy;
-    int status = 0;
-
-    prctl(PR_SET_PTRACER, parent, 0, 0, 0); /* which admits its descendants too */
-    pid_t child = fork();
-
-    if (child == 0)
-        _exit(process_vm_readv(parent, &(struct iovec){&copy, sizeof(copy)}, 1,
-                               &(struct iovec){&parent, sizeof(parent)}, 1, 0) < 0
-                  ? errno
-                  : 0);
-    if (child < 0 || waitpid(child, &status, 0) < 0)
-        return errno;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
-}
-
-static void check_ptrace(json_t *findings)
-{
-    int error = try_cross_process_read();
-
-    if (!error) {
-        doctor_note(findings, "ptrace", VERDICT_OK,
-                    "a private daemon's adapter may reach programs' memory");
-        return;
-    }
-    doctor_note(
-        findings, "ptrace", VERDICT_PROBLEM,
-        "process_vm_readv gives '%s', so a private daemon's adapter cannot reach programs' memory",
-        strerror(error));
-    doctor_prescribe(findings, "run rnicd as a service, which does without it; or set "
-                               "kernel.yama.ptrace_scope to 1, and in a container allow the call");
-}
-
 static void check_descriptors(json_t *findings)
 {
     struct rlimit limit = {0};
@@ -138,6 +99,5 @@ void doctor_check_host(json_t *findings)
     check_installation(findings);
     check_kernel(findings);
     check_runtime_folder(findings);
-    check_ptrace(findings);
     check_descriptors(findings);
 }

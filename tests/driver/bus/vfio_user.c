@@ -42,7 +42,7 @@ static void wait_for(const struct outcome *outcome)
 
 static struct bus_context *open_context(void)
 {
-    struct bus_client client = {.pid = getpid(), .memory_fd = -1, .arena_size = 1 << 20};
+    struct bus_client client = {.arena_size = 1 << 20};
     struct bus_context *context;
 
     ck_assert_int_eq(bus_context_open(server.bus, &client, NULL, NULL, &context), 0);
@@ -183,25 +183,47 @@ TEST(memory_is_released_after_the_server_has_gone)
     ck_assert_uint_eq(bus_info(server.bus)->mappings, 0);
 }
 
-TEST(bus_addresses_are_used_again_only_if_the_unmap_succeeded)
+TEST(a_clients_memory_gets_bus_addresses_and_the_server_hears_nothing)
 {
     open_bus(PATIENT_MS);
     struct bus_context *context = open_context();
     struct bus_mapping *mapping = map_range(context);
     uint64_t address = bus_mapping_address(mapping, 0);
 
-    bus_release(mapping, NULL, NULL);
-    stand_in_serve(&server);
-    mapping = map_range(context);
-    ck_assert_uint_eq(bus_mapping_address(mapping, 0), address);
-
+    ck_assert_uint_ne(bus_mapping_address(map_range(context), 0), address);
     bus_release(mapping, note_done, &first);
+    ck_assert(!stand_in_prepare_reply(&server, &reply));
+    ck_assert(first.count == 1 && !first.error);
+    ck_assert_uint_eq(bus_mapping_address(map_range(context), 0), address);
+}
+
+static uint64_t first_queue_address(struct bus_context *context)
+{
+    struct bus_mapping *queue;
+
+    ck_assert_int_eq(bus_allocate(context, 4096, NULL, NULL, &queue), 0);
+    stand_in_settle(&server);
+    return bus_mapping_address(queue, 0);
+}
+
+TEST(an_arenas_bus_addresses_are_used_again_only_if_the_detach_succeeded)
+{
+    open_bus(PATIENT_MS);
+    struct bus_context *context = open_context();
+    uint64_t address = first_queue_address(context);
+
+    bus_context_close(context, NULL, NULL);
+    stand_in_serve(&server);
+    context = open_context();
+    ck_assert_uint_eq(first_queue_address(context), address);
+
+    bus_context_close(context, note_done, &first);
     ck_assert(stand_in_prepare_reply(&server, &reply));
     reply.header.flags |= VFIO_USER_FLAG_ERROR;
     reply.header.error = ENODEV; /* which from the bus itself would mean that DMA has stopped */
     send_reply();
     ck_assert_int_eq(first.error, -EIO);
-    ck_assert_uint_ne(bus_mapping_address(map_range(context), 0), address);
+    ck_assert_uint_ne(first_queue_address(open_context()), address);
 }
 
 TEST(a_full_arena_refuses_a_queue_and_a_freed_one_comes_back_zeroed)

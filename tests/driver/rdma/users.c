@@ -25,7 +25,7 @@ static struct context *open_as(uid_t uid)
     struct context *context = context_new(&(struct client_identity){.uid = uid});
     struct refusal why;
 
-    ck_assert_int_eq(close(context_open(context, daemon_device(), -1, &why)), 0);
+    ck_assert_int_eq(close(context_open(context, daemon_device(), &why)), 0);
     return context;
 }
 

@@ -51,7 +51,7 @@ int bus_open(sd_event *loop, const struct bus_config *config, const struct bus_e
                                       .vectors = script.vectors,
                                       .client_maps = script.client_maps};
     function.grant =
-        (struct bus_grant){.arena_fd = fd, .arena_size = 1 << 30, .doorbell_fd = fd, .wake_fd = fd};
+        (struct bus_grant){.arena_fd = fd, .arena_size = 1 << 30, .doorbell_fd = fd};
     function.events = *events;
     function.arg = arg;
     channel_reset();

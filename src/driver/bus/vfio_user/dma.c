@@ -1,5 +1,4 @@
-/* Gives a vfio-user adapter the daemon's arena, and its contexts. It never reaches a client's
- * memory. */
+/* Gives a vfio-user adapter the daemon's arena and the contexts, but no client's memory. */
 #include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>

@@ -91,7 +91,7 @@ void request_set_address(struct work_request *request, const struct mana_address
     struct route *path = &request->datagram.path;
 
     *path = (struct route){
-        .ipv6 = vector->flags & MANA_AV_IPV6,
+        .ipv6 = (vector->flags & MANA_AV_IPV6) != 0,
         .hop_limit = MANA_GET(MANA_AV_HOP_LIMIT, vector->flags),
         .traffic_class = MANA_GET(MANA_AV_DSCP, vector->flags) << 2,
         .source_port = vector->source_port,

@@ -1,11 +1,11 @@
-/* Posting, arming and polling make no system call but those that wake the adapter. */
-#include <fcntl.h>
+/* Once a connection is in use, posting, arming and polling only enter the kernel to take turns. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -19,32 +19,48 @@ TEST_FIXTURE(connect_rc, destroy_all);
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define UNLESS_EQUAL_SKIP(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, count)
 
-/* Allows the test's own yielding, the return from a signal, and checking and writing an eventfd. */
+#define ALLOW(call) UNLESS_EQUAL_SKIP(call, 1), RETURN(SECCOMP_RET_ALLOW)
+
+/* Allows yielding, the return from a signal, and waking: by a futex, or over a checked socket. */
 static struct sock_filter filter[] = {
     LOAD(nr),
-    UNLESS_EQUAL_SKIP(SYS_sched_yield, 1),
-    RETURN(SECCOMP_RET_ALLOW),
-    UNLESS_EQUAL_SKIP(SYS_rt_sigreturn, 1),
-    RETURN(SECCOMP_RET_ALLOW),
-    UNLESS_EQUAL_SKIP(SYS_fcntl, 4),
-    LOAD(args[1]),
-    UNLESS_EQUAL_SKIP(F_GETSIG, 1),
-    RETURN(SECCOMP_RET_ALLOW),
-    RETURN(SECCOMP_RET_TRAP),
-    UNLESS_EQUAL_SKIP(SYS_write, 3),
-    LOAD(args[2]),
-    UNLESS_EQUAL_SKIP(8, 1),
-    RETURN(SECCOMP_RET_ALLOW),
+    ALLOW(SYS_sched_yield),
+    ALLOW(SYS_rt_sigreturn),
+    ALLOW(SYS_futex),
+    ALLOW(SYS_sendto),
+    ALLOW(SYS_fstat),
+    ALLOW(SYS_newfstatat),
     RETURN(SECCOMP_RET_TRAP),
 };
 
-static atomic_int forbidden_call = -1, failures;
+static _Thread_local int allocations;
+
+/* A sanitizer has to own the allocator, so nothing is counted under one. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+void *libc_malloc(size_t size) __asm__("__libc_malloc");
+void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
+
+__attribute__((visibility("default"))) void *malloc(size_t size)
+{
+    allocations++;
+    return libc_malloc(size);
+}
+
+__attribute__((visibility("default"))) void *calloc(size_t count, size_t size)
+{
+    allocations++;
+    return libc_calloc(count, size);
+}
+#endif
+
+static atomic_int forbidden_call = -1, failures, allocated;
 static atomic_bool finished;
 
 static void note_call(int number, siginfo_t *call, void *context)
 {
     (void)number, (void)context;
-    forbidden_call = call->si_syscall;
+    if (forbidden_call < 0)
+        forbidden_call = call->si_syscall;
 }
 
 static void complete(struct ibv_cq *cq)
@@ -56,17 +72,13 @@ static void complete(struct ibv_cq *cq)
     failures += wc.status != IBV_WC_SUCCESS;
 }
 
-/* It never returns, since a thread cannot end without system calls. */
-static void *work_under_filter(void *unused)
+static void work_rounds(void)
 {
     const enum ibv_wr_opcode opcodes[] = {IBV_WR_SEND, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ};
-    struct sock_fprog program = {sizeof(filter) / sizeof(filter[0]), filter};
     struct ibv_sge sge = segment(&there, 0, PAGE);
     struct ibv_recv_wr slot = {.sg_list = &sge, .num_sge = 1}, *refused_slot;
     struct ibv_send_wr *refused;
 
-    failures += prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
     for (int round = 0; round < ROUNDS; round++) {
         struct work request = work(opcodes[round % 3], round, PAGE);
 
@@ -78,13 +90,26 @@ static void *work_under_filter(void *unused)
         if (round % 3 == 0)
             complete(there.recv_cq);
     }
+}
+
+/* It never returns, since a thread cannot end without system calls. */
+static void *work_under_filter(void *unused)
+{
+    struct sock_fprog program = {sizeof(filter) / sizeof(filter[0]), filter};
+
+    work_rounds();
+    failures += prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+    allocations = 0;
+    work_rounds();
+    allocated = allocations;
     finished = true;
     while (finished)
         sched_yield();
     return unused;
 }
 
-TEST(posting_and_polling_make_no_system_call_but_to_wake_the_adapter)
+TEST(posting_and_polling_allocate_nothing_and_make_no_system_call_but_to_take_turns)
 {
     struct sigaction action = {.sa_sigaction = note_call, .sa_flags = SA_SIGINFO};
     pthread_t thread;
@@ -94,6 +119,7 @@ TEST(posting_and_polling_make_no_system_call_but_to_wake_the_adapter)
     assert_done(pthread_detach(thread));
     wait_for(finished || forbidden_call >= 0);
     ck_assert_int_eq(forbidden_call, -1);
+    ck_assert_int_eq(allocated, 0);
     ck_assert_int_eq(failures, 0);
     assert_delivered(PAGE);
 }

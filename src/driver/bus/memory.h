@@ -10,6 +10,7 @@ struct bus_context;
 struct bus_context *bus_daemon_context(struct bus *bus);
 
 struct bus_client {
+    pid_t pid;
     uid_t user;
     uint32_t doorbell_page;   /* the index that the PF gave */
     uint64_t doorbell_offset; /* of that page in BAR0 */

@@ -92,6 +92,7 @@ static int join_bus(struct context *context, struct refusal *why)
     struct gdma *gdma = &context->device->gdma;
     struct bus_outcome outcome = {.why = why};
     struct bus_client client = {
+        .pid = context->owner.pid,
         .user = context->owner.uid,
         .doorbell_page = context->doorbell_page,
         .doorbell_offset = gdma_doorbell_offset(gdma, context->doorbell_page),

@@ -22,12 +22,3 @@ static inline void futex_wake(_Atomic uint32_t *word)
 {
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
-
-/* Changes the word if it holds `from`, and then wakes those who wait on it. */
-static inline bool futex_change(_Atomic uint32_t *word, uint32_t from, uint32_t to)
-{
-    if (!atomic_compare_exchange_strong(word, &from, to))
-        return false;
-    futex_wake(word);
-    return true;
-}

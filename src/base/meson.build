@@ -39,4 +39,4 @@ base_library = static_library(
   pic: true,
 )
 
-base = declare_dependency(link_with: base_library, compile_args: base_include)
+base = declare_dependency(link_with: base_library, compile_args: base_include, dependencies: jansson)

@@ -110,13 +110,13 @@ static int close_with(int fd, int error)
 int runtime_connect_to(const char *path)
 {
     /* connect() waits this long for room in the daemon's backlog. */
-    const struct timeval patience = {.tv_sec = CONNECT_TIMEOUT_S};
+    const struct timeval timeout = {.tv_sec = CONNECT_TIMEOUT_S};
     struct sockaddr_un address;
     int fd = open_socket(path, &address);
 
     if (fd < 0)
         return fd;
-    if (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+    if (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
         TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address))) ||
         fcntl(fd, F_SETFL, O_NONBLOCK))
         return close_with(fd, errno == EAGAIN ? -ETIMEDOUT : -errno);

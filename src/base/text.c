@@ -1,51 +1,51 @@
 /* Escapes whatever is not printable UTF-8, whatever the process's locale is. */
 #include "base/text.h"
 
+#include <jansson.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
-static bool is_printable(uint32_t code)
+#include "base/macros.h"
+
+/* UTF-8 sorts as its code points do, so a range of characters is a range of bytes. */
+static bool is_refused(const char *at)
 {
-    static const struct {
-        uint32_t first, last;
-    } refused[] = {
-        {0x00, 0x1f},     {0x7f, 0x9f},     /* controls */
-        {0x2028, 0x202e}, {0x2066, 0x2069}, /* line separators and bidirectional overrides */
-        {0xd800, 0xdfff}, {0x110000, UINT32_MAX},
+    static const char *const ranges[][2] = {
+        {"\x01", "\x1f"},                 /* controls */
+        {"\x7f", "\xc2\x9f"},             /* U+007F to U+009F: more of them */
+        {"\xe2\x80\xa8", "\xe2\x80\xae"}, /* U+2028 to U+202E: separators and overrides */
+        {"\xe2\x81\xa6", "\xe2\x81\xa9"}, /* U+2066 to U+2069: bidirectional isolates */
     };
 
-    for (size_t i = 0; i < sizeof(refused) / sizeof(refused[0]); i++) {
-        if (code >= refused[i].first && code <= refused[i].last)
-            return false;
-    }
-    return true;
+    for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
+        if (strcmp(at, ranges[i][0]) >= 0 && strncmp(at, ranges[i][1], strlen(ranges[i][1])) <= 0)
+            return true;
+    return false;
 }
 
-/* The length of the printable character at `at`, or 0 if there is none. */
-static size_t printable_length(const unsigned char *at)
+/* The length of the printable character at `at`, or 0. Without memory only ASCII is printable. */
+static size_t printable_length(const char *at)
 {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-
-    if (at[0] < 0x80)
-        return is_printable(at[0]);
-    if (at[0] < 0xc0 || at[0] >= 0xf8)
+    if (is_refused(at))
         return 0;
-    size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = at[0] & (0x7fU >> length);
+    if ((unsigned char)*at < 0x80)
+        return 1;
+    /* Jansson takes nothing but valid UTF-8, and unlike the C library it needs no locale. */
+    for (size_t length = 2; length <= strnlen(at, 4); length++) {
+        json_t *valid = json_stringn(at, length);
 
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3f);
+        if (valid) {
+            json_decref(valid);
+            return length;
+        }
     }
-    return code >= least[length] && is_printable(code) ? length : 0;
+    return 0;
 }
 
 char *text_escape(char *out, size_t size, const char *text)
 {
-    const unsigned char *at = (const unsigned char *)text;
+    const char *at = text;
     size_t used = 0;
 
     while (*at) {
@@ -57,7 +57,7 @@ char *text_escape(char *out, size_t size, const char *text)
         if (length)
             memcpy(out + used, at, length);
         else
-            snprintf(out + used, size - used, "\\x%02x", *at);
+            snprintf(out + used, size - used, "\\x%02x", (unsigned char)*at);
         used += needed;
         at += length ? length : 1;
     }

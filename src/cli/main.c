@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "grammar/grammar.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 
 static int fail_with_usage(const struct reading *reading)
 {

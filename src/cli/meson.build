@@ -1,5 +1,4 @@
 cli_sources = files(
-  'command.c',
   'commands/capture.c',
   'commands/daemon.c',
   'commands/dev.c',
@@ -10,6 +9,7 @@ cli_sources = files(
   'commands/monitor.c',
   'commands/netns.c',
   'commands/resource.c',
+  'commands/run.c',
   'commands/stats.c',
   'commands/top.c',
   'counters/print.c',
@@ -25,16 +25,16 @@ cli_sources = files(
   'grammar/parse.c',
   'grammar/value.c',
   'grammar/words.c',
+  'invocation/command.c',
+  'invocation/rpc.c',
+  'invocation/watch.c',
   'output/format.c',
   'output/print.c',
-  'rpc.c',
   'run/environment.c',
   'run/inheritance.c',
   'run/private.c',
   'run/program.c',
-  'run/run.c',
   'table.c',
-  'watch.c',
 )
 cli_dependencies = [base, jansson, dependency('smartcols')]
 

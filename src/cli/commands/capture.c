@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "commands/commands.h"
-#include "rpc.h"
-#include "watch.h"
+#include "invocation/rpc.h"
+#include "invocation/watch.h"
 
 enum {
     DRAIN_TIMEOUT_S = 30

@@ -1,7 +1,7 @@
 /* The rows of the command table, and the handlers that many of them share. */
 #pragma once
 
-#include "command.h"
+#include "invocation/command.h"
 #include "output/output.h"
 
 extern const struct command run_command, status_command, reload_command, log_level_command,
@@ -12,9 +12,6 @@ extern const struct command run_command, status_command, reload_command, log_lev
 
 extern const struct command pci_list_command, pci_bind_command, pci_unbind_command,
     selftest_command;
-
-/* The kinds of object that `resource show` lists. Ends with NULL. */
-extern const char *const resource_kinds[];
 
 #define ANY_DEVICE                                                                                 \
     {                                                                                              \

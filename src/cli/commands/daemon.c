@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "commands/commands.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 
 static void print_status(const json_t *status)
 {

@@ -4,7 +4,7 @@
 
 #include "base/runtime.h"
 #include "commands/commands.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 #include "run/private.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include "commands/commands.h"
 #include "counters/counters.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 
 static int show(const char *method, json_t *params, const struct table *table,
                 void (*print)(const json_t *result))

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "commands/commands.h"
-#include "rpc.h"
-#include "watch.h"
+#include "invocation/rpc.h"
+#include "invocation/watch.h"
 
 static bool selects(const struct invocation *invocation, const json_t *event, const char *param)
 {

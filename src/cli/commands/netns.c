@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "commands/commands.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 
 /* As `ip link set netns` does: a name from `ip netns`, else a pid; and a path. */
 static int open_namespace(const char *name)

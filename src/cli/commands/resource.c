@@ -3,7 +3,7 @@
 
 #include "commands/commands.h"
 #include "counters/counters.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 
 #define FIELD(title, name)                                                                         \
     {                                                                                              \
@@ -16,8 +16,6 @@
 #define OWNER                                                                                      \
     FIELD("DEVICE", "device"), FIELD("PID", "pid"), FIELD("COMMAND", "command"),                   \
         DETAIL("UID", "uid")
-
-const char *const resource_kinds[] = {"qp", "cq", "mr", "mw", "pd", "srq", "ctx", "cm_id", NULL};
 
 static const struct table summary = {
     "no program holds anything",

@@ -3,7 +3,7 @@
 
 #include "commands/commands.h"
 #include "counters/counters.h"
-#include "watch.h"
+#include "invocation/watch.h"
 
 static bool wait_quietly(uint64_t deadline_ns)
 {

@@ -6,7 +6,7 @@
 
 #include "commands/commands.h"
 #include "counters/counters.h"
-#include "watch.h"
+#include "invocation/watch.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
 #define WRAP_OFF "\033[?7l"

@@ -3,8 +3,11 @@
 
 #include <stdint.h>
 
-#include "command.h"
+#include "invocation/command.h"
 #include "output/output.h"
+
+/* The kinds of object that `resource show` lists. Ends with NULL. */
+extern const char *const resource_kinds[];
 
 /* print.c: prints what stats.devices gave. Without -d it leaves out what is zero. */
 void counters_print_devices(const json_t *devices);

@@ -2,11 +2,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "commands/commands.h"
 #include "counters/counters.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 
 static const char *const device_labels[] = {"device", NULL};
+const char *const resource_kinds[] = {"qp", "cq", "mr", "mw", "pd", "srq", "ctx", "cm_id", NULL};
+
 static const char *const process_labels[] = {"device", "pid", "command", NULL};
 static const char *const qp_labels[] = {"device", "qp", "pid", "command", NULL};
 

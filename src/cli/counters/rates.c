@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "counters/counters.h"
-#include "rpc.h"
-#include "watch.h"
+#include "invocation/rpc.h"
+#include "invocation/watch.h"
 
 struct sample {
     uint64_t time_ns;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "commands/commands.h"
 #include "doctor/doctor.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 
 enum {
     FINDING_COLUMN = 24

@@ -10,8 +10,8 @@
 
 #include "base/vfio/pci.h"
 #include "grammar/grammar.h"
+#include "invocation/rpc.h"
 #include "output/output.h"
-#include "rpc.h"
 
 static const char *typed;
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "command.h"
+#include "invocation/command.h"
 
 /* Why a word was not understood. */
 struct complaint {

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "command.h"
+#include "invocation/command.h"
 #include "output/output.h"
 
 enum {

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "invocation/command.h"
 #include "pci/inventory.h"
 
 #define VFIO_DRIVER "/sys/bus/pci/drivers/vfio-pci"

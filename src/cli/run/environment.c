@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/layout.h"
-#include "command.h"
+#include "invocation/command.h"
 #include "run/program.h"
 
 #define VERBS_LIBRARY "libibverbs.so.1"

@@ -15,8 +15,8 @@
 #include "base/confinement.h"
 #include "base/layout.h"
 #include "base/runtime.h"
-#include "command.h"
-#include "rpc.h"
+#include "invocation/command.h"
+#include "invocation/rpc.h"
 #include "run/inheritance.h"
 
 enum {

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "invocation/command.h"
 
 /* As shells have them. */
 enum {

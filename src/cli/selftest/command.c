@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "commands/commands.h"
+#include "invocation/rpc.h"
 #include "pci/inventory.h"
-#include "rpc.h"
 #include "selftest/verbs_program.h"
 
 /* Calls a method about the device, and keeps its result as a fact. */

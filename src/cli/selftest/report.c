@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "command.h"
+#include "invocation/command.h"
 #include "output/output.h"
 
 static const struct {

@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/layout.h"
 #include "base/lines.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 #include "run/program.h"
 
 #define STEP_DEADLINE_S 120

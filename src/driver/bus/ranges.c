@@ -9,7 +9,7 @@
 #define SPACE (1ULL << RANGES_ORDER)
 
 /* The nodes from the root down to one block. The node at depth d covers SPACE >> d bytes. */
-struct path {
+struct ranges_path {
     struct range_node *node[RANGES_ORDER];
     unsigned depth;
 };
@@ -20,7 +20,7 @@ static uint64_t block_size(uint64_t length)
 }
 
 /* Follows `start` down to the block of `size` bytes, splitting on the way. */
-static int descend(struct ranges *ranges, uint64_t start, uint64_t size, struct path *path)
+static int descend(struct ranges *ranges, uint64_t start, uint64_t size, struct ranges_path *path)
 {
     struct range_node *node = path->node[0] = &ranges->root;
 
@@ -38,7 +38,7 @@ static int descend(struct ranges *ranges, uint64_t start, uint64_t size, struct 
 }
 
 /* Brings the path's nodes up to date. Only free halves merge, so a taken block keeps its node. */
-static void ascend(const struct path *path)
+static void ascend(const struct ranges_path *path)
 {
     for (unsigned depth = path->depth; depth--;) {
         struct range_node *node = path->node[depth];
@@ -55,7 +55,7 @@ static void ascend(const struct path *path)
 
 static int mark(struct ranges *ranges, uint64_t start, uint64_t size, bool is_free)
 {
-    struct path path;
+    struct ranges_path path;
     int error = descend(ranges, start, size, &path);
 
     if (!error)

@@ -15,33 +15,33 @@ void addressing_open(struct net *net)
     network = net;
 }
 
-uint8_t station_mtu(const struct station *station)
+uint8_t cm_device_mtu(const struct cm_device *cm_device)
 {
-    return IBV_MTU_256 + __builtin_ctz(net_port_state(station->device->port)->path_mtu / 256);
+    return IBV_MTU_256 + __builtin_ctz(net_port_state(cm_device->device->port)->path_mtu / 256);
 }
 
-static bool may_use(const struct id *id, const struct station *station)
+static bool may_use(const struct id *id, const struct cm_device *cm_device)
 {
-    return station->device->state == DEVICE_RUNNING &&
-           device_is_visible(station->device, client_identity(id->session->client)->netns);
+    return cm_device->device->state == DEVICE_RUNNING &&
+           device_is_visible(cm_device->device, client_identity(id->session->client)->netns);
 }
 
 /* A host-local device lists the addresses of the others too, and gives way to them. */
-static struct station *station_with(const struct id *id, const struct cm_address *address)
+static struct cm_device *cm_device_with(const struct id *id, const struct cm_address *address)
 {
-    struct station *host_local = NULL;
+    struct cm_device *host_local = NULL;
 
-    list_for_each (station, stations(), struct station, link) {
-        struct net_port *port = station->device->port;
+    list_for_each (cm_device, cm_devices(), struct cm_device, link) {
+        struct net_port *port = cm_device->device->port;
         int index = net_port_find_gid(port, &address->ip);
 
-        if (index < 0 || !may_use(id, station) ||
+        if (index < 0 || !may_use(id, cm_device) ||
             (address->scope && IN6_IS_ADDR_LINKLOCAL(&address->ip) &&
              net_port_gid(port, index)->ifindex != (int)address->scope))
             continue;
         if (net_port_state(port)->link.ifindex)
-            return station;
-        host_local = host_local ? host_local : station;
+            return cm_device;
+        host_local = host_local ? host_local : cm_device;
     }
     return host_local;
 }
@@ -53,16 +53,16 @@ static bool names_no_device(const struct in6_addr *address)
 
 int id_bind(struct id *id, const struct cm_address *address, struct refusal *why)
 {
-    struct station *station = NULL;
+    struct cm_device *cm_device = NULL;
 
     if (id->state != ID_IDLE)
         return id_refuse_state(id, "bind", why);
     if (!names_no_device(&address->ip)) {
-        station = station_with(id, address);
-        if (!station && !net_is_local(network, &address->ip))
+        cm_device = cm_device_with(id, address);
+        if (!cm_device && !net_is_local(network, &address->ip))
             return refuse(why, -EADDRNOTAVAIL, "%s is not an address of this host",
                           net_address_format(&address->ip).text);
-        if (!station)
+        if (!cm_device)
             return refuse(why, -ENODEV, "no RDMA device has the address %s: see 'rnicctl gid show'",
                           net_address_format(&address->ip).text);
     }
@@ -72,29 +72,29 @@ int id_bind(struct id *id, const struct cm_address *address, struct refusal *why
 
     if (error)
         return error;
-    id_attach(id, station);
-    id->path.local = station ? address->ip : in6addr_any;
+    id_attach(id, cm_device);
+    id->path.local = cm_device ? address->ip : in6addr_any;
     id->state = ID_BOUND;
     return 0;
 }
 
 /* Loopback works on any device, through whichever GID it has. */
-static struct station *station_for_loopback(const struct id *id, struct in6_addr *gid)
+static struct cm_device *cm_device_for_loopback(const struct id *id, struct in6_addr *gid)
 {
     struct cm_address loopback = {
         .ip = net_address_loopback(net_address_family(&id->destination.ip))};
-    struct station *exact = station_with(id, &loopback);
+    struct cm_device *exact = cm_device_with(id, &loopback);
 
     *gid = loopback.ip;
     if (exact)
         return exact;
-    list_for_each (station, stations(), struct station, link) {
-        for (unsigned index = 0; may_use(id, station) && index < NET_PORT_GIDS; index++) {
-            const struct net_gid *entry = net_port_gid(station->device->port, index);
+    list_for_each (cm_device, cm_devices(), struct cm_device, link) {
+        for (unsigned index = 0; may_use(id, cm_device) && index < NET_PORT_GIDS; index++) {
+            const struct net_gid *entry = net_port_gid(cm_device->device->port, index);
 
             if (entry) {
                 *gid = entry->address;
-                return station;
+                return cm_device;
             }
         }
     }
@@ -105,10 +105,10 @@ static struct station *station_for_loopback(const struct id *id, struct in6_addr
 static int choose_device(struct id *id)
 {
     struct cm_address from = {.scope = id->destination.scope};
-    struct station *station;
+    struct cm_device *cm_device;
 
     if (net_address_is_loopback(&id->destination.ip)) {
-        station = station_for_loopback(id, &id->path.local);
+        cm_device = cm_device_for_loopback(id, &id->path.local);
         from.ip = net_address_loopback(net_address_family(&id->destination.ip));
     } else {
         from.ip = id->destination.ip;
@@ -116,23 +116,23 @@ static int choose_device(struct id *id)
             (net_address_is_loopback(&id->source.ip) ||
              net_route_source(network, &id->destination.ip, (int)from.scope, &from.ip)))
             return -ENETUNREACH;
-        station = station_with(id, &from);
+        cm_device = cm_device_with(id, &from);
         id->path.local = from.ip;
     }
-    if (!station)
+    if (!cm_device)
         return -ENODEV;
     if (net_address_is_any(&id->source.ip)) {
         id->source.ip = from.ip;
         id->source.scope = from.scope;
     }
-    id_attach(id, station);
+    id_attach(id, cm_device);
     return 0;
 }
 
 static void on_resolved(void *owner, int error, const struct net_next_hop *hop)
 {
     struct id *id = owner;
-    bool host_local = id->station && !net_port_state(id->station->device->port)->link.ifindex;
+    bool host_local = id->cm_device && !net_port_state(id->cm_device->device->port)->link.ifindex;
 
     id->resolution = NULL;
     id->state = error ? ID_BOUND : ID_ADDRESS_RESOLVED;
@@ -150,11 +150,11 @@ static void on_resolved(void *owner, int error, const struct net_next_hop *hop)
 
 static int start_resolution(struct id *id, uint32_t timeout_ms)
 {
-    int error = id->station ? 0 : choose_device(id);
+    int error = id->cm_device ? 0 : choose_device(id);
 
     if (error)
         return error;
-    struct net_port *port = id->station->device->port;
+    struct net_port *port = id->cm_device->device->port;
     int index = net_port_find_gid(port, &id->path.local);
 
     if (index < 0)
@@ -185,7 +185,7 @@ int id_resolve_address(struct id *id, const struct cm_address *source,
                       net_address_format(&destination->ip).text);
     id->destination = *destination;
     if (net_address_is_any(&destination->ip))
-        id->destination.ip = id->station ? id->source.ip : net_address_loopback(family);
+        id->destination.ip = id->cm_device ? id->source.ip : net_address_loopback(family);
     id->state = ID_RESOLVING;
     error = start_resolution(id, timeout_ms);
     if (error)
@@ -198,7 +198,7 @@ int id_resolve_route(struct id *id, struct refusal *why)
 {
     if (id->state != ID_ADDRESS_RESOLVED)
         return id_refuse_state(id, "resolve a route", why);
-    id->path.mtu = station_mtu(id->station);
+    id->path.mtu = cm_device_mtu(id->cm_device);
     id->state = ID_ROUTE_RESOLVED;
     event_post(id, RDMA_CM_EVENT_ROUTE_RESOLVED, 0, json_object());
     return 0;

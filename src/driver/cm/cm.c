@@ -8,7 +8,7 @@
 int cm_start(struct net *net)
 {
     addressing_open(net);
-    stations_observe();
+    cm_devices_observe();
     return cm_methods_add();
 }
 
@@ -42,9 +42,9 @@ json_t *cm_list_ids(void)
 
 json_t *cm_list_counters(const struct device *device)
 {
-    static const struct station stopped;
-    const struct station *station = station_of(device) ? station_of(device) : &stopped;
-    const struct cm_counters *counters = &station->agent.counters;
+    static const struct cm_device stopped;
+    const struct cm_device *cm_device = cm_device_of(device) ? cm_device_of(device) : &stopped;
+    const struct cm_counters *counters = &cm_device->agent.counters;
     const struct {
         const char *name;
         uint64_t value;
@@ -53,8 +53,8 @@ json_t *cm_list_counters(const struct device *device)
         {"cm_sent", counters->sent},           {"cm_received", counters->received},
         {"cm_retries", counters->retries},     {"cm_duplicates", counters->duplicates},
         {"cm_malformed", counters->malformed}, {"cm_refused", counters->refused},
-        {"cm_stale", counters->stale},         {"cm_dropped", station->outbox.dropped},
-        {"cm_qp_repairs", station->repairs},
+        {"cm_stale", counters->stale},         {"cm_dropped", cm_device->outbox.dropped},
+        {"cm_qp_repairs", cm_device->repairs},
     };
     json_t *object = json_object();
 

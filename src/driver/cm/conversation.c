@@ -21,7 +21,7 @@ static int copy_private_data(struct cm_message *message, size_t at, const struct
 /* Offering a queue pair ends the connection that it is in, so it cannot be another user's. */
 static int check_qp(const struct id *id, uint32_t qpn, struct refusal *why)
 {
-    const struct qp *qp = map_get(&id->station->device->qps, qpn);
+    const struct qp *qp = map_get(&id->cm_device->device->qps, qpn);
 
     if (qp && qp->object.context->owner.uid != client_identity(id->session->client)->uid)
         return refuse(why, -EPERM, "queue pair %u belongs to another user", qpn);
@@ -47,10 +47,10 @@ int id_connect(struct id *id, const struct id_offer *offer, struct refusal *why)
         error = check_qp(id, offer->terms.qpn, why);
     if (error)
         return error;
-    error = cm_connect(&id->station->agent, &request, id, &id->connection);
+    error = cm_connect(&id->cm_device->agent, &request, id, &id->connection);
     if (error)
         return refuse(why, error, "%s has no room for another connection; the limit is %d",
-                      id->station->device->name, CM_MAX_CONNECTIONS);
+                      id->cm_device->device->name, CM_MAX_CONNECTIONS);
     id->state = ID_CONNECTED;
     return 0;
 }
@@ -120,7 +120,7 @@ static void publish(const struct id *id, const char *change)
     const char *destination = json_string_value(json_object_get(row, "destination"));
 
     if (source && destination && json_object_set_new(row, "change", json_string(change)) == 0)
-        monitor_publish("cm", id->station->device->name, json_incref(row), "%s to %s: %s", source,
+        monitor_publish("cm", id->cm_device->device->name, json_incref(row), "%s to %s: %s", source,
                         destination, change);
     json_decref(row);
 }

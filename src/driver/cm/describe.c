@@ -32,7 +32,7 @@ static json_t *describe_message(const struct cm_message *message, size_t private
 
 static int source_index(const struct id *id)
 {
-    return net_port_find_gid(id->station->device->port, &id->path.local);
+    return net_port_find_gid(id->cm_device->device->port, &id->path.local);
 }
 
 /* GIDs are IPv6 text even when they hold an IPv4 address. */
@@ -87,9 +87,9 @@ json_t *describe_route(const struct id *id)
         route = joined(route, json_pack("{so}", "source", describe_address(&id->source)));
     if (has_destination(id))
         route = joined(route, json_pack("{so}", "destination", describe_address(&id->destination)));
-    if (!id->station)
+    if (!id->cm_device)
         return route;
-    const struct device *device = id->station->device;
+    const struct device *device = id->cm_device->device;
 
     return joined(route, json_pack("{so sI si so si si}", "node_guid", json_hex(device->node_guid),
                                    "ibdev_index", (json_int_t)device->index, "port_num",
@@ -108,7 +108,7 @@ static json_t *attributes_for_init(const struct id *id)
         access = IBV_ACCESS_REMOTE_WRITE;
     if (id->connection && (id->connection->remote.initiator_depth || !id->connection->remote_id))
         access |= IBV_ACCESS_REMOTE_READ |
-                  (id->station->device->capabilities.extended ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+                  (id->cm_device->device->capabilities.extended ? IBV_ACCESS_REMOTE_ATOMIC : 0);
     return json_pack("{si si si}", "qp_attr_mask", mask | IBV_QP_ACCESS_FLAGS, "port_num",
                      PORT_NUMBER, "qp_access_flags", access);
 }
@@ -117,7 +117,7 @@ static json_t *attributes_for_init(const struct id *id)
 static json_t *attributes_for_rtr(const struct id *id)
 {
     const struct cm_connection *connection = id->connection;
-    uint32_t most = id->station->device->capabilities.max_qp_rd_atom;
+    uint32_t most = id->cm_device->device->capabilities.max_qp_rd_atom;
 
     return json_pack("{si so si si si si}", "qp_attr_mask",
                      IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
@@ -130,7 +130,7 @@ static json_t *attributes_for_rtr(const struct id *id)
 static json_t *attributes_for_rts(const struct id *id)
 {
     const struct cm_connection *connection = id->connection;
-    uint32_t most = id->station->device->capabilities.max_qp_init_rd_atom;
+    uint32_t most = id->cm_device->device->capabilities.max_qp_init_rd_atom;
 
     /* Only the REQ has a retry count, and only the side that sent it holds a port. */
     return json_pack("{si si si si si si}", "qp_attr_mask",
@@ -151,7 +151,7 @@ static bool knows_peer(const struct id *id)
 int describe_qp_attributes(const struct id *id, enum ibv_qp_state state, json_t **out,
                            struct refusal *why)
 {
-    if (!id->station)
+    if (!id->cm_device)
         return id_refuse_state(id, "describe a queue pair without a device", why);
     if (state == IBV_QPS_INIT)
         *out = attributes_for_init(id);
@@ -179,7 +179,7 @@ json_t *describe_id(const struct id *id)
     uint32_t qpn = id->connection ? id->connection->local.qpn : 0;
 
     return json_pack("{ss? si sI so si ss ss so so so}", "device",
-                     id->station ? id->station->device->name : NULL, "pid", owner->pid, "uid",
+                     id->cm_device ? id->cm_device->device->name : NULL, "pid", owner->pid, "uid",
                      (json_int_t)owner->uid, "command", json_text(owner->command), "id", id->handle,
                      "state", id_state_name(id), "port_space",
                      id->space == CM_SPACE_TCP ? "tcp" : "udp", "source",

@@ -28,19 +28,19 @@ int id_create(struct event_channel *channel, enum cm_port_space space, struct id
         return error;
     }
     list_init(&id->events);
-    list_init(&id->on_station);
+    list_init(&id->on_cm_device);
     list_init(&id->backlog);
     list_append(&channel->ids, &id->on_channel);
     *out = id;
     return 0;
 }
 
-void id_attach(struct id *id, struct station *station)
+void id_attach(struct id *id, struct cm_device *cm_device)
 {
-    list_remove(&id->on_station);
-    id->station = station;
-    if (station)
-        list_append(&station->ids, &id->on_station);
+    list_remove(&id->on_cm_device);
+    id->cm_device = cm_device;
+    if (cm_device)
+        list_append(&cm_device->ids, &id->on_cm_device);
 }
 
 static void stop(struct id *id)

@@ -1,9 +1,9 @@
 /* An rdma_cm identifier: the socket-like end of a connection, a listener or a datagram service. */
 #pragma once
 
+#include "cm/device.h"
 #include "cm/event_channel.h"
 #include "cm/protocol/ip_header.h"
-#include "cm/station.h"
 
 #define ID_DEFAULT_ACK_TIMEOUT 17 /* 0.54 s, as Linux has on RoCE */
 #define ID_BACKLOG_MAX 1024
@@ -32,8 +32,8 @@ struct id {
     struct port_users *port; /* the source port that it holds; NULL for an accepted request */
     struct list on_port;
     struct port_users *served_port; /* of an accepted request: its listener's */
-    struct station *station;        /* NULL while bound to no device */
-    struct list on_station;
+    struct cm_device *cm_device;    /* NULL while bound to no device */
+    struct list on_cm_device;
     struct cm_path path;
     struct net_resolution *resolution;
     struct cm_connection *connection;
@@ -57,7 +57,7 @@ int id_create(struct event_channel *channel, enum cm_port_space space, struct id
 void id_destroy(struct id *id);
 
 /* Binds it to a device, or with NULL to none. */
-void id_attach(struct id *id, struct station *station);
+void id_attach(struct id *id, struct cm_device *cm_device);
 
 /* Ends all that it does on a device that is stopping, and tells its program. */
 void id_lose_device(struct id *id);
@@ -83,7 +83,7 @@ int id_resolve_address(struct id *id, const struct cm_address *source,
 int id_resolve_route(struct id *id, struct refusal *why);
 
 /* Returns the port's path MTU as an enum ibv_mtu. */
-uint8_t station_mtu(const struct station *station);
+uint8_t cm_device_mtu(const struct cm_device *cm_device);
 
 /* listener.c */
 

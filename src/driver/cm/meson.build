@@ -17,6 +17,6 @@ driver_sources += files(
   'protocol/message.c',
   'protocol/transitions.c',
   'session.c',
-  'station.c',
+  'device.c',
   'waiting_room.c',
 )

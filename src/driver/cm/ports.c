@@ -137,7 +137,7 @@ void ports_release(struct id *id)
 }
 
 struct id *ports_find_listener(enum cm_port_space space, const struct cm_address *address,
-                               const struct station *station)
+                               const struct cm_device *cm_device)
 {
     struct port_users *users = map_get(&ports, cm_service_id(space, address->port));
 
@@ -145,8 +145,8 @@ struct id *ports_find_listener(enum cm_port_space space, const struct cm_address
         return NULL;
     list_for_each (id, &users->ids, struct id, on_port)
         if (id->state == ID_LISTENING && covers(id, &address->ip) &&
-            (!id->station || id->station == station) &&
-            device_is_visible(station->device, client_identity(id->session->client)->netns))
+            (!id->cm_device || id->cm_device == cm_device) &&
+            device_is_visible(cm_device->device, client_identity(id->session->client)->netns))
             return id;
     return NULL;
 }

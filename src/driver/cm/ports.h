@@ -18,9 +18,9 @@ void ports_release(struct id *id);
 /* Checks that no other identifier shares the address and port, as a listener needs. */
 int ports_check_alone(const struct id *id, struct refusal *why);
 
-/* Returns who listens at `address` for requests that come through `station`, or NULL. */
+/* Returns who listens at `address` for requests that come through `cm_device`, or NULL. */
 struct id *ports_find_listener(enum cm_port_space space, const struct cm_address *address,
-                               const struct station *station);
+                               const struct cm_device *cm_device);
 
 /* Frees the table, which has to be empty. */
 void ports_clear(void);

@@ -7,14 +7,14 @@
 
 #define TIMER_ACCURACY_US 10000
 
-struct request {
+struct waiting_request {
     struct list link;
     uint64_t service_id, deadline_us;
     struct in6_addr source, destination;
     uint8_t mad[CM_MAD_SIZE];
 };
 
-static void replay(struct waiting_room *room, struct request *request)
+static void replay(struct waiting_room *room, struct waiting_request *request)
 {
     list_remove(&request->link);
     room->count--;
@@ -25,7 +25,7 @@ static void replay(struct waiting_room *room, struct request *request)
     free(request);
 }
 
-static void wake_for(struct waiting_room *room, const struct request *oldest)
+static void wake_for(struct waiting_room *room, const struct waiting_request *oldest)
 {
     sd_event_source_set_time(room->timer, oldest->deadline_us);
     sd_event_source_set_enabled(room->timer, SD_EVENT_ONESHOT);
@@ -35,7 +35,7 @@ static int on_timer(sd_event_source *timer UNUSED, uint64_t due_us, void *argume
 {
     struct waiting_room *room = argument;
 
-    list_for_each_safe (request, &room->requests, struct request, link) {
+    list_for_each_safe (request, &room->requests, struct waiting_request, link) {
         if (request->deadline_us > due_us) {
             wake_for(room, request);
             break;
@@ -59,7 +59,7 @@ void waiting_room_close(struct waiting_room *room)
 {
     if (!room->timer)
         return;
-    list_for_each_safe (request, &room->requests, struct request, link)
+    list_for_each_safe (request, &room->requests, struct waiting_request, link)
         free(request);
     sd_event_source_disable_unref(room->timer);
 }
@@ -67,12 +67,12 @@ void waiting_room_close(struct waiting_room *room)
 bool waiting_room_admit(struct waiting_room *room, const struct cm_path *path,
                         const struct cm_message *message)
 {
-    struct request *request =
+    struct waiting_request *request =
         room->replaying || room->count == WAITING_ROOM_SEATS ? NULL : malloc(sizeof(*request));
 
     if (!request)
         return false;
-    *request = (struct request){
+    *request = (struct waiting_request){
         .service_id = message->service_id,
         .deadline_us = (clock_now_ns() + WAITING_ROOM_MS * NS_PER_MS) / NS_PER_US,
         .source = path->remote,
@@ -87,7 +87,7 @@ bool waiting_room_admit(struct waiting_room *room, const struct cm_path *path,
 
 void waiting_room_call(struct waiting_room *room, uint64_t service_id)
 {
-    list_for_each_safe (request, &room->requests, struct request, link)
+    list_for_each_safe (request, &room->requests, struct waiting_request, link)
         if (request->service_id == service_id)
             replay(room, request);
 }

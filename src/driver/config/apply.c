@@ -8,7 +8,7 @@
 
 #include "service/json.h"
 
-struct change {
+struct config_change {
     struct config *next;
     device_done_fn *done;
     void *arg;
@@ -144,7 +144,7 @@ static void set_limits(const struct config *config)
 
 static void apply(void *arg)
 {
-    struct change *change = arg;
+    struct config_change *change = arg;
     struct refusal why = {""};
 
     task_lock(&applied.lock);
@@ -164,10 +164,10 @@ static void apply(void *arg)
 
 static int apply_soon(struct config *next, device_done_fn *done, void *arg)
 {
-    struct change *change = malloc(sizeof(*change));
+    struct config_change *change = malloc(sizeof(*change));
 
     if (change)
-        *change = (struct change){next, done, arg};
+        *change = (struct config_change){next, done, arg};
     int error = change ? task_start(apply, change) : -ENOMEM;
 
     if (error) {

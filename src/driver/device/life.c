@@ -110,7 +110,7 @@ static void probe(struct device *device)
         device->life->probing = false;
 }
 
-static void run(struct device *device)
+static void run_device(struct device *device)
 {
     struct device_life *life = device->life;
 
@@ -188,7 +188,7 @@ void device_live(void *arg)
         if (!error && !life->deleting) {
             has_run = true;
             pause_ms = FIRST_PAUSE_MS;
-            run(device);
+            run_device(device);
         }
         stop(device);
         if (!has_run)

@@ -2,12 +2,12 @@
 #include "explain/sentences.h"
 
 #include "base/clock.h"
+#include "explain/names.h"
 #include "extension/wqe.h"
 #include "mana/cqe.h"
 #include "mana/memory_commands.h"
 #include "mana/wqe.h"
 #include "net/address.h"
-#include "rdma/objects.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

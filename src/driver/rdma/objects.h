@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "explain/names.h"
 #include "rdma/context.h"
 
 #include <infiniband/verbs.h>
@@ -107,7 +108,3 @@ struct qp {
     struct in6_addr source; /* what `sgid_index` stood for when it was set */
     bool failure_counted;
 };
-
-/* Return "RC" and so on, and "RTS" and so on; "unknown" for any other value. */
-const char *qp_type_name(enum ibv_qp_type type);
-const char *qp_state_name(enum ibv_qp_state state);

@@ -11,7 +11,7 @@
 #include "rdma/slabs.h"
 
 /* A queue pair's rings in the order of MANA's command, laid end to end in one allocation. */
-struct layout {
+struct qp_layout {
     struct ring rings[MANA_RC_QUEUES];
     uint64_t lengths[MANA_RC_QUEUES]; /* of the regions: a ring and what follows it */
     uint64_t regions[MANA_RC_QUEUES];
@@ -69,7 +69,7 @@ static int check_spec(const struct device *device, const struct qp_spec *spec, s
 }
 
 /* Sets the offsets as from the allocation's start, and returns its size. */
-static uint64_t lay_out(const struct qp_spec *spec, bool extended, struct layout *layout)
+static uint64_t lay_out(const struct qp_spec *spec, bool extended, struct qp_layout *layout)
 {
     uint64_t end = 0;
 
@@ -88,7 +88,7 @@ static uint64_t lay_out(const struct qp_spec *spec, bool extended, struct layout
     return end;
 }
 
-static int create_regions(struct qp *qp, struct layout *layout, struct refusal *why)
+static int create_regions(struct qp *qp, struct qp_layout *layout, struct refusal *why)
 {
     struct region_pages pages[MANA_RC_QUEUES];
 
@@ -99,7 +99,7 @@ static int create_regions(struct qp *qp, struct layout *layout, struct refusal *
     return regions_create(object_gdma(&qp->object), pages, MANA_RC_QUEUES, layout->regions, why);
 }
 
-static int create_native(struct qp *qp, const struct qp_spec *spec, struct layout *layout,
+static int create_native(struct qp *qp, const struct qp_spec *spec, struct qp_layout *layout,
                          struct refusal *why)
 {
     struct context *context = qp->object.context;
@@ -130,7 +130,7 @@ static int create_native(struct qp *qp, const struct qp_spec *spec, struct layou
     return 0;
 }
 
-static int create_extended(struct qp *qp, const struct qp_spec *spec, struct layout *layout,
+static int create_extended(struct qp *qp, const struct qp_spec *spec, struct qp_layout *layout,
                            struct refusal *why)
 {
     struct ext_create_qp_request request = {
@@ -161,7 +161,7 @@ static int build(struct qp *qp, const struct qp_spec *spec, struct refusal *why)
     struct context *context = qp->object.context;
     struct device *device = context->device;
     bool extended = device->capabilities.extended;
-    struct layout layout = {0};
+    struct qp_layout layout = {0};
     int error = slabs_take(context, lay_out(spec, extended, &layout), &qp->memory, why);
 
     if (!error)

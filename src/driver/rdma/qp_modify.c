@@ -41,7 +41,7 @@ const struct qp_field qp_fields[] = {
 };
 const size_t qp_field_count = ARRAY_SIZE(qp_fields);
 
-struct change {
+struct qp_change {
     struct ibv_qp_attr after; /* every attribute, as it is to be */
     uint32_t mask;
     struct path path;
@@ -66,7 +66,7 @@ static struct ibv_qp_attr merge(const struct qp *qp, const struct ibv_qp_attr *g
     return after;
 }
 
-static int check_values(const struct device_capabilities *limits, const struct change *change,
+static int check_values(const struct device_capabilities *limits, const struct qp_change *change,
                         struct refusal *why)
 {
     const struct ibv_qp_attr *after = &change->after;
@@ -99,7 +99,7 @@ static int check_values(const struct device_capabilities *limits, const struct c
     return error;
 }
 
-static int check_state(const struct qp *qp, const struct change *change, struct refusal *why)
+static int check_state(const struct qp *qp, const struct qp_change *change, struct refusal *why)
 {
     enum ibv_qp_state state = qp->attributes.qp_state;
 
@@ -112,7 +112,7 @@ static int check_state(const struct qp *qp, const struct change *change, struct 
 }
 
 /* The adapter changes the state by itself when a request fails, and says so only if asked. */
-static int check_fresh_state(struct qp *qp, const struct change *change, int error,
+static int check_fresh_state(struct qp *qp, const struct qp_change *change, int error,
                              struct refusal *why)
 {
     struct ext_qp_report report;
@@ -122,7 +122,7 @@ static int check_fresh_state(struct qp *qp, const struct change *change, int err
     return check_state(qp, change, why);
 }
 
-static int check_change(struct qp *qp, const struct change *change, bool privileged,
+static int check_change(struct qp *qp, const struct qp_change *change, bool privileged,
                         struct refusal *why)
 {
     const struct device *device = qp->object.context->device;
@@ -144,7 +144,7 @@ static int check_change(struct qp *qp, const struct change *change, bool privile
     return error ? error : check_values(&device->capabilities, change, why);
 }
 
-static int find_path(struct device *device, struct change *change, struct refusal *why)
+static int find_path(struct device *device, struct qp_change *change, struct refusal *why)
 {
     int error = path_resolve(device, &change->after.ah_attr, &change->path, why);
     uint32_t mtu = 128U << change->after.path_mtu;
@@ -157,7 +157,7 @@ static int find_path(struct device *device, struct change *change, struct refusa
     return error;
 }
 
-static int send_change(const struct qp *qp, const struct change *change, struct refusal *why)
+static int send_change(const struct qp *qp, const struct qp_change *change, struct refusal *why)
 {
     struct device *device = qp->object.context->device;
     const struct ibv_qp_attr *after = &change->after;
@@ -190,7 +190,7 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attributes, uint32_t mask
               struct refusal *why)
 {
     struct device *device = qp->object.context->device;
-    struct change change = {.after = merge(qp, attributes, mask), .mask = mask};
+    struct qp_change change = {.after = merge(qp, attributes, mask), .mask = mask};
     int error = check_change(qp, &change, privileged, why);
 
     if (!error && mask & IBV_QP_AV)

@@ -1,12 +1,10 @@
 /* The table of queue pair transitions, and the names of types, states and attributes. */
 #include "rdma/transitions.h"
 
-#include "rdma/objects.h"
+#include "explain/names.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#define STATES (IBV_QPS_ERR + 1)
 
 /* Attributes by the types of queue pair that they are for. */
 struct attributes {
@@ -29,7 +27,7 @@ struct transition {
 #define RESPONSES (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
 #define TO_RESET_OR_ERR [IBV_QPS_RESET] = BARE, [IBV_QPS_ERR] = BARE
 
-static const struct transition transitions[STATES][STATES] = {
+static const struct transition transitions[QP_STATE_COUNT][QP_STATE_COUNT] = {
     [IBV_QPS_RESET] = {
         [IBV_QPS_RESET] = BARE,
         [IBV_QPS_INIT] = {true, .required = INITIAL},
@@ -71,8 +69,6 @@ static const struct transition transitions[STATES][STATES] = {
 };
 // clang-format on
 
-static const char *const state_names[STATES] = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
-
 /* By bit number in the mask. */
 static const char *const attribute_names[32] = {
     "IBV_QP_STATE",
@@ -98,18 +94,6 @@ static const char *const attribute_names[32] = {
     "IBV_QP_DEST_QPN",
     [25] = "IBV_QP_RATE_LIMIT",
 };
-
-const char *qp_state_name(enum ibv_qp_state state)
-{
-    return (unsigned int)state < STATES ? state_names[state] : "unknown";
-}
-
-const char *qp_type_name(enum ibv_qp_type type)
-{
-    static const char *const names[] = {"RC", "UC", "UD"};
-
-    return type >= IBV_QPT_RC && type <= IBV_QPT_UD ? names[type - IBV_QPT_RC] : "unknown";
-}
 
 static uint32_t for_type(const struct attributes *attributes, enum ibv_qp_type type)
 {
@@ -138,7 +122,7 @@ static uint32_t states_after(enum ibv_qp_state from)
 {
     uint32_t states = 0;
 
-    for (unsigned int to = 0; to < STATES; to++)
+    for (unsigned int to = 0; to < QP_STATE_COUNT; to++)
         states |= (uint32_t)transitions[from][to].allowed << to;
     return states;
 }
@@ -146,7 +130,7 @@ static uint32_t states_after(enum ibv_qp_state from)
 int transition_check(enum ibv_qp_type type, enum ibv_qp_state from, enum ibv_qp_state to,
                      uint32_t mask, struct refusal *why)
 {
-    if ((unsigned int)from >= STATES || (unsigned int)to >= STATES)
+    if ((unsigned int)from >= QP_STATE_COUNT || (unsigned int)to >= QP_STATE_COUNT)
         return refuse(why, -EINVAL, "qp_state is %u, and the states are 0 (RESET) to %d (ERR)",
                       MAX((unsigned int)from, (unsigned int)to), IBV_QPS_ERR);
     const struct transition *transition = &transitions[from][to];
@@ -155,15 +139,15 @@ int transition_check(enum ibv_qp_type type, enum ibv_qp_state from, enum ibv_qp_
 
     if (!transition->allowed)
         return refuse(why, -EINVAL, "a queue pair cannot go from %s to %s, only to %s",
-                      state_names[from], state_names[to],
-                      list_names(states_after(from), state_names).text);
+                      qp_state_names[from], qp_state_names[to],
+                      list_names(states_after(from), qp_state_names).text);
     if (required & ~mask)
         return refuse(why, -EINVAL, "going from %s to %s, %s needs %s in the mask",
-                      state_names[from], state_names[to], qp_type_name(type),
+                      qp_state_names[from], qp_state_names[to], qp_type_name(type),
                       list_names(required & ~mask, attribute_names).text);
     if (foreign)
-        return refuse(why, -EINVAL, "going from %s to %s, %s does not take %s", state_names[from],
-                      state_names[to], qp_type_name(type),
+        return refuse(why, -EINVAL, "going from %s to %s, %s does not take %s",
+                      qp_state_names[from], qp_state_names[to], qp_type_name(type),
                       list_names(foreign, attribute_names).text);
     return 0;
 }

@@ -50,7 +50,7 @@ static void send_answer(struct client *client, const json_t *id, const char *mem
             part("}"),
         };
 
-        connection_send_line(client, parts, ARRAY_SIZE(parts), fds);
+        client_connection_send_line(client, parts, ARRAY_SIZE(parts), fds);
     }
     free(id_text);
 }
@@ -75,7 +75,7 @@ static json_t *error_object(enum rpc_error code, int error, const char *sentence
 static void call_free(struct call *call)
 {
     call->client->calls--;
-    connection_update(call->client);
+    client_connection_update(call->client);
     client_unref(call->client);
     descriptors_close(&call->fds);
     json_decref(call->request);

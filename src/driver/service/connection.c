@@ -85,7 +85,7 @@ static bool wants_input(const struct client *client)
            client->output_count < SERVICE_CALLS_MAX && client->output_bytes < PAUSE_BYTES;
 }
 
-void connection_update(struct client *client)
+void client_connection_update(struct client *client)
 {
     if (client->gone)
         return;
@@ -120,8 +120,8 @@ static struct outgoing *outgoing_new(const struct iovec *parts, size_t count)
     return line;
 }
 
-void connection_send_line(struct client *client, const struct iovec *parts, size_t count,
-                          const struct descriptors *fds)
+void client_connection_send_line(struct client *client, const struct iovec *parts, size_t count,
+                                 const struct descriptors *fds)
 {
     if (client->gone || client->closing)
         return;
@@ -146,10 +146,10 @@ void connection_send_line(struct client *client, const struct iovec *parts, size
         flush(client);
     if (client->output_bytes && client->account->unread_bytes > service_limits()->unread_bytes)
         client_disconnect(client, "its user has left more unread than max_unread_bytes");
-    connection_update(client);
+    client_connection_update(client);
 }
 
-bool connection_refuse(int socket, int error, const char *sentence)
+bool client_connection_refuse(int socket, int error, const char *sentence)
 {
     char text[512];
     int length = snprintf(text, sizeof(text),
@@ -192,7 +192,7 @@ static void serve(struct client *client)
         else
             request_dispatch(client, &line);
     }
-    connection_update(client);
+    client_connection_update(client);
 }
 
 static int on_traffic(UNUSED sd_event_source *source, UNUSED int fd, uint32_t events, void *arg)
@@ -219,7 +219,7 @@ static int on_death(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32
     return 0;
 }
 
-int connection_start(struct client *client)
+int client_connection_start(struct client *client)
 {
     int pidfd = client->identity.pidfd;
     sd_event *loop;
@@ -237,7 +237,7 @@ int connection_start(struct client *client)
     return MIN(error, 0);
 }
 
-void connection_stop(struct client *client)
+void client_connection_stop(struct client *client)
 {
     client->traffic = sd_event_source_disable_unref(client->traffic);
     client->resume = sd_event_source_disable_unref(client->resume);
@@ -258,7 +258,7 @@ void client_notify(struct client *client, const char *method, json_t *params)
     else if (client->output_bytes > SERVICE_NOTIFY_BYTES)
         client_disconnect(client, "it does not read its notifications");
     else
-        connection_send_line(client, &(struct iovec){text, strlen(text)}, 1, NULL);
+        client_connection_send_line(client, &(struct iovec){text, strlen(text)}, 1, NULL);
     free(text);
     json_decref(message);
 }

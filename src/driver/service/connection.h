@@ -44,21 +44,21 @@ struct client *client_new(int socket);
 void client_release_attachments(struct client *client);
 
 /* connection.c: starts and stops the traffic. */
-int connection_start(struct client *client);
-void connection_stop(struct client *client);
+int client_connection_start(struct client *client);
+void client_connection_stop(struct client *client);
 
 /* connection.c: sends the parts as one line, with copies of `fds`, which may be NULL. */
-void connection_send_line(struct client *client, const struct iovec *parts, size_t count,
-                          const struct descriptors *fds);
+void client_connection_send_line(struct client *client, const struct iovec *parts, size_t count,
+                                 const struct descriptors *fds);
 
 /*
  * connection.c: sends an error with no id at once, with no allocation, and returns whether it went.
  * `sentence` must need no escapes.
  */
-bool connection_refuse(int socket, int error, const char *sentence);
+bool client_connection_refuse(int socket, int error, const char *sentence);
 
 /* connection.c: looks again at what the connection waits for, after a call was answered. */
-void connection_update(struct client *client);
+void client_connection_update(struct client *client);
 
 /* service.c: makes the client go now. */
 void service_drop(struct client *client);

@@ -56,7 +56,8 @@ static const char *envelope_fault(const json_t *request)
 static void refuse_for_memory(struct client *client)
 {
     if (client->output_count ||
-        !connection_refuse(client->socket, -ENOMEM, "the daemon has no memory for the request"))
+        !client_connection_refuse(client->socket, -ENOMEM,
+                                  "the daemon has no memory for the request"))
         client_disconnect(client, "no memory for its request");
 }
 

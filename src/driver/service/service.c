@@ -59,7 +59,7 @@ void service_drop(struct client *client)
     client->gone = true;
     list_remove(&client->link);
     service.client_count--;
-    connection_stop(client);
+    client_connection_stop(client);
     if (client->account && --client->account->connections == 0)
         free(map_remove(&service.accounts, client->identity.uid));
     client_release_attachments(client);
@@ -83,7 +83,7 @@ static int admit(struct client *client)
     } else {
         return 0;
     }
-    connection_refuse(client->socket, error, sentence);
+    client_connection_refuse(client->socket, error, sentence);
     return error;
 }
 
@@ -93,7 +93,7 @@ static void refuse_connection(int socket, int error)
 
     snprintf(sentence, sizeof(sentence), "the daemon cannot take a connection: %s",
              strerror(-error));
-    connection_refuse(socket, error, sentence);
+    client_connection_refuse(socket, error, sentence);
 }
 
 int service_add_connection(int socket)
@@ -111,7 +111,7 @@ int service_add_connection(int socket)
 
     if (!error) {
         client->account = account_join(client->identity.uid);
-        error = client->account ? connection_start(client) : -ENOMEM;
+        error = client->account ? client_connection_start(client) : -ENOMEM;
     }
     if (error)
         refuse_connection(socket, error);

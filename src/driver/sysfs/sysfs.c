@@ -21,13 +21,13 @@
 
 static char root[ROOT_SIZE];
 
-struct path {
+struct sysfs_path {
     char text[PATH_MAX];
 };
 
-static struct path path_of(const struct device *device, const char *name)
+static struct sysfs_path path_of(const struct device *device, const char *name)
 {
-    struct path path;
+    struct sysfs_path path;
 
     snprintf(path.text, sizeof(path.text), "%s/%.*s/%.*s", root, DEVICE_NAME_SIZE, device->name,
              NAME_SIZE, name);
@@ -57,7 +57,7 @@ static void remove_tree(const char *path)
 /* A NULL `line` removes the file. It is cut to length last, so that no reader finds it empty. */
 static void set_file(const struct device *device, const char *name, const char *line)
 {
-    struct path path = path_of(device, name);
+    struct sysfs_path path = path_of(device, name);
 
     if (!line) {
         unlink(path.text);

@@ -18,7 +18,7 @@
 #define WIDTH_4X 2
 #define SPEED_EDR 32
 
-static int check_version(struct request *request)
+static int check_version(struct verb_request *request)
 {
     uint32_t version = param_u32(request->params, "version");
     int error = request_check(request);
@@ -38,7 +38,7 @@ static bool is_admitted(const struct device *device, const struct client *client
            (device->spec.has_group && client_in_group(client, device->spec.group));
 }
 
-int serve_context_devices(struct request *request)
+int serve_context_devices(struct verb_request *request)
 {
     const struct client *client = call_client(request->call);
     int error = check_version(request);
@@ -108,7 +108,7 @@ static json_t *attributes_json(const struct context *context)
     return attributes;
 }
 
-static json_t *grant_json(struct request *request)
+static json_t *grant_json(struct verb_request *request)
 {
     const struct device *device = request->context->device;
     const struct bus_grant *grant = bus_context_grant(request->context->bus);
@@ -136,7 +136,7 @@ static json_t *grant_json(struct request *request)
     return NULL;
 }
 
-static int open_device(struct request *request, struct device *device)
+static int open_device(struct verb_request *request, struct device *device)
 {
     int events = context_open(request->context, device, &request->why);
 
@@ -147,7 +147,7 @@ static int open_device(struct request *request, struct device *device)
     return request_answer(request, grant_json(request));
 }
 
-static int find_device(struct request *request, const char *name, struct device **out)
+static int find_device(struct verb_request *request, const char *name, struct device **out)
 {
     const struct client *client = call_client(request->call);
     struct device *device = device_find(name);
@@ -162,7 +162,7 @@ static int find_device(struct request *request, const char *name, struct device 
     return device_hold(device, &request->why);
 }
 
-int serve_context_open(struct request *request)
+int serve_context_open(struct verb_request *request)
 {
     const char *name = param_string(request->params, "device");
     struct device *device;
@@ -181,7 +181,7 @@ int serve_context_open(struct request *request)
     return error;
 }
 
-int serve_context_close(struct request *request)
+int serve_context_close(struct verb_request *request)
 {
     if (!request->context)
         return refuse(&request->why, -EINVAL, "this connection has no context");
@@ -213,7 +213,7 @@ static json_t *gids_json(const struct device *device)
     return list;
 }
 
-static int read_port(struct request *request)
+static int read_port(struct verb_request *request)
 {
     uint32_t port = param_u32(request->params, "port");
     int error = request_check(request);
@@ -221,7 +221,7 @@ static int read_port(struct request *request)
     return error ? error : check_port("port", port, &request->why);
 }
 
-int serve_context_port(struct request *request)
+int serve_context_port(struct verb_request *request)
 {
     struct device *device = request->context->device;
     int error = read_port(request);
@@ -250,7 +250,7 @@ static bool is_walking_gids(struct context *context, uint32_t index)
     return index && index < context->gids_walked;
 }
 
-int serve_context_gid(struct request *request)
+int serve_context_gid(struct verb_request *request)
 {
     struct context *context = request->context;
     uint32_t index = param_u32(request->params, "index");
@@ -264,7 +264,7 @@ int serve_context_gid(struct request *request)
     return error ? error : request_answer(request, gid_json(index, gid));
 }
 
-int serve_context_report(struct request *request)
+int serve_context_report(struct verb_request *request)
 {
     static const char *const kinds[] = {"refusal", "impossible_entry", NULL};
     struct context *context = request->context;

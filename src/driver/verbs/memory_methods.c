@@ -3,7 +3,7 @@
 
 #include "service/json.h"
 
-int serve_pd_create(struct request *request)
+int serve_pd_create(struct verb_request *request)
 {
     struct pd *pd;
     int error = pd_create(request->context, &pd, &request->why);
@@ -22,7 +22,7 @@ static struct mr_spec read_range(struct params params)
     return spec;
 }
 
-int serve_mapping_create(struct request *request)
+int serve_mapping_create(struct verb_request *request)
 {
     struct mr_spec spec = read_range(request->params);
     struct reservation *reservation;
@@ -43,7 +43,7 @@ int serve_mapping_create(struct request *request)
                   json_hex(memory->map_iova)));
 }
 
-static int read_region(struct request *request, struct mr_spec *spec)
+static int read_region(struct verb_request *request, struct mr_spec *spec)
 {
     *spec = read_range(request->params);
     spec->access = param_u32(request->params, "access");
@@ -58,7 +58,7 @@ static json_t *region_json(const struct mr *mr)
                      "rkey", json_hex(mr->rkey));
 }
 
-int serve_mr_create(struct request *request)
+int serve_mr_create(struct verb_request *request)
 {
     struct mr_spec spec;
     struct mr *mr;
@@ -69,7 +69,7 @@ int serve_mr_create(struct request *request)
     return error ? error : request_answer_created(request, &mr->object, region_json(mr));
 }
 
-int serve_mr_modify(struct request *request)
+int serve_mr_modify(struct verb_request *request)
 {
     struct mr *mr = request_object(request, "mr", OBJECT_MR);
     struct mr_spec spec;
@@ -80,7 +80,7 @@ int serve_mr_modify(struct request *request)
     return error ? error : request_answer(request, region_json(mr));
 }
 
-int serve_mw_create(struct request *request)
+int serve_mw_create(struct verb_request *request)
 {
     struct pd *pd = request_object(request, "pd", OBJECT_PD);
     uint32_t type = param_u32(request->params, "type");

@@ -11,7 +11,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-static struct qp_spec read_spec(struct request *request)
+static struct qp_spec read_spec(struct verb_request *request)
 {
     struct params params = request->params;
     struct qp_spec spec;
@@ -34,7 +34,7 @@ static struct qp_spec read_spec(struct request *request)
     return spec;
 }
 
-int serve_qp_create(struct request *request)
+int serve_qp_create(struct verb_request *request)
 {
     struct qp_spec spec = read_spec(request);
     struct qp *qp;
@@ -93,7 +93,7 @@ static struct ibv_qp_attr read_attributes(struct params params, uint32_t mask)
 }
 
 /* Where the adapter keeps no records, the provider passes on the first error completion it saw. */
-static int read_qp(struct request *request, struct qp **out)
+static int read_qp(struct verb_request *request, struct qp **out)
 {
     uint32_t vendor_code = param_u32_or(request->params, "vendor_err", 0);
     int opcode = (int)param_u32_or(request->params, "opcode", UINT32_MAX);
@@ -106,7 +106,7 @@ static int read_qp(struct request *request, struct qp **out)
     return error;
 }
 
-int serve_qp_modify(struct request *request)
+int serve_qp_modify(struct verb_request *request)
 {
     uint32_t mask = param_u32(request->params, "mask");
     struct ibv_qp_attr attributes = read_attributes(request->params, mask);
@@ -126,7 +126,7 @@ int serve_qp_modify(struct request *request)
     return mask & IBV_QP_AV ? request_answer(request, json_pack("{ss}", "sgid", source)) : 0;
 }
 
-int serve_qp_query(struct request *request)
+int serve_qp_query(struct verb_request *request)
 {
     struct ext_qp_report report;
     struct qp *qp;
@@ -150,7 +150,7 @@ int serve_qp_query(struct request *request)
                                              (json_int_t)report.receive_psn));
 }
 
-int serve_qp_destroy(struct request *request)
+int serve_qp_destroy(struct verb_request *request)
 {
     struct qp *qp;
     int error = read_qp(request, &qp);
@@ -158,7 +158,7 @@ int serve_qp_destroy(struct request *request)
     return error ? error : object_destroy(&qp->object, &request->why);
 }
 
-int serve_ah_resolve(struct request *request)
+int serve_ah_resolve(struct verb_request *request)
 {
     struct device *device = request->context->device;
     struct ibv_ah_attr address = read_address(request->params);

@@ -9,7 +9,7 @@ static json_t *queue_json(const struct object *object, const struct ring *ring)
                      ring_json(ring));
 }
 
-int serve_channel_create(struct request *request)
+int serve_channel_create(struct verb_request *request)
 {
     struct channel *channel;
     int error = channel_create(request->context, &channel, &request->why);
@@ -23,7 +23,7 @@ int serve_channel_create(struct request *request)
                                             ring_json(&channel->ring), "descriptors", "interrupt"));
 }
 
-int serve_cq_create(struct request *request)
+int serve_cq_create(struct verb_request *request)
 {
     struct cq_spec spec;
     struct cq *cq;
@@ -41,7 +41,7 @@ int serve_cq_create(struct request *request)
                  : request_answer_created(request, &cq->object, queue_json(&cq->object, &cq->ring));
 }
 
-int serve_cq_resize(struct request *request)
+int serve_cq_resize(struct verb_request *request)
 {
     struct cq *cq = request_object(request, "cq", OBJECT_CQ);
     uint32_t cqe = param_u32(request->params, "cqe");
@@ -53,7 +53,7 @@ int serve_cq_resize(struct request *request)
     return error ? error : request_answer(request, queue_json(&cq->object, &cq->ring));
 }
 
-int serve_srq_create(struct request *request)
+int serve_srq_create(struct verb_request *request)
 {
     struct srq_spec spec;
     struct srq *srq;
@@ -72,7 +72,7 @@ int serve_srq_create(struct request *request)
                                           queue_json(&srq->object, &srq->ring));
 }
 
-int serve_srq_modify(struct request *request)
+int serve_srq_modify(struct verb_request *request)
 {
     struct srq *srq = request_object(request, "srq", OBJECT_SRQ);
     uint32_t limit = param_u32(request->params, "srq_limit");
@@ -81,7 +81,7 @@ int serve_srq_modify(struct request *request)
     return error ? error : srq_set_limit(srq, limit, &request->why);
 }
 
-int serve_srq_query(struct request *request)
+int serve_srq_query(struct verb_request *request)
 {
     struct srq *srq = request_object(request, "srq", OBJECT_SRQ);
     int error = request_check(request);

@@ -7,7 +7,7 @@
 
 #define REQUEST_FDS_MAX 5
 
-struct request {
+struct verb_request {
     struct call *call;
     const struct verb *verb;
     struct params params;
@@ -32,7 +32,7 @@ enum verb_need {
 
 struct verb {
     const char *name;
-    int (*serve)(struct request *request);
+    int (*serve)(struct verb_request *request);
     enum verb_need need;
     enum object_kind kind; /* what a destroy method destroys */
 };
@@ -41,58 +41,59 @@ struct verb {
  * Returns the object whose handle is the parameter `field`. As with parameters, a mistake is
  * remembered for request_check(), and gives NULL.
  */
-void *request_object(struct request *request, const char *field, enum object_kind kind);
+void *request_object(struct verb_request *request, const char *field, enum object_kind kind);
 
 /* The same, and NULL if the parameter is absent. */
-void *request_optional_object(struct request *request, const char *field, enum object_kind kind);
+void *request_optional_object(struct verb_request *request, const char *field,
+                              enum object_kind kind);
 
 /* Returns 0 if all that has been read was sound. Otherwise the method returns this at once. */
-int request_check(struct request *request);
+int request_check(struct verb_request *request);
 
 /* Takes the result. Returns 0, or -ENOMEM if it is NULL. */
-int request_answer(struct request *request, json_t *result);
+int request_answer(struct verb_request *request, json_t *result);
 
 /* The same for a new object, which is destroyed if its owner cannot be told of it. Waits. */
-int request_answer_created(struct request *request, struct object *object, json_t *result);
+int request_answer_created(struct verb_request *request, struct object *object, json_t *result);
 
 /* Returns the contract's description of a ring, or NULL if the object has no such ring. */
 json_t *ring_json(const struct ring *ring);
 
 /* Counts, logs and keeps the refusal of a request that has a context. */
-void request_note_refusal(const struct request *request, struct device *device, int error);
+void request_note_refusal(const struct verb_request *request, struct device *device, int error);
 
 /* Gives the request's client a context, locked. -EBUSY if it has one. */
-int request_attach_context(struct request *request);
+int request_attach_context(struct verb_request *request);
 
 /* Lets the client open another. */
-void request_detach_context(struct request *request);
+void request_detach_context(struct verb_request *request);
 
 /* context_methods.c */
-int serve_context_devices(struct request *request);
-int serve_context_open(struct request *request);
-int serve_context_close(struct request *request);
-int serve_context_port(struct request *request);
-int serve_context_gid(struct request *request);
-int serve_context_report(struct request *request);
+int serve_context_devices(struct verb_request *request);
+int serve_context_open(struct verb_request *request);
+int serve_context_close(struct verb_request *request);
+int serve_context_port(struct verb_request *request);
+int serve_context_gid(struct verb_request *request);
+int serve_context_report(struct verb_request *request);
 
 /* memory_methods.c */
-int serve_pd_create(struct request *request);
-int serve_mapping_create(struct request *request);
-int serve_mr_create(struct request *request);
-int serve_mr_modify(struct request *request);
-int serve_mw_create(struct request *request);
+int serve_pd_create(struct verb_request *request);
+int serve_mapping_create(struct verb_request *request);
+int serve_mr_create(struct verb_request *request);
+int serve_mr_modify(struct verb_request *request);
+int serve_mw_create(struct verb_request *request);
 
 /* queue_methods.c */
-int serve_channel_create(struct request *request);
-int serve_cq_create(struct request *request);
-int serve_cq_resize(struct request *request);
-int serve_srq_create(struct request *request);
-int serve_srq_modify(struct request *request);
-int serve_srq_query(struct request *request);
+int serve_channel_create(struct verb_request *request);
+int serve_cq_create(struct verb_request *request);
+int serve_cq_resize(struct verb_request *request);
+int serve_srq_create(struct verb_request *request);
+int serve_srq_modify(struct verb_request *request);
+int serve_srq_query(struct verb_request *request);
 
 /* qp_methods.c */
-int serve_qp_create(struct request *request);
-int serve_qp_modify(struct request *request);
-int serve_qp_query(struct request *request);
-int serve_qp_destroy(struct request *request);
-int serve_ah_resolve(struct request *request);
+int serve_qp_create(struct verb_request *request);
+int serve_qp_modify(struct verb_request *request);
+int serve_qp_query(struct verb_request *request);
+int serve_qp_destroy(struct verb_request *request);
+int serve_ah_resolve(struct verb_request *request);

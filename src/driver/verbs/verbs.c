@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static int serve_destroy(struct request *request)
+static int serve_destroy(struct verb_request *request)
 {
     enum object_kind kind = request->verb->kind;
     struct object *object = request_object(request, object_kind_name(kind), kind);
@@ -84,7 +84,7 @@ static void on_client_gone(UNUSED struct client *client, void *state)
 
 static const struct client_attachment attachment = {.gone = on_client_gone};
 
-int request_attach_context(struct request *request)
+int request_attach_context(struct verb_request *request)
 {
     struct client *client = call_client(request->call);
 
@@ -104,7 +104,7 @@ int request_attach_context(struct request *request)
     return 0;
 }
 
-void request_detach_context(struct request *request)
+void request_detach_context(struct verb_request *request)
 {
     struct client *client = call_client(request->call);
 
@@ -114,7 +114,7 @@ void request_detach_context(struct request *request)
     request->context->references--; /* the request has one too */
 }
 
-static int run_verb(struct request *request)
+static int run_verb(struct verb_request *request)
 {
     const struct verb *verb = request->verb;
 
@@ -128,7 +128,7 @@ static int run_verb(struct request *request)
                   "the context's device has stopped: close it and open it again");
 }
 
-void request_note_refusal(const struct request *request, struct device *device, int error)
+void request_note_refusal(const struct verb_request *request, struct device *device, int error)
 {
     struct context *context = request->context;
     struct refusal message;
@@ -142,7 +142,7 @@ void request_note_refusal(const struct request *request, struct device *device, 
                  message.text);
 }
 
-static void answer(struct request *request, int error)
+static void answer(struct verb_request *request, int error)
 {
     const struct context *context = request->context;
 
@@ -160,7 +160,7 @@ static void answer(struct request *request, int error)
 
 static void serve(void *arg)
 {
-    struct request *request = arg;
+    struct verb_request *request = arg;
 
     request->context = client_attached(call_client(request->call), &attachment);
     if (request->context) {
@@ -182,13 +182,13 @@ static void serve(void *arg)
 
 static void on_call(struct call *call)
 {
-    struct request *request = malloc(sizeof(*request));
+    struct verb_request *request = malloc(sizeof(*request));
     const struct verb *verb = verbs;
 
     while (strcmp(verb->name, call_method(call)) != 0)
         verb++;
     if (request)
-        *request = (struct request){
+        *request = (struct verb_request){
             .call = call, .verb = verb, .params = call_params(call), .fd_to_close = -1};
     if (!request || task_start(serve, request)) {
         free(request);

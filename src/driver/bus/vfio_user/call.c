@@ -4,23 +4,23 @@
 
 #include "bus/vfio_user/client.h"
 
-int user_send_part(struct bus_call *call, struct request *request)
+int user_send_part(struct bus_call *call, struct user_request *request)
 {
     request->arg = call;
 
-    int error = connection_send(&user_bus_of(call->bus)->connection, request);
+    int error = user_connection_send(&user_bus_of(call->bus)->connection, request);
 
     if (!error)
         call->replies_due++;
     return error;
 }
 
-void user_send_next_part(struct bus_call *call, struct request *request)
+void user_send_next_part(struct bus_call *call, struct user_request *request)
 {
     bus_call_record(call, user_send_part(call, request));
 }
 
-bool user_part_succeeded(struct bus_call *call, const struct reply *reply, const char *what)
+bool user_part_succeeded(struct bus_call *call, const struct user_reply *reply, const char *what)
 {
     int error = reply->error;
 
@@ -40,10 +40,10 @@ void user_part_done(struct bus_call *call)
         bus_call_queue(call);
 }
 
-struct request user_access(struct vfio_user_short_write *access, uint32_t region, uint64_t offset,
-                           unsigned width, const uint64_t *value_to_write)
+struct user_request user_access(struct vfio_user_short_write *access, uint32_t region,
+                                uint64_t offset, unsigned width, const uint64_t *value_to_write)
 {
-    struct request request = {
+    struct user_request request = {
         .command = VFIO_USER_REGION_READ,
         .payload = access,
         .size = sizeof(access->access),

@@ -28,7 +28,7 @@ static void end_calls(struct user_bus *user)
     else
         bus_fail(0, "%s", user->breakage);
     bus_report_lost(&user->bus);
-    connection_close(&user->connection, -ENODEV);
+    user_connection_close(&user->connection, -ENODEV);
 }
 
 static void on_child_stopped(struct child *child)
@@ -43,7 +43,7 @@ static void on_child_stopped(struct child *child)
 }
 
 /* A loss promises that DMA has stopped, so our own adapter is gone before it is reported. */
-static void on_broken(struct connection *connection, bool hung_up)
+static void on_broken(struct user_connection *connection, bool hung_up)
 {
     struct user_bus *user = container_of(connection, struct user_bus, connection);
 
@@ -90,7 +90,7 @@ static int open_bus(struct bus_call *call, const struct bus_config *config)
     uint64_t timeout_ms = config->timeout_ms ? config->timeout_ms : DEFAULT_TIMEOUT_MS;
     int socket;
 
-    connection_init(&user->connection, timeout_ms * NS_PER_MS, on_broken);
+    user_connection_init(&user->connection, timeout_ms * NS_PER_MS, on_broken);
     bus->info.name = "vfio-user";
     bus->info.address = user->address.sun_path;
     bus->info.has_control = true;
@@ -103,7 +103,7 @@ static int open_bus(struct bus_call *call, const struct bus_config *config)
     } else {
         socket = connect_to(user, config->socket_path);
     }
-    int error = socket < 0 ? socket : connection_open(&user->connection, bus->loop, socket);
+    int error = socket < 0 ? socket : user_connection_open(&user->connection, bus->loop, socket);
 
     return error ? error : user_handshake(call);
 }
@@ -112,7 +112,7 @@ static void close_bus(struct bus *bus)
 {
     struct user_bus *user = user_bus_of(bus);
 
-    connection_close(&user->connection, bus_fail(-ECANCELED, "the device is being closed"));
+    user_connection_close(&user->connection, bus_fail(-ECANCELED, "the device is being closed"));
     if (user->child_running)
         child_stop(&user->child, GRACE_AT_CLOSE_US);
     else
@@ -121,11 +121,11 @@ static void close_bus(struct bus *bus)
 
 static void destroy_bus(struct bus *bus)
 {
-    connection_close(&user_bus_of(bus)->connection, -ECANCELED);
+    user_connection_close(&user_bus_of(bus)->connection, -ECANCELED);
     child_clear(&user_bus_of(bus)->child);
 }
 
-static void on_read(void *arg, const struct reply *reply)
+static void on_read(void *arg, const struct user_reply *reply)
 {
     struct bus_call *call = arg;
     const struct vfio_user_short_write *read = reply->payload;
@@ -140,7 +140,8 @@ static void on_read(void *arg, const struct reply *reply)
 static int read_register(struct bus_call *call, uint64_t offset, unsigned width)
 {
     struct vfio_user_short_write access;
-    struct request request = user_access(&access, VFIO_PCI_BAR0_REGION_INDEX, offset, width, NULL);
+    struct user_request request =
+        user_access(&access, VFIO_PCI_BAR0_REGION_INDEX, offset, width, NULL);
 
     call->value = width; /* until the reply */
     request.on_reply = on_read;
@@ -150,13 +151,13 @@ static int read_register(struct bus_call *call, uint64_t offset, unsigned width)
 static int write_register(struct bus *bus, uint64_t offset, unsigned width, uint64_t value)
 {
     struct vfio_user_short_write access;
-    struct request request =
+    struct user_request request =
         user_access(&access, VFIO_PCI_BAR0_REGION_INDEX, offset, width, &value);
 
-    return connection_send(&user_bus_of(bus)->connection, &request);
+    return user_connection_send(&user_bus_of(bus)->connection, &request);
 }
 
-static void on_interrupt_set(void *arg, const struct reply *reply)
+static void on_interrupt_set(void *arg, const struct user_reply *reply)
 {
     struct bus *bus = arg;
 
@@ -177,17 +178,17 @@ static int set_interrupt(struct bus *bus, uint32_t vector, int eventfd)
         .count = 1,
     };
 
-    return connection_send(&user_bus_of(bus)->connection,
-                           &(struct request){VFIO_USER_DEVICE_SET_IRQS,
-                                             &set,
-                                             sizeof(set),
-                                             {{eventfd}, eventfd >= 0},
-                                             .on_reply = on_interrupt_set,
-                                             .arg = bus});
+    return user_connection_send(&user_bus_of(bus)->connection,
+                                &(struct user_request){VFIO_USER_DEVICE_SET_IRQS,
+                                                       &set,
+                                                       sizeof(set),
+                                                       {{eventfd}, eventfd >= 0},
+                                                       .on_reply = on_interrupt_set,
+                                                       .arg = bus});
 }
 
 /* A refusal may carry {"message": ...}, which says more than its errno. */
-static void on_control(void *arg, const struct reply *reply)
+static void on_control(void *arg, const struct user_reply *reply)
 {
     struct bus_call *call = arg;
     json_t *body = NULL;
@@ -215,7 +216,7 @@ static int control(struct bus_call *call, const json_t *request, int fd)
         return bus_fail(-ENOMEM, "cannot encode a request to the adapter");
     int error = user_send_part(
         call,
-        &(struct request){
+        &(struct user_request){
             EXT_VFIO_USER_CONTROL, text, strlen(text), {{fd}, fd >= 0}, .on_reply = on_control});
 
     free(text);

@@ -10,7 +10,7 @@
 struct user_bus {
     struct bus bus;
     struct child child;
-    struct connection connection;
+    struct user_connection connection;
     struct sockaddr_un address;
     char breakage[256]; /* why the connection ended, while the child is being reaped */
     bool hung_up;
@@ -28,19 +28,19 @@ static inline struct user_bus *user_bus_of(struct bus *bus)
  * Sends one of a call's requests, whose `on_reply` is given the call and must end with
  * user_part_done(). The call ends with its last reply.
  */
-int user_send_part(struct bus_call *call, struct request *request);
+int user_send_part(struct bus_call *call, struct user_request *request);
 
 /* The same for a call that has been accepted: a failure becomes the call's outcome. */
-void user_send_next_part(struct bus_call *call, struct request *request);
+void user_send_next_part(struct bus_call *call, struct user_request *request);
 
 /* Records a failed reply as "the adapter refused to `what`". Returns true after success. */
-bool user_part_succeeded(struct bus_call *call, const struct reply *reply, const char *what);
+bool user_part_succeeded(struct bus_call *call, const struct user_reply *reply, const char *what);
 
 void user_part_done(struct bus_call *call);
 
 /* Makes a request that reads or writes `width` bytes of a region, with its payload in `access`. */
-struct request user_access(struct vfio_user_short_write *access, uint32_t region, uint64_t offset,
-                           unsigned width, const uint64_t *value_to_write);
+struct user_request user_access(struct vfio_user_short_write *access, uint32_t region,
+                                uint64_t offset, unsigned width, const uint64_t *value_to_write);
 
 /* handshake.c: agrees the version, learns the function and resets it. */
 int user_handshake(struct bus_call *call);

@@ -13,15 +13,15 @@
 /* Far below the 65,536 message ids, and few enough that a deadline is not spent queueing. */
 #define UNANSWERED_MAX 1024
 
-struct message {
+struct user_message {
     struct list link;
-    struct request request; /* with descriptors of its own, and no payload */
-    uint64_t deadline_ns;   /* 0 until its turn to be sent */
+    struct user_request request; /* with descriptors of its own, and no payload */
+    uint64_t deadline_ns;        /* 0 until its turn to be sent */
     struct vfio_user_header header;
     char payload[];
 };
 
-static void end_message(struct message *message, const struct reply *reply)
+static void end_message(struct user_message *message, const struct user_reply *reply)
 {
     list_remove(&message->link);
     descriptors_close(&message->request.fds);
@@ -30,18 +30,19 @@ static void end_message(struct message *message, const struct reply *reply)
     free(message);
 }
 
-static void give_up(struct connection *connection, bool hung_up)
+static void give_up(struct user_connection *connection, bool hung_up)
 {
-    connection_hang_up(connection);
+    user_connection_hang_up(connection);
     connection->broken(connection, hung_up);
 }
 
-static void arm_timer(struct connection *connection)
+static void arm_timer(struct user_connection *connection)
 {
-    const struct message *oldest = list_first(&connection->unanswered, struct message, link);
+    const struct user_message *oldest =
+        list_first(&connection->unanswered, struct user_message, link);
 
     if (!oldest)
-        oldest = list_first(&connection->unsent, struct message, link);
+        oldest = list_first(&connection->unsent, struct user_message, link);
     /* Deadlines only rise, so a timer that is running is early enough. */
     if (!oldest || sd_event_source_get_enabled(connection->timer, NULL))
         return;
@@ -51,7 +52,7 @@ static void arm_timer(struct connection *connection)
 }
 
 /* Returns 0 once all of it is sent, -EBUSY if it must wait for replies, or the socket's error. */
-static int send_message(struct connection *connection, struct message *message)
+static int send_message(struct user_connection *connection, struct user_message *message)
 {
     if (!message->deadline_ns)
         message->deadline_ns = clock_now_ns() + connection->timeout_ns;
@@ -79,11 +80,11 @@ static int send_message(struct connection *connection, struct message *message)
 }
 
 /* Sends what the socket takes. After an error it asks to be woken, and is then called again. */
-static int flush(struct connection *connection)
+static int flush(struct user_connection *connection)
 {
     int error = 0;
 
-    list_for_each_safe (message, &connection->unsent, struct message, link) {
+    list_for_each_safe (message, &connection->unsent, struct user_message, link) {
         error = send_message(connection, message);
         if (error)
             break;
@@ -99,10 +100,10 @@ static int flush(struct connection *connection)
     return error == -EAGAIN || error == -EBUSY ? 0 : error;
 }
 
-static int take_reply(struct connection *connection, const struct vfio_user_header *header)
+static int take_reply(struct user_connection *connection, const struct vfio_user_header *header)
 {
-    struct message *message = map_get(&connection->by_id, header->id);
-    struct reply reply = {.payload = header + 1, .size = header->size - sizeof(*header)};
+    struct user_message *message = map_get(&connection->by_id, header->id);
+    struct user_reply reply = {.payload = header + 1, .size = header->size - sizeof(*header)};
 
     if ((header->flags & VFIO_USER_TYPE_MASK) != VFIO_USER_TYPE_REPLY || !message ||
         message->header.command != header->command)
@@ -119,7 +120,7 @@ static int take_reply(struct connection *connection, const struct vfio_user_head
 }
 
 /* Reads the rest of one message, and nothing of the next, which keeps every payload aligned. */
-static int receive_message(struct connection *connection)
+static int receive_message(struct user_connection *connection)
 {
     const struct vfio_user_header *header = (const void *)connection->input;
 
@@ -145,7 +146,7 @@ static int receive_message(struct connection *connection)
 }
 
 /* Returns false if the connection is no longer usable. */
-static bool exchange(struct connection *connection)
+static bool exchange(struct user_connection *connection)
 {
     int error = 0;
 
@@ -170,7 +171,7 @@ static int on_ready(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32
     return 0;
 }
 
-static void give_up_waiting(struct connection *connection, const struct message *message)
+static void give_up_waiting(struct user_connection *connection, const struct user_message *message)
 {
     bus_fail(-ETIMEDOUT, "the adapter did not answer vfio-user command %u within %g s",
              message->header.command, (double)connection->timeout_ns / NS_PER_S);
@@ -179,20 +180,21 @@ static void give_up_waiting(struct connection *connection, const struct message 
 
 static int on_deadline(sd_event_source *source, UNUSED uint64_t usec, void *arg)
 {
-    struct connection *connection = arg;
+    struct user_connection *connection = arg;
 
     /* It may be this process that was held up, with the reply waiting. */
     if (!exchange(connection))
         return 0;
     uint64_t now = clock_now_ns();
 
-    const struct message *oldest = list_first(&connection->unanswered, struct message, link);
+    const struct user_message *oldest =
+        list_first(&connection->unanswered, struct user_message, link);
 
     if (oldest && oldest->deadline_ns <= now) {
         give_up_waiting(connection, oldest);
         return 0;
     }
-    const struct message *head = list_first(&connection->unsent, struct message, link);
+    const struct user_message *head = list_first(&connection->unsent, struct user_message, link);
 
     if (head && head->deadline_ns && head->deadline_ns <= now) {
         give_up_waiting(connection, head);
@@ -203,8 +205,8 @@ static int on_deadline(sd_event_source *source, UNUSED uint64_t usec, void *arg)
     return 0;
 }
 
-void connection_init(struct connection *connection, uint64_t timeout_ns,
-                     void (*broken)(struct connection *, bool))
+void user_connection_init(struct user_connection *connection, uint64_t timeout_ns,
+                          void (*broken)(struct user_connection *, bool))
 {
     connection->timeout_ns = timeout_ns;
     connection->broken = broken;
@@ -213,7 +215,7 @@ void connection_init(struct connection *connection, uint64_t timeout_ns,
     list_init(&connection->unanswered);
 }
 
-int connection_open(struct connection *connection, sd_event *loop, int socket)
+int user_connection_open(struct user_connection *connection, sd_event *loop, int socket)
 {
     connection->socket = socket;
     fcntl(socket, F_SETFL, O_NONBLOCK);
@@ -230,14 +232,14 @@ int connection_open(struct connection *connection, sd_event *loop, int socket)
     return 0;
 }
 
-int connection_send(struct connection *connection, const struct request *request)
+int user_connection_send(struct user_connection *connection, const struct user_request *request)
 {
     size_t size = sizeof(struct vfio_user_header) + request->size;
 
     if (size > CONNECTION_MESSAGE_MAX)
         return bus_fail(-EMSGSIZE, "a request to the adapter may have %d bytes, not %zu",
                         CONNECTION_MESSAGE_MAX, size);
-    struct message *message = calloc(1, sizeof(*message) + request->size);
+    struct user_message *message = calloc(1, sizeof(*message) + request->size);
 
     if (!message)
         return bus_fail_errno("cannot queue a request to the adapter");
@@ -268,7 +270,7 @@ int connection_send(struct connection *connection, const struct request *request
     return 0;
 }
 
-void connection_hang_up(struct connection *connection)
+void user_connection_hang_up(struct user_connection *connection)
 {
     connection->usable = false;
     connection->io = sd_event_source_disable_unref(connection->io);
@@ -278,17 +280,17 @@ void connection_hang_up(struct connection *connection)
     connection->socket = -1;
 }
 
-void connection_close(struct connection *connection, int error)
+void user_connection_close(struct user_connection *connection, int error)
 {
-    const struct reply reply = {.error = error, .aborted = true};
+    const struct user_reply reply = {.error = error, .aborted = true};
     size_t cursor = 0;
 
-    connection_hang_up(connection);
-    for (struct message *late; (late = map_next(&connection->by_id, &cursor));)
+    user_connection_hang_up(connection);
+    for (struct user_message *late; (late = map_next(&connection->by_id, &cursor));)
         if (list_is_empty(&late->link))
             free(late);
     map_clear(&connection->by_id);
     list_splice(&connection->unanswered, &connection->unsent);
-    list_for_each_safe (message, &connection->unanswered, struct message, link)
+    list_for_each_safe (message, &connection->unanswered, struct user_message, link)
         end_message(message, &reply);
 }

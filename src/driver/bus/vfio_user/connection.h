@@ -14,10 +14,10 @@ enum {
     CONNECTION_MESSAGE_MAX = 64 * 1024
 };
 
-struct reply {
+struct user_reply {
     /*
-     * The server's refusal, or -ETIMEDOUT, or what connection_close() was given. Only the last has
-     * been worded for bus_reason(), and then `aborted` is set.
+     * The server's refusal, or -ETIMEDOUT, or what user_connection_close() was given. Only the last
+     * has been worded for bus_reason(), and then `aborted` is set.
      */
     int error;
     bool aborted;
@@ -25,22 +25,22 @@ struct reply {
     size_t size;
 };
 
-typedef void reply_fn(void *arg, const struct reply *reply);
+typedef void user_reply_fn(void *arg, const struct user_reply *reply);
 
-struct request {
+struct user_request {
     uint16_t command;
     const void *payload;
     size_t size;
-    struct descriptors fds; /* the caller's own */
-    reply_fn *on_reply;     /* NULL asks for no reply */
+    struct descriptors fds;  /* the caller's own */
+    user_reply_fn *on_reply; /* NULL asks for no reply */
     void *arg;
     size_t reply_size; /* the least that a successful reply holds */
 };
 
-struct connection {
+struct user_connection {
     uint64_t timeout_ns;
     /* The stream is of no more use, for bus_reason(). `hung_up`: the server closed it. */
-    void (*broken)(struct connection *connection, bool hung_up);
+    void (*broken)(struct user_connection *connection, bool hung_up);
 
     int socket;
     sd_event_source *io, *timer;
@@ -54,17 +54,17 @@ struct connection {
 };
 
 /* Prepares a zeroed connection, so that it can be closed whether or not it is ever opened. */
-void connection_init(struct connection *connection, uint64_t timeout_ns,
-                     void (*broken)(struct connection *, bool));
+void user_connection_init(struct user_connection *connection, uint64_t timeout_ns,
+                          void (*broken)(struct user_connection *, bool));
 
 /* Takes the socket, whatever the outcome. */
-int connection_open(struct connection *connection, sd_event *loop, int socket);
+int user_connection_open(struct user_connection *connection, sd_event *loop, int socket);
 
 /* Queues a request. After success `on_reply` runs once, but never inside this call. */
-int connection_send(struct connection *connection, const struct request *request);
+int user_connection_send(struct user_connection *connection, const struct user_request *request);
 
 /* Closes the socket and stops using it. Requests stay queued. */
-void connection_hang_up(struct connection *connection);
+void user_connection_hang_up(struct user_connection *connection);
 
 /* Hangs up, and ends every request with `error`. */
-void connection_close(struct connection *connection, int error);
+void user_connection_close(struct user_connection *connection, int error);

@@ -12,7 +12,7 @@ static struct bus_context *context_of(void *call)
     return container_of(call, struct bus_context, call);
 }
 
-static void on_arena_mapped(void *arg, const struct reply *reply)
+static void on_arena_mapped(void *arg, const struct user_reply *reply)
 {
     context_of(arg)->arena_mapped = user_part_succeeded(arg, reply, "map a context's queues");
     user_part_done(arg);
@@ -35,14 +35,14 @@ static int map_arena(struct bus_context *context)
     };
 
     return user_send_part(&context->call,
-                          &(struct request){VFIO_USER_DMA_MAP,
-                                            &map,
-                                            sizeof(map),
-                                            {.fd = {context->grant.arena_fd}, .count = 1},
-                                            .on_reply = on_arena_mapped});
+                          &(struct user_request){VFIO_USER_DMA_MAP,
+                                                 &map,
+                                                 sizeof(map),
+                                                 {.fd = {context->grant.arena_fd}, .count = 1},
+                                                 .on_reply = on_arena_mapped});
 }
 
-static void on_attached(void *arg, const struct reply *reply)
+static void on_attached(void *arg, const struct user_reply *reply)
 {
     context_of(arg)->attached = user_part_succeeded(arg, reply, "attach a context");
     user_part_done(arg);
@@ -63,11 +63,11 @@ static int attach_client(struct bus_context *context, const struct bus_client *c
                                         .doorbell_page = client->doorbell_page,
                                         .user = client->user,
                                         .process = (uint32_t)client->pid};
-    int error = user_send_part(&context->call, &(struct request){EXT_VFIO_USER_ATTACH_CONTEXT,
-                                                                 &attach,
-                                                                 sizeof(attach),
-                                                                 {.fd = {ends[0]}, .count = 1},
-                                                                 .on_reply = on_attached});
+    int error = user_send_part(&context->call, &(struct user_request){EXT_VFIO_USER_ATTACH_CONTEXT,
+                                                                      &attach,
+                                                                      sizeof(attach),
+                                                                      {.fd = {ends[0]}, .count = 1},
+                                                                      .on_reply = on_attached});
 
     close(ends[0]);
     return error;
@@ -87,7 +87,7 @@ int user_attach(struct bus_context *context, const struct bus_client *client)
     return error;
 }
 
-static void on_unmapped(void *arg, const struct reply *reply)
+static void on_unmapped(void *arg, const struct user_reply *reply)
 {
     user_part_succeeded(arg, reply, "unmap memory");
     user_part_done(arg);
@@ -97,11 +97,11 @@ static int unmap(struct bus_call *call, uint64_t iova, uint64_t size)
 {
     struct vfio_user_dma_unmap range = {.argsz = sizeof(range), .address = iova, .size = size};
 
-    return user_send_part(call, &(struct request){VFIO_USER_DMA_UNMAP, &range, sizeof(range),
-                                                  .on_reply = on_unmapped});
+    return user_send_part(call, &(struct user_request){VFIO_USER_DMA_UNMAP, &range, sizeof(range),
+                                                       .on_reply = on_unmapped});
 }
 
-static void on_detached(void *arg, const struct reply *reply)
+static void on_detached(void *arg, const struct user_reply *reply)
 {
     user_part_succeeded(arg, reply, "detach a context");
     user_part_done(arg);
@@ -115,8 +115,8 @@ int user_detach(struct bus_context *context)
     if (context->arena_mapped)
         bus_call_record(call, unmap(call, context->arena_iova, context->grant.arena_size));
     if (context->attached)
-        user_send_next_part(call, &(struct request){EXT_VFIO_USER_DETACH_CONTEXT, &detach,
-                                                    sizeof(detach), .on_reply = on_detached});
+        user_send_next_part(call, &(struct user_request){EXT_VFIO_USER_DETACH_CONTEXT, &detach,
+                                                         sizeof(detach), .on_reply = on_detached});
     if (!call->replies_due)
         bus_call_queue(call);
     return 0;

@@ -7,7 +7,7 @@
 #include "bus/vfio_user/client.h"
 #include "extension/vfio_user.h"
 
-static void on_enabled(void *arg, const struct reply *reply)
+static void on_enabled(void *arg, const struct user_reply *reply)
 {
     user_part_succeeded(arg, reply, "write its configuration space");
     user_part_done(arg);
@@ -16,13 +16,14 @@ static void on_enabled(void *arg, const struct reply *reply)
 static void write_config(struct bus_call *call, uint64_t offset, uint64_t value)
 {
     struct vfio_user_short_write access;
-    struct request request = user_access(&access, VFIO_PCI_CONFIG_REGION_INDEX, offset, 2, &value);
+    struct user_request request =
+        user_access(&access, VFIO_PCI_CONFIG_REGION_INDEX, offset, 2, &value);
 
     request.on_reply = on_enabled;
     user_send_next_part(call, &request);
 }
 
-static void on_reset(void *arg, const struct reply *reply)
+static void on_reset(void *arg, const struct user_reply *reply)
 {
     user_part_succeeded(arg, reply, "reset itself");
     user_part_done(arg);
@@ -31,7 +32,7 @@ static void on_reset(void *arg, const struct reply *reply)
 int user_reset(struct bus_call *call)
 {
     int error = user_send_part(
-        call, &(struct request){.command = VFIO_USER_DEVICE_RESET, .on_reply = on_reset});
+        call, &(struct user_request){.command = VFIO_USER_DEVICE_RESET, .on_reply = on_reset});
 
     if (error)
         return error;
@@ -72,7 +73,7 @@ static int take_config(struct bus_call *call, const uint8_t config[PCI_CFG_SPACE
     return error ? error : user_reset(call);
 }
 
-static void on_config(void *arg, const struct reply *reply)
+static void on_config(void *arg, const struct user_reply *reply)
 {
     if (user_part_succeeded(arg, reply, "read its configuration space"))
         bus_call_record(arg, take_config(arg, (const uint8_t *)reply->payload +
@@ -80,7 +81,7 @@ static void on_config(void *arg, const struct reply *reply)
     user_part_done(arg);
 }
 
-static void on_bar(void *arg, const struct reply *reply)
+static void on_bar(void *arg, const struct user_reply *reply)
 {
     struct bus_call *call = arg;
     const struct vfio_user_region_info *region = reply->payload;
@@ -90,7 +91,7 @@ static void on_bar(void *arg, const struct reply *reply)
     user_part_done(call);
 }
 
-static void on_vectors(void *arg, const struct reply *reply)
+static void on_vectors(void *arg, const struct user_reply *reply)
 {
     struct bus_call *call = arg;
     const struct vfio_user_irq_info *irq = reply->payload;
@@ -105,18 +106,20 @@ static void describe(struct bus_call *call)
     struct vfio_user_region_info bar = {.argsz = sizeof(bar), .index = VFIO_PCI_BAR0_REGION_INDEX};
     struct vfio_user_irq_info irq = {.argsz = sizeof(irq), .index = VFIO_PCI_MSIX_IRQ_INDEX};
     struct vfio_user_short_write access;
-    struct request config =
+    struct user_request config =
         user_access(&access, VFIO_PCI_CONFIG_REGION_INDEX, 0, PCI_CFG_SPACE_SIZE, NULL);
 
-    user_send_next_part(call, &(struct request){VFIO_USER_DEVICE_GET_REGION_INFO, &bar, sizeof(bar),
-                                                .on_reply = on_bar, .reply_size = sizeof(bar)});
-    user_send_next_part(call, &(struct request){VFIO_USER_DEVICE_GET_IRQ_INFO, &irq, sizeof(irq),
-                                                .on_reply = on_vectors, .reply_size = sizeof(irq)});
+    user_send_next_part(call,
+                        &(struct user_request){VFIO_USER_DEVICE_GET_REGION_INFO, &bar, sizeof(bar),
+                                               .on_reply = on_bar, .reply_size = sizeof(bar)});
+    user_send_next_part(call,
+                        &(struct user_request){VFIO_USER_DEVICE_GET_IRQ_INFO, &irq, sizeof(irq),
+                                               .on_reply = on_vectors, .reply_size = sizeof(irq)});
     config.on_reply = on_config;
     user_send_next_part(call, &config);
 }
 
-static int check_version(const struct reply *reply)
+static int check_version(const struct user_reply *reply)
 {
     const struct vfio_user_version *version = reply->payload;
     const char *text = (const char *)(version + 1);
@@ -137,7 +140,7 @@ static int check_version(const struct reply *reply)
     return 0;
 }
 
-static void on_version(void *arg, const struct reply *reply)
+static void on_version(void *arg, const struct user_reply *reply)
 {
     struct bus_call *call = arg;
 
@@ -158,7 +161,7 @@ int user_handshake(struct bus_call *call)
                           "{\"capabilities\":{\"max_msg_fds\":1},\"rnic\":{\"version\":%d}}",
                           EXT_VFIO_USER_VERSION);
 
-    return user_send_part(call, &(struct request){
+    return user_send_part(call, &(struct user_request){
                                     .command = VFIO_USER_VERSION,
                                     .payload = &hello,
                                     .size = sizeof(hello.version) + (size_t)length + 1,

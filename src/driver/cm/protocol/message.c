@@ -19,7 +19,7 @@
 static const uint8_t header_start[] = {1, 7, 2, 3};
 
 /* Big-endian. Bit 0 is the highest bit of the datagram's first byte. */
-struct field {
+struct cm_field {
     uint16_t first_bit;
     uint8_t bits;
     uint8_t member_size; /* 0: `member` is a constant that is sent and never read */
@@ -38,7 +38,7 @@ struct field {
     }
 #define BOTH_IDS FIELD(0, 0, 32, local_id), FIELD(4, 0, 32, remote_id)
 
-static const struct field req[] = {
+static const struct cm_field req[] = {
     FIELD(0, 0, 32, local_id),
     FIELD(8, 0, 64, service_id),
     FIELD(16, 0, 64, guid),
@@ -66,11 +66,11 @@ static const struct field req[] = {
     FIELD(95, 0, 5, path.ack_timeout),
 };
 
-static const struct field mra[] = {BOTH_IDS, FIELD(8, 0, 2, subject),
-                                   FIELD(9, 0, 5, local_timeout)};
+static const struct cm_field mra[] = {BOTH_IDS, FIELD(8, 0, 2, subject),
+                                      FIELD(9, 0, 5, local_timeout)};
 
 /* Linux finds the connection of a timed-out REQ by the GUID in the additional information. */
-static const struct field rej[] = {
+static const struct cm_field rej[] = {
     BOTH_IDS,
     FIELD(8, 0, 2, subject),
     CONSTANT(9, 0, 7, sizeof(uint64_t)),
@@ -78,7 +78,7 @@ static const struct field rej[] = {
     FIELD(12, 0, 64, guid),
 };
 
-static const struct field rep[] = {
+static const struct cm_field rep[] = {
     BOTH_IDS,
     FIELD(8, 0, 32, terms.qkey),
     FIELD(12, 0, 24, terms.qpn),
@@ -92,17 +92,17 @@ static const struct field rep[] = {
     FIELD(28, 0, 64, guid),
 };
 
-static const struct field ids_only[] = {BOTH_IDS};
+static const struct cm_field ids_only[] = {BOTH_IDS};
 
-static const struct field dreq[] = {BOTH_IDS, FIELD(8, 0, 24, terms.qpn)};
+static const struct cm_field dreq[] = {BOTH_IDS, FIELD(8, 0, 24, terms.qpn)};
 
-static const struct field sidr_req[] = {
+static const struct cm_field sidr_req[] = {
     FIELD(0, 0, 32, local_id),
     CONSTANT(4, 0, 16, DEFAULT_PKEY),
     FIELD(8, 0, 64, service_id),
 };
 
-static const struct field sidr_rep[] = {
+static const struct cm_field sidr_rep[] = {
     FIELD(0, 0, 32, remote_id),   FIELD(4, 0, 8, reason),       FIELD(8, 0, 24, terms.qpn),
     FIELD(12, 0, 64, service_id), FIELD(20, 0, 32, terms.qkey),
 };
@@ -111,7 +111,7 @@ static const struct layout {
     uint16_t attribute;
     uint8_t private_size; /* it ends the datagram */
     uint8_t field_count;
-    const struct field *fields;
+    const struct cm_field *fields;
 } layouts[CM_KINDS] = {
     [CM_REQ] = {0x10, 92, ARRAY_SIZE(req), req},
     [CM_MRA] = {0x11, 222, ARRAY_SIZE(mra), mra},
@@ -153,7 +153,7 @@ void cm_message_encode(const struct cm_message *message, uint8_t mad[CM_MAD_SIZE
     put_bits(mad, TRANSACTION_BIT, 64, message->transaction);
     put_bits(mad, ATTRIBUTE_BIT, 16, layout->attribute);
     for (unsigned i = 0; i < layout->field_count; i++) {
-        const struct field *field = &layout->fields[i];
+        const struct cm_field *field = &layout->fields[i];
         uint64_t value = field->member_size ? 0 : field->member;
 
         if (field->member_size)
@@ -181,7 +181,7 @@ bool cm_message_decode(const uint8_t *mad, size_t length, struct cm_message *mes
     message->kind = kind;
     message->transaction = get_bits(mad, TRANSACTION_BIT, 64);
     for (unsigned i = 0; i < layout->field_count; i++) {
-        const struct field *field = &layout->fields[i];
+        const struct cm_field *field = &layout->fields[i];
         uint64_t value = get_bits(mad, field->first_bit, field->bits);
 
         if (field->member_size)

@@ -4,7 +4,7 @@
 #include "cm/gsi/outbox.h"
 #include "cm/waiting_room.h"
 
-struct station {
+struct cm_device {
     struct list link;
     struct device *device;
     struct cm_agent agent;
@@ -17,11 +17,11 @@ struct station {
     uint64_t repairs; /* of QP1 */
 };
 
-/* Has each device get a station while it runs. */
-void stations_observe(void);
+/* Has each device get one while it runs. */
+void cm_devices_observe(void);
 
-/* Returns the list of stations, in the order that their devices started. */
-struct list *stations(void);
+/* Returns the list of them, in the order that their devices started. */
+struct list *cm_devices(void);
 
-/* Returns the device's station, or NULL unless it runs. */
-struct station *station_of(const struct device *device);
+/* Returns the one for this device, or NULL unless it runs. */
+struct cm_device *cm_device_of(const struct device *device);

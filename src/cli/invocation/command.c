@@ -1,5 +1,5 @@
 /* What every command's handler uses: its arguments, and a way to fail. */
-#include "command.h"
+#include "invocation/command.h"
 
 #include <errno.h>
 #include <stdarg.h>

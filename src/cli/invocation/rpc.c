@@ -1,5 +1,5 @@
 /* Sends requests to the daemon and reads its answers. */
-#include "rpc.h"
+#include "invocation/rpc.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/lines.h"
 #include "base/runtime.h"
-#include "command.h"
+#include "invocation/command.h"
 
 enum {
     ANSWER_TIMEOUT_S = 60,

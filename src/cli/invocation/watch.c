@@ -1,5 +1,5 @@
 /* Waits for input, time or a signal, with no gap in which the signal could be missed. */
-#include "watch.h"
+#include "invocation/watch.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -38,9 +38,9 @@ enum watch_result watch_wait(int fd, uint64_t deadline_ns)
     sigprocmask(SIG_BLOCK, &stopping, &usual);
     while (ready < 0 && !stopped) {
         uint64_t left = deadline_ns - MIN(clock_now_ns(), deadline_ns);
-        const struct timespec patience = {(time_t)(left / NS_PER_S), (long)(left % NS_PER_S)};
+        const struct timespec timeout = {(time_t)(left / NS_PER_S), (long)(left % NS_PER_S)};
 
-        ready = ppoll(&input, 1, &patience, &usual);
+        ready = ppoll(&input, 1, &timeout, &usual);
     }
     sigprocmask(SIG_SETMASK, &usual, NULL);
     return stopped ? WATCH_STOP : ready ? WATCH_READABLE : WATCH_TIME;

@@ -6,7 +6,7 @@
 
 #include "base/runtime.h"
 #include "commands/commands.h"
-#include "rpc.h"
+#include "invocation/rpc.h"
 #include "run/private.h"
 #include "run/program.h"
 
@@ -140,7 +140,7 @@ static void explain_failure(void)
     json_decref(params);
 }
 
-static int run(struct invocation *invocation)
+static int run_program(struct invocation *invocation)
 {
     int status = hold_daemon(invocation->params);
 
@@ -173,7 +173,7 @@ const struct command run_command = {
              .required = true},
             {0},
         },
-    .run = run,
+    .run = run_program,
     .description =
         "With no daemon to reach, this starts a private one with a software adapter, rnic0, that "
         "is local to the host. Your other runs share it, and it goes two seconds after the last. "

@@ -26,6 +26,7 @@ engine_library = static_library(
     'rdma/completion_queue.c',
     'rdma/connection.c',
     'rdma/datagram.c',
+    'rdma/direct_write.c',
     'rdma/engine.c',
     'rdma/faults.c',
     'rdma/keys.c',

@@ -49,6 +49,17 @@ enum ring_sleep {
     RING_ASLEEP,
 };
 
+/* Memory of the reader's that the writer may store to itself: see rdma/direct_write.h. */
+struct ring_offer {
+    _Atomic uint64_t anchor; /* set after the terms, or 0 */
+    struct ring_terms {
+        uint32_t qpn, source_qpn, key, mtu, length;
+        uint64_t address; /* that the first byte is known by */
+        uint64_t place;   /* in the reader's process */
+    } terms;
+    _Atomic int32_t writer; /* the thread that is storing, or 0 */
+};
+
 /*
  * The writer stamps a frame, fences, and reads `sleep`. The reader sets `sleep`, fences, and looks
  * for a frame. So one sees the other. `wants_room` and `consumed` pair in the same way. Whoever
@@ -59,4 +70,5 @@ struct ring_control {
     _Alignas(128) _Atomic uint32_t sleep;
     _Atomic uint32_t wants_room;
     uint64_t secret;
+    _Alignas(128) struct ring_offer offer;
 };

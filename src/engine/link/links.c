@@ -89,8 +89,9 @@ static void flush_later(struct links *links, struct link *link)
         list_append(&links->unflushed, &link->among_unflushed);
 }
 
-int links_open(struct links *links, uint32_t peer, bool same_user, int fd)
+int links_open(struct links *links, const struct notice *notice, int fd)
 {
+    uint32_t peer = notice->peer;
     struct link *link = map_get(&links->by_peer, peer);
 
     if (!link && !(link = add_link(links, peer)))
@@ -109,7 +110,8 @@ int links_open(struct links *links, uint32_t peer, bool same_user, int fd)
     ring_close(&link->ring);
     link->ring = ring;
     link->ring.frugal = peer != ENGINE_UPLINK && links->by_peer.count > FEW_LINKS;
-    link->same_user = same_user;
+    link->same_user = notice->same_user;
+    link->process = (int32_t)notice->process;
     link->refused = false;
     keep_polling(links, link);
     links->unsettled = true;
@@ -291,6 +293,16 @@ bool links_rest(struct links *links, enum ring_sleep sleep, bool idle_only)
         }
     }
     return idle;
+}
+
+void links_insist(struct links *links)
+{
+    list_for_each (link, &links->all, struct link, among_all) {
+        if (link->ring.mapping && ring_consumed(&link->ring) < link->ring.out.written) {
+            ring_insist(&link->ring);
+            flush_later(links, link);
+        }
+    }
 }
 
 void links_nudge(struct links *links)

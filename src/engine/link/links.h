@@ -4,12 +4,14 @@
 #include "base/agenda.h"
 #include "base/map.h"
 #include "engine/link/directory.h"
+#include "engine/link/notice.h"
 #include "engine/link/ring.h"
 
 struct link {
     struct ring_end
         ring; /* closed until the firmware has introduced the peer, and once it has gone */
     uint32_t peer;
+    int32_t process; /* the peer's, if we may write to it; or 0 */
     bool same_user;
     bool gone;
     bool refused; /* the firmware gives it no rings, so its traffic takes the uplink */
@@ -53,9 +55,8 @@ struct link *links_get(struct links *links, uint32_t peer);
 /* Harmless for NULL. */
 void link_put(struct link *link);
 
-/* Gives the link to `peer` its rings, or with no `fd` marks it as refused. Returns 0 or a negative
- * errno. */
-int links_open(struct links *links, uint32_t peer, bool same_user, int fd);
+/* Gives a link its rings, or with no `fd` marks it as refused. Returns 0 or a negative errno. */
+int links_open(struct links *links, const struct notice *notice, int fd);
 
 /* Closes the links to engines that have gone, after taking what they left. */
 void links_close_departed(struct links *links, const struct directory *directory);
@@ -85,6 +86,9 @@ void links_flush(struct links *links);
  * look at. Returns false if there is work already.
  */
 bool links_rest(struct links *links, enum ring_sleep sleep, bool idle_only);
+
+/* Has the next links_flush() wake every peer that has anything unread. */
+void links_insist(struct links *links);
 
 /* Wakes the peers that have left a request unread since the last call. */
 void links_nudge(struct links *links);

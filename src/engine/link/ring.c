@@ -172,7 +172,7 @@ void ring_send(struct ring_end *end, const struct roce_packet *packet, uint16_t 
         .small = end->out.small,
     };
     stamp(end, frame, frame_bytes(packet->service, packet->length));
-    if (!is_plain_ack(packet))
+    if (!is_plain_ack(packet) && !(packet->flags & ROCE_PLACED))
         end->out.urgent = end->out.written;
 }
 

@@ -103,5 +103,10 @@ static inline bool ring_is_awake(const struct ring_end *end)
     return atomic_load_explicit(&end->in.control->sleep, memory_order_relaxed) == RING_AWAKE;
 }
 
+static inline bool ring_reader_sleeps(const struct ring_end *end)
+{
+    return atomic_load_explicit(&end->out.control->sleep, memory_order_relaxed) != RING_AWAKE;
+}
+
 /* The hash of a connection's addresses that its frames carry. */
 uint16_t ring_hash_addresses(const uint8_t source[16], const uint8_t destination[16]);

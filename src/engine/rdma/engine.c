@@ -50,13 +50,14 @@ struct engine *engine_create(struct engine_host *host, uint32_t id, void *owner)
         .host = host, .counters = &host->status->counters[engine_id_index(id)], .owner = owner};
     links_init(&engine->links, &operations, id);
     agenda_init(&engine->agenda);
-    return engine;
+    return host->engines[engine_id_index(id)] = engine;
 }
 
 void engine_destroy(struct engine *engine)
 {
     if (!engine)
         return;
+    engine->host->engines[engine_id_index(engine->links.own)] = NULL;
     links_clear(&engine->links);
     map_clear(&engine->paths);
     pool_clear(&engine->requests);
@@ -73,7 +74,7 @@ int engine_link(struct engine *engine, const struct notice *notice, int fd)
 {
     /* The peer may have gone already. */
     engine->generation = engine->host->directory->generation - 1;
-    return links_open(&engine->links, notice->peer, notice->same_user, fd);
+    return links_open(&engine->links, notice, fd);
 }
 
 void engine_send(struct engine *engine)
@@ -115,6 +116,12 @@ void engine_catch_up(struct engine *engine)
     for (int i = 0; i < CATCH_UP_POLLS && links_poll(&engine->links); i++)
         engine_send(engine);
     engine_send(engine);
+}
+
+void engine_stop(struct engine *engine)
+{
+    direct_write_withdraw(engine);
+    engine_catch_up(engine);
 }
 
 bool engine_rest(struct engine *engine, bool idle_only)

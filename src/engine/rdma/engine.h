@@ -23,8 +23,9 @@ struct engine_host {
     void (*notify)(struct engine_host *host, const struct notice *notice);
     /* The engine, or the uplink, with the id `peer` has asked to be woken. */
     void (*wake)(struct engine_host *host, struct engine *from, uint32_t peer, bool same_user);
-    struct map keys; /* by their upper 24 bits */
-    struct map qps;  /* by number */
+    struct engine *engines[CONTEXT_ENGINES]; /* by index */
+    struct map keys;                         /* by their upper 24 bits */
+    struct map qps;                          /* by number */
 };
 
 /* NULL with no memory. `owner` is for the host to find its own record by. */
@@ -51,6 +52,13 @@ void engine_look(struct engine *engine, uint64_t now_ns);
 
 /* Polls until all that had arrived is taken, as before a queue pair stops. */
 void engine_catch_up(struct engine *engine);
+
+/* The same, for an engine that is not to run again. Nothing touches its memory afterwards. */
+void engine_stop(struct engine *engine);
+
+/* Call it when the host's own thread has had to serve, and is about to sleep. See direct_write.h.
+ */
+void engine_offer_page(struct engine *engine);
 
 /*
  * Has the peers wake the host from now on, or with `idle_only` just the quiet ones of many. Returns

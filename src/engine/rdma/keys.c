@@ -28,6 +28,7 @@ int engine_key_set(struct engine_host *host, const struct key_spec *spec)
 
     if (key && key->bound_windows)
         return -EBUSY;
+    direct_write_withdraw_key(host, spec->value);
     if (!key) {
         key = calloc(1, sizeof(*key));
         if (!key || map_add(&host->keys, spec->value >> 8, key) < 0) {
@@ -46,6 +47,7 @@ int engine_key_remove(struct engine_host *host, uint32_t value)
 
     if (engine_key_is_busy(host, value))
         return -EBUSY;
+    direct_write_withdraw_key(host, value);
     if (key && key_is_window(key))
         window_unbind(key);
     free(map_remove(&host->keys, value >> 8));

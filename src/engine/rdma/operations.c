@@ -128,8 +128,15 @@ static enum roce_verdict deliver(struct roce_qp *roce, const struct roce_packet 
     struct engine_qp *qp = owner_of(roce);
     struct message message = message_of(head, segment);
     bool last = segment->flags & ROCE_LAST;
+    bool placed = (segment->flags & (ROCE_PLACED | ROCE_IMMEDIATE)) == ROCE_PLACED &&
+                  head->operation == ROCE_WRITE;
     enum roce_verdict verdict =
-        responder_copy(qp, &message, offset, segment->payload, segment->length, last);
+        unlikely(placed)
+            ? ROCE_ACCEPTED
+            : responder_copy(qp, &message, offset, segment->payload, segment->length, last);
+
+    if (segment->flags == (ROCE_ONLY | ROCE_ACK_REQUEST) && head->operation == ROCE_WRITE)
+        qp->engine->direct.latest = (struct direct_target){qp->qpn, head->rkey, head->address};
 
     if (likely(verdict == ROCE_ACCEPTED) && last)
         responder_finish(qp, &message, offset + segment->length);
@@ -189,6 +196,13 @@ static void transmit(struct roce_qp *roce, const struct roce_packet *segment)
 {
     struct engine_qp *qp = owner_of(roce);
 
+    struct roce_packet placed;
+
+    if (segment->operation == ROCE_WRITE && unlikely(ring_reader_sleeps(&qp->link->ring))) {
+        placed = *segment;
+        direct_write_try(qp, &placed);
+        segment = &placed;
+    }
     link_send(&qp->engine->links, qp->link, segment, qp->addresses_out, NULL);
     qp->sent_until = qp->link->ring.out.written;
 }

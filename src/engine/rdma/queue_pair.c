@@ -7,12 +7,27 @@
 #include "engine/rdma/receive_side.h"
 #include "engine/rdma/send_side.h"
 
+/* It was the only request under way as it went, so the ACK that is not sent would name the oldest
+ * PSN. */
+static void complete_placed_write(struct engine_qp *qp)
+{
+    struct roce_packet ack = {.service = ROCE_RC,
+                              .operation = ROCE_ACKNOWLEDGE,
+                              .syndrome = ROCE_ACK,
+                              .psn = qp->roce.requester.unacked & ROCE_PSN_MASK};
+
+    qp->placed = false;
+    roce_qp_receive(&qp->roce, &ack);
+}
+
 static void take_turn(struct agenda_task *task)
 {
     struct engine_qp *qp = container_of(task, struct engine_qp, task);
 
     if (likely(qp_receives(qp)))
         (qp_is_connected_type(qp) ? connection_turn : datagram_turn)(qp);
+    if (unlikely(qp->placed))
+        complete_placed_write(qp);
     if (unlikely(qp->state >= QP_SQE))
         requester_flush(qp);
     if (unlikely(qp->state == QP_ERR))
@@ -115,9 +130,16 @@ bool engine_qp_spans_engines(const struct engine_qp *qp)
            qp->receives->ring.queue.engine != qp->engine;
 }
 
+static void withdraw_offer(const struct engine_qp *qp)
+{
+    if (qp->engine->direct.offered == qp)
+        direct_write_withdraw(qp->engine);
+}
+
 /* It keeps its link, on which a NAK may be about to go. */
 static void stop_in(struct engine_qp *qp, enum qp_state state)
 {
+    withdraw_offer(qp);
     connection_stop(qp);
     agenda_cancel_timer(&qp->engine->agenda, &qp->timer);
     list_remove(&qp->link_waiter.link);
@@ -189,6 +211,7 @@ void engine_qp_modify(struct engine_qp *qp, enum qp_state next,
     } else if (next == QP_ERR) {
         qp_fail(qp);
     } else if (qp->state != QP_ERR) {
+        withdraw_offer(qp);
         qp->attributes = *attributes;
         enter_state(qp,
                     next == QP_STATES || (qp->state == QP_SQE && next != QP_RTS) ? qp->state : next,

@@ -42,6 +42,7 @@ struct engine_qp {
     uint64_t sent_until; /* the end of its latest frame on `link` */
     uint16_t addresses_out, addresses_in;
     bool behind;     /* it has more to send after an ACK, and counts as eager */
+    bool placed;     /* its latest write has been stored directly, and is yet to be completed */
     bool owes_ready; /* its RNR NAK is to be followed by FRAME_READY */
     struct shared_path *path;
     uint64_t heard_at; /* 0 until the peer's first packet on the uplink */

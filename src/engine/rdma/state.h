@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "engine/link/links.h"
+#include "engine/rdma/direct_write.h"
 #include "engine/rdma/objects.h"
 #include "engine/rdma/pool.h"
 #include "extension/event.h"
@@ -16,6 +17,7 @@ struct engine {
     uint32_t generation; /* the directory's, when departed peers were last looked for */
     uint32_t eager;      /* CQs and queue pairs for which even an ACK has to wake the host */
     void *owner;
+    struct direct_write direct;
     struct map paths; /* struct shared_path, by a hash of the peer's GID */
     struct pool requests, receives;
 };

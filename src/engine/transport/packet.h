@@ -42,7 +42,8 @@ enum roce_flag {
     ROCE_INVALIDATE = 1 << 3,
     ROCE_SOLICITED = 1 << 4,
     ROCE_ACK_REQUEST = 1 << 5,
-    ROCE_FENCE = 1 << 6, /* work requests only */
+    ROCE_FENCE = 1 << 6,  /* work requests only */
+    ROCE_PLACED = 1 << 7, /* rings only: its sender has stored this write, and needs no ACK */
     ROCE_ONLY = ROCE_FIRST | ROCE_LAST,
 };
 

@@ -67,7 +67,8 @@ static void accept_payload(struct roce_qp *qp, const struct roce_packet *head,
         rs->head = *head;
     rs->msn += !rs->in_message;
     rs->nak_sent = false;
-    if (qp->service == ROCE_RC && (segment->flags & (ROCE_LAST | ROCE_ACK_REQUEST) || rs->reply))
+    if (qp->service == ROCE_RC && !(segment->flags & ROCE_PLACED) &&
+        (segment->flags & (ROCE_LAST | ROCE_ACK_REQUEST) || rs->reply))
         reply(qp, ROCE_ACK);
 }
 

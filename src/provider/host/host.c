@@ -15,25 +15,23 @@ struct engine *host_engine(struct host *host, uint32_t id)
 {
     /* The firmware gives them out in order, and every lane below the count has to exist. */
     for (uint32_t index = 0; index <= engine_id_index(id); index++) {
-        if (host->engines[index])
+        if (host->shared.engines[index])
             continue;
         struct lane *lane = &host->lanes[host->joined ? 0 : index];
 
         host->lane_of[index] = lane;
-        host->engines[index] =
-            engine_create(&host->shared, host->id + index, (void *)&host->lane_of[index]);
-        if (!host->engines[index])
+        if (!engine_create(&host->shared, host->id + index, (void *)&host->lane_of[index]))
             return NULL;
         if (!lane->engine_count) {
             lane->host = host;
             progress_init(&lane->attention);
             lock_take(&lane->lock);
         }
-        lane->engines[lane->engine_count++] = host->engines[index];
+        lane->engines[lane->engine_count++] = host->shared.engines[index];
         if (!host->joined)
             host->lane_count = index + 1;
     }
-    return host->engines[engine_id_index(id)];
+    return host->shared.engines[engine_id_index(id)];
 }
 
 void host_join_lanes(struct host *host)
@@ -45,7 +43,7 @@ void host_join_lanes(struct host *host)
     host->joined = true;
     for (unsigned i = 1; i < host->lane_count; i++) {
         host->lanes[i].engine_count = 0;
-        first->engines[first->engine_count++] = host->engines[i];
+        first->engines[first->engine_count++] = host->shared.engines[i];
         host->lane_of[i] = first;
     }
     host_ring_bell(host, host->id);
@@ -61,8 +59,8 @@ void host_lock(struct host *host)
 void host_unlock(struct host *host)
 {
     /* A change can give work to any engine, so all send before any is let go. */
-    for (unsigned i = 0; i < CONTEXT_ENGINES && host->engines[i] && host->running; i++)
-        engine_send(host->engines[i]);
+    for (unsigned i = 0; i < CONTEXT_ENGINES && host->shared.engines[i] && host->running; i++)
+        engine_send(host->shared.engines[i]);
     for (unsigned i = 0; i < host->lane_count; i++)
         progress_leave(&host->lanes[i]);
     pthread_mutex_unlock(&host->objects_lock);
@@ -111,8 +109,8 @@ void host_stop(struct host *host)
     host_lock(host);
     bool stops = host->running;
 
-    for (unsigned i = 0; i < CONTEXT_ENGINES && host->engines[i] && stops; i++)
-        engine_catch_up(host->engines[i]);
+    for (unsigned i = 0; i < CONTEXT_ENGINES && host->shared.engines[i] && stops; i++)
+        engine_stop(host->shared.engines[i]);
     host->running = false;
     host_unlock(host);
     if (!stops)
@@ -129,10 +127,8 @@ void host_clear_queue_pairs(struct host *host)
 
 void host_clear(struct host *host)
 {
-    for (unsigned i = 0; i < CONTEXT_ENGINES; i++) {
-        engine_destroy(host->engines[i]);
-        host->engines[i] = NULL;
-    }
+    for (unsigned i = 0; i < CONTEXT_ENGINES; i++)
+        engine_destroy(host->shared.engines[i]);
     notices_close(host);
 }
 

@@ -67,6 +67,7 @@ struct host {
     uint32_t id;
     atomic_bool running; /* false before the start, after the device's end, and in a forked child */
     bool joined;
+    bool shares_pids; /* with the daemon */
     struct bells *bells;
     struct held socket, spare;
     pthread_t thread;
@@ -75,7 +76,6 @@ struct host {
     pthread_mutex_t backlog_lock; /* taken last */
     struct list backlog;
     atomic_bool has_backlog;
-    struct engine *engines[CONTEXT_ENGINES];
     struct lane *_Atomic lane_of[CONTEXT_ENGINES]; /* each is its engine's owner */
     atomic_uint lane_count;
     struct lane lanes[CONTEXT_ENGINES];

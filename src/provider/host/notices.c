@@ -49,8 +49,10 @@ int notices_open(struct host *host, int socket)
     descriptors_close(&fds);
     if (!error)
         error = held_open_eventfd(&host->spare);
-    if (!error)
+    if (!error) {
         host->id = welcome.engine;
+        host->shares_pids = welcome.process == (uint32_t)getpid();
+    }
     return error;
 }
 
@@ -140,6 +142,8 @@ static int take_link(struct host *host)
     ssize_t size = descriptors_peek(held_fd(&host->socket), &notice, sizeof(notice), &fds);
     int error = size <= 0 ? (size ? (int)size : -ECONNRESET) : descriptors_lost(&fds) ? -EMFILE : 0;
 
+    if (!host->shares_pids)
+        notice.process = 0;
     if (!error && notice.kind == NOTICE_LINK)
         error = give_link(host, &notice, fds.count ? fds.fd[0] : -1);
     descriptors_close(&fds);

@@ -332,6 +332,10 @@ static bool hand_over(struct lane *lane, uint64_t now)
 {
     if (!try_for_a_moment(lane))
         return !leave_to_program(lane, ASK_REST, now);
+    lane_for_each (engine, lane) {
+        if (lane->host->running)
+            engine_offer_page(*engine);
+    }
     bool idle = !lane->host->running || rest(lane);
 
     lane->attention.alarm_ns = deadline_of(lane);

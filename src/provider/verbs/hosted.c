@@ -114,7 +114,7 @@ int hosted_add_cq(struct cq *cq, uint32_t flags)
 
     if (host) {
         host_lock(host);
-        cq->hosted = engine_cq_create(host->engines[0], &spec);
+        cq->hosted = engine_cq_create(host->shared.engines[0], &spec);
         host_unlock(host);
     }
     cq->doorbell = doorbell_of(cq->base.context, MANA_DOORBELL_CQ,
@@ -176,7 +176,7 @@ int hosted_add_srq(struct srq *srq)
 
     if (host) {
         host_lock(host);
-        srq->hosted = engine_srq_create(host->engines[0], srq->base.pd->handle, &ring);
+        srq->hosted = engine_srq_create(host->shared.engines[0], srq->base.pd->handle, &ring);
         host_unlock(host);
     }
     srq->queue.doorbell = doorbell_of(srq->base.context, MANA_DOORBELL_RQ,

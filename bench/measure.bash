@@ -1,13 +1,26 @@
-# Runs perftest and qperf on loopback and prints samples, for the groups that source this file.
+# Runs programs on either daemon and prints samples, for the groups that source this file.
+#
+# The benchmarks come from RNIC_BUILD, and rnic itself from RNIC_BENCH_MEASURED if that is set.
+# A sample that is taken while `daemon` is set belongs to that daemon, and any other to both.
 
 BENCH=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 RNIC_BUILD=${RNIC_BUILD:-$BENCH/../build}
-PATH=$RNIC_BUILD/src/cli:$RNIC_BUILD/src/driver:$RNIC_BUILD/bench:$PATH
+measured=${RNIC_BENCH_MEASURED:-$RNIC_BUILD}
+PATH=$measured/src/cli:$measured/src/driver:$RNIC_BUILD/bench:$PATH
 source "$BENCH/../tests/support/ports.bash"
+shopt -s inherit_errexit
 
 scratch=$(mktemp -d /tmp/rnic.XXXXXX)
 trap 'jobs -p | xargs -r kill; wait; rm -rf "$scratch"' EXIT
-mkdir -m 700 "$scratch"/{rnic,system}
+chmod 711 "$scratch"
+mkdir -m 700 "$scratch/private"
+mkdir -m 755 "$scratch/system"
+daemon=''
+
+# count N: that many, or a hundredth when the run is only a check.
+count() {
+    echo $(($1 / ${RNIC_BENCH_DIVISOR:-1}))
+}
 
 await() {
     local end=$((SECONDS + 30))
@@ -19,7 +32,37 @@ await() {
 
 start_system_daemon() {
     RNIC_RUNTIME_DIR=$scratch/system rnicd 2>"$scratch/system.log" &
+    system_daemon=$!
     RNIC_RUNTIME_DIR=$scratch/system await rnicctl link show rnic0
+}
+
+# on private|system COMMAND...
+on() {
+    local daemon=$1
+    local -x RNIC_RUNTIME_DIR=$scratch/$1
+    "${@:2}"
+}
+
+on_both() {
+    on private "$@"
+    on system "$@"
+}
+
+# on_new_daemons COMMAND...: for memory, as a heap that has been used has some left over.
+on_new_daemons() {
+    kill "$system_daemon"
+    wait "$system_daemon"
+    start_system_daemon
+    on system "$@"
+    local daemon=private
+    RNIC_RUNTIME_DIR=$(mktemp -d "$scratch/new.XXXXXX") "$@"
+}
+
+# with_server_pids PROGRAM ARGUMENT...: adds the PIDs of the daemon and its adapter.
+with_server_pids() {
+    # shellcheck disable=SC2016
+    timeout 300 rnicctl run -- sh -c 'exec "$@" \
+        "$(rnicctl -j status | jq .pid)" "$(rnicctl -j dev show | jq ".[0].adapter_pid")"' sh "$@"
 }
 
 start_qperf() {
@@ -28,17 +71,29 @@ start_qperf() {
     await is_listening "$qperf_port"
 }
 
-# perftest rnic|system PROGRAM ARGUMENT...: prints the client's line of results. In an argument,
-# END stands for "server" or "client".
+# perftest PROGRAM ARGUMENT...: prints the client's line of results.
+server_prefix=() client_prefix=()
 perftest() {
-    local -x RNIC_RUNTIME_DIR=$scratch/$1
-    local port server arguments=("${@:2}")
+    local port server
     port=$(free_port)
-    timeout 120 rnicctl run -- "${arguments[@]/END/server}" -F -p "$port" >"$scratch/server.log" 2>&1 &
+    "${server_prefix[@]}" timeout 120 rnicctl run -- "$@" -F -p "$port" >"$scratch/server.log" 2>&1 &
     server=$!
     await is_listening "$port"
-    timeout 120 rnicctl run -- "${arguments[@]/END/client}" -F -p "$port" 127.0.0.1 |
+    "${client_prefix[@]}" timeout 120 rnicctl run -- "$@" -F -p "$port" 127.0.0.1 |
         grep -E '^ *[0-9]+\s+[0-9]'
+    wait "$server"
+}
+
+# ucx TEST SIZE ITERATIONS: prints microseconds for each message, or for half a round trip.
+ucx() {
+    local -x UCX_TLS=sm,self
+    local port server
+    port=$(free_port)
+    timeout 120 ucx_perftest -p "$port" >"$scratch/server.log" 2>&1 &
+    server=$!
+    await is_listening "$port"
+    timeout 120 ucx_perftest 127.0.0.1 -p "$port" -t "$1" -s "$2" -n "$3" -w $(($3 / 100)) -f |
+        awk '$1 ~ /^[0-9]+$/ { print 1e6 / $8 }'
     wait "$server"
 }
 
@@ -62,17 +117,18 @@ bandwidth() {
     sleep 0.7
     after=$(busy_ticks) ended=$EPOCHREALTIME
     wait "$job"
-    jq -c --arg row "$1" --arg side "$2" --argjson hz "$(getconf CLK_TCK)" "{\$row, \$side,
-        value: (. / 1e9), unit: \"GB/s\",
+    jq -c --arg row "$1" --arg side "$2" --arg daemon "$daemon" --argjson hz "$(getconf CLK_TCK)" "{
+        \$row, \$side, \$daemon, value: (. / 1e9), unit: \"GB/s\",
         cpu_ns_per_byte: (($after - $before) / \$hz / ($ended - $started) * 1e9 / .)}" -e "$scratch/value"
 }
 
-# sample ROW SIDE UNIT VALUE: the value may be arithmetic.
+# sample ROW SIDE UNIT VALUE: the value may be arithmetic. If it is missing, the run ends.
 sample() {
-    jq -nc --arg row "$1" --arg side "$2" --arg unit "$3" "{\$row, \$side, value: ($4), \$unit}"
+    jq -nc --arg row "$1" --arg side "$2" --arg daemon "$daemon" --arg unit "$3" \
+        "{\$row, \$side, \$daemon, value: ($4), \$unit}"
 }
 
-# write_bytes rnic|system SIZE [ARGUMENT...]: bytes a second.
-write_bytes() {
-    perftest "$1" ib_write_bw -s "$2" -D 2 -f 0 "${@:3}" | awk '{ printf "%.0f\n", $4 * 1048576 }'
+# bytes_a_second PROGRAM SIZE SECONDS
+bytes_a_second() {
+    perftest "$1" -s "$2" -D "$3" -f 0 | awk '{ printf "%.0f\n", $4 * 1048576 }'
 }

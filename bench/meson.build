@@ -1,9 +1,17 @@
 bench_ibverbs = dependency('libibverbs')
+bench_threads = dependency('threads')
 
-executable('copy', 'copy.c', dependencies: base)
-executable('tcp-latency', 'tcp_latency.c', dependencies: base)
+executable('bare', 'bare.c', dependencies: base)
+executable('threads', 'threads.c', dependencies: [base, bench_ibverbs, bench_threads])
+executable('clients', 'clients.c', dependencies: [base, bench_ibverbs, bench_threads])
 executable('idle-qps', 'idle_qps.c', dependencies: bench_ibverbs)
 executable('wire-ceiling', 'wire_ceiling.c', dependencies: [base, isal])
 executable('wire-writes', 'wire_writes.c', dependencies: [base, bench_ibverbs])
 executable('scale', 'scale.c', dependencies: [base, bench_ibverbs])
 executable('guest-objects', 'guest_rows/objects.c', dependencies: [base, bench_ibverbs])
+
+# bench/run installs it.
+bench_mpi = dependency('mpich', required: false, include_type: 'system')
+if bench_mpi.found()
+  executable('ranks', 'ranks.c', dependencies: bench_mpi)
+endif

@@ -1,14 +1,8 @@
 /*
  * Makes clients, connected queue pairs and regions, all alive at once, then releases them. Prints
- * the time and memory that each took, as JSON. bench/scale runs it.
+ * the time and memory that each took, as JSON. bench/scale and bench/host run it.
  */
-#include <err.h>
-#include <errno.h>
-#include <infiniband/verbs.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -16,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-#include "connect.h"
+#include "program.h"
 
 enum {
     CLIENTS_MAX = 256,
@@ -27,47 +21,19 @@ enum {
     SERVERS = 2, /* rnicd and its adapter */
 };
 
-struct client {
-    struct ibv_context *context;
-    struct ibv_pd *pd;
-    struct ibv_cq *cq;
-};
-
 /* The processes whose memory counts: the servers, this one, and then the clients. */
 static pid_t processes[SERVERS + 1 + CLIENTS_MAX];
 static size_t process_count;
 
-static struct client self;
+static struct device self;
+static struct ibv_cq *cq;
 static struct ibv_qp *qps[QUEUE_PAIRS_MAX];
 static struct ibv_mr *mrs[REGIONS_MAX];
 static char *memory;
-static union ibv_gid gid;
 
-static void *made(void *object, const char *what)
+static struct ibv_cq *make_cq(const struct device *device)
 {
-    if (!object)
-        err(1, "cannot make %s", what);
-    return object;
-}
-
-static void done(int error, const char *what)
-{
-    if (error)
-        errx(1, "cannot %s: %s", what, strerror(error < 0 ? errno : error));
-}
-
-static struct client open_client(void)
-{
-    struct ibv_device **devices = made(ibv_get_device_list(NULL), "a device list");
-    struct client client;
-
-    if (!devices[0])
-        errx(1, "there is no device");
-    client.context = made(ibv_open_device(devices[0]), "a context");
-    client.pd = made(ibv_alloc_pd(client.context), "a protection domain");
-    client.cq = made(ibv_create_cq(client.context, DEPTH, NULL, NULL, 0), "a CQ");
-    ibv_free_device_list(devices);
-    return client;
+    return made(ibv_create_cq(device->context, DEPTH, NULL, NULL, 0), "a CQ");
 }
 
 /* A client opens the device, says so by stopping, and closes it when it is continued. */
@@ -79,8 +45,9 @@ static void add_client(UNUSED size_t index)
     done(pid < 0 ? -1 : 0, "fork");
     if (!pid) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        struct client client = open_client();
+        struct device client = open_first_device();
 
+        make_cq(&client);
         raise(SIGSTOP);
         _exit(ibv_close_device(client.context));
     }
@@ -101,21 +68,8 @@ static void remove_client(UNUSED size_t index)
 /* Each is connected to itself. */
 static void add_qp(size_t index)
 {
-    struct ibv_qp_init_attr shape = {
-        .send_cq = self.cq,
-        .recv_cq = self.cq,
-        .cap = {DEPTH, DEPTH, 1, 1, 0},
-        .qp_type = IBV_QPT_RC,
-    };
-    struct ibv_qp *qp = qps[index] = made(ibv_create_qp(self.pd, &shape), "a queue pair");
-    struct ibv_qp_attr path = {
-        .port_num = 1,
-        .path_mtu = IBV_MTU_1024,
-        .dest_qp_num = qp->qp_num,
-        .ah_attr = {.is_global = 1, .port_num = 1, .grh = {.dgid = gid, .hop_limit = 1}},
-    };
-
-    raise_to_rts(qp, &path);
+    qps[index] = make_qp(&self, cq, IBV_QPT_RC, DEPTH);
+    connect_qp(&self, qps[index], qps[index]->qp_num);
 }
 
 static void remove_qp(size_t index)
@@ -133,25 +87,6 @@ static void add_region(size_t index)
 static void remove_region(size_t index)
 {
     done(ibv_dereg_mr(mrs[index]), "deregister a region");
-}
-
-/* Anonymous and shared memory, each page counted once. Files are left out. */
-static double resident_bytes(void)
-{
-    double total = 0;
-
-    for (size_t i = 0; i < process_count; i++) {
-        char line[128];
-
-        snprintf(line, sizeof(line), "/proc/%d/smaps_rollup", processes[i]);
-        FILE *file = made(fopen(line, "re"), line);
-
-        while (fgets(line, sizeof(line), file))
-            if (strstr(line, "Pss_Anon:") || strstr(line, "Pss_Shmem:"))
-                total += 1024 * strtod(strchr(line, ':') + 1, NULL);
-        fclose(file);
-    }
-    return total;
 }
 
 static double microseconds_for_each(void (*step)(size_t index), size_t count)
@@ -177,10 +112,10 @@ static struct kind {
 
 static void create_all(struct kind *kind)
 {
-    double before = resident_bytes();
+    double before = resident_bytes(processes, process_count);
 
     kind->create_us = microseconds_for_each(kind->add, kind->count);
-    kind->bytes = (resident_bytes() - before) / (double)kind->count;
+    kind->bytes = (resident_bytes(processes, process_count) - before) / (double)kind->count;
 }
 
 int main(int argc, char **argv)
@@ -201,8 +136,8 @@ int main(int argc, char **argv)
     memory = mmap(NULL, kinds[2].count * REGION_BYTES, PROT_READ | PROT_WRITE,
                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     done(memory == MAP_FAILED ? -1 : 0, "map the memory to register");
-    self = open_client();
-    done(ibv_query_gid(self.context, 1, 0, &gid), "read GID 0");
+    self = open_first_device();
+    cq = make_cq(&self);
     for (size_t i = 1; i < ARRAY_SIZE(kinds); i++)
         create_all(&kinds[i]);
     for (size_t i = ARRAY_SIZE(kinds); i--;) {

@@ -12,9 +12,9 @@ def verdict:
         + if .met then " met" else " MISSED" end
     else "" end;
 
-["ROW", "SIDE", "MEDIAN (RANGE)", "UNIT", "CPU NS/B", "FIRST SIDE / THIS", "TARGET"],
-(.rows[] | .row as $row | .unit as $unit | .sides | to_entries[]
- | [if .key == 0 then $row else "" end]
+["ROW", "DAEMON", "SIDE", "MEDIAN (RANGE)", "UNIT", "CPU NS/B", "FIRST SIDE / THIS", "TARGET"],
+(.rows[] | . as {$row, $daemon, $unit} | .sides | to_entries[]
+ | (if .key == 0 then [$row, $daemon] else ["", ""] end)
  + (.value | [.side, (.value | shown), $unit, (.cpu_ns_per_byte | if . then short else "" end),
               (.ratio | shown), (.ratio | verdict)]))
 | @tsv

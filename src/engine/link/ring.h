@@ -103,9 +103,11 @@ static inline bool ring_is_awake(const struct ring_end *end)
     return atomic_load_explicit(&end->in.control->sleep, memory_order_relaxed) == RING_AWAKE;
 }
 
-static inline bool ring_reader_sleeps(const struct ring_end *end)
+/* Whether the reader has made an offer, and sleeps. */
+static inline bool ring_has_offer(const struct ring_end *end)
 {
-    return atomic_load_explicit(&end->out.control->sleep, memory_order_relaxed) != RING_AWAKE;
+    return atomic_load_explicit(&end->out.control->offer.anchor, memory_order_relaxed) &&
+           atomic_load_explicit(&end->out.control->sleep, memory_order_relaxed) != RING_AWAKE;
 }
 
 /* The hash of a connection's addresses that its frames carry. */

@@ -198,7 +198,7 @@ static void transmit(struct roce_qp *roce, const struct roce_packet *segment)
 
     struct roce_packet placed;
 
-    if (segment->operation == ROCE_WRITE && unlikely(ring_reader_sleeps(&qp->link->ring))) {
+    if (segment->operation == ROCE_WRITE && unlikely(ring_has_offer(&qp->link->ring))) {
         placed = *segment;
         direct_write_try(qp, &placed);
         segment = &placed;

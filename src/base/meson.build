@@ -8,6 +8,7 @@ base_library = static_library(
   'base',
   files(
     'agenda.c',
+    'arena.c',
     'confinement.c',
     'descriptors.c',
     'eventfd.c',

@@ -1,6 +1,7 @@
 /* What the common part of the bus shares with its back ends, vfio-user and kernel VFIO. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/list.h"
 #include "bus/memory.h"
 #include "bus/pages.h"
@@ -51,7 +52,7 @@ struct bus_context {
     bool keeps_arena;
     struct bus_grant grant;
     uint32_t doorbell_page;
-    char *arena;
+    struct arena arena;
     struct ranges arena_offsets;
 
     /* vfio-user */

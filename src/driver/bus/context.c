@@ -4,14 +4,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/sealed_file.h"
 #include "bus/backend.h"
 
-/* Address space for the daemon's own queues and message buffers. */
-#define DAEMON_ARENA_SIZE (1ULL << 30)
+/* For the daemon's own queues and message buffers. A software adapter maps all of it. */
+#define DAEMON_ARENA_SIZE (32ULL << 20)
 
 static int make_arena(struct bus_context *context, uint64_t size)
 {
@@ -22,14 +21,6 @@ static int make_arena(struct bus_context *context, uint64_t size)
                         strerror(-fd));
     context->grant.arena_fd = fd;
     context->grant.arena_size = size;
-
-    void *arena = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
-
-    if (arena == MAP_FAILED)
-        return bus_fail_errno("cannot map an arena of %" PRIu64 " bytes (see ulimit -v)", size);
-    context->arena = arena;
-    /* A core dump would make every page of it real. */
-    madvise(arena, size, MADV_DONTDUMP);
     if (ranges_add(&context->arena_offsets, 0, size - 1))
         return bus_fail(-ENOMEM, "no memory for an arena");
     return 0;
@@ -41,8 +32,7 @@ void context_free(struct bus_context *context)
 
     list_for_each_safe (mapping, &context->mappings, struct mapping, link)
         mapping_free(mapping);
-    if (context->arena)
-        munmap(context->arena, grant->arena_size);
+    arena_clear(&context->arena);
     if (grant->arena_fd >= 0)
         close(grant->arena_fd);
     /* Kernel VFIO's descriptors serve every context, and are the back end's. */

@@ -181,7 +181,15 @@ static int place_in_arena(struct mapping *mapping)
                         "no room for a queue of %" PRIu64 " bytes in the context's %" PRIu64
                         "-byte arena",
                         seen->length, context->grant.arena_size);
-    seen->host = context->arena + seen->arena_offset;
+    seen->host = arena_reach(&context->arena, context->grant.arena_fd, seen->arena_offset,
+                             arena_length(mapping));
+    if (!seen->host) {
+        int error =
+            bus_fail_errno("cannot map a queue of %" PRIu64 " bytes (see ulimit -v)", seen->length);
+
+        ranges_give(&context->arena_offsets, seen->arena_offset, arena_length(mapping));
+        return error;
+    }
     mapping->range.address = mapping->range.key_address = (uintptr_t)seen->host;
     if (!context->arena_iova)
         return reserve_iova(mapping);

@@ -148,6 +148,7 @@ void host_finish(struct host *host)
         struct lane *lane = &host->lanes[i];
         bool taken;
 
+        faults_allow();
         lane->waiting++;
         while (!(taken = lock_try(&lane->lock)) && clock_now_ns() < deadline)
             sched_yield();

@@ -69,6 +69,7 @@ struct host {
     bool joined;
     bool shares_pids; /* with the daemon */
     struct bells *bells;
+    size_t status_bytes; /* that can be used so far */
     struct held socket, spare;
     pthread_t thread;
 

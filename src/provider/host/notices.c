@@ -13,10 +13,40 @@
 #include "base/sealed_file.h"
 #include "host/lane.h"
 
+enum {
+    STATUS_STEP_BYTES = 64 << 10
+};
+
 struct waiting_notice {
     struct list link;
     struct notice notice;
 };
+
+/* With no access, so that mlockall() fills in only what notices_reach_status() has opened. */
+static struct context_status *reserve_status(int fd)
+{
+    void *status = mmap(NULL, sizeof(struct context_status), PROT_NONE, MAP_SHARED, fd, 0);
+
+    if (status == MAP_FAILED)
+        return NULL;
+    madvise(status, sizeof(struct context_status), MADV_DONTFORK);
+    madvise(status, sizeof(struct context_status), MADV_DONTDUMP);
+    return status;
+}
+
+bool notices_reach_status(struct host *host, uint32_t slot)
+{
+    size_t bytes =
+        offsetof(struct context_status, qps) + (slot % CONTEXT_QPS + 1) * sizeof(struct qp_status);
+
+    if (bytes <= host->status_bytes)
+        return true;
+    bytes = MIN(align_up(bytes, STATUS_STEP_BYTES), sizeof(struct context_status));
+    if (mprotect(host->shared.status, bytes, PROT_READ | PROT_WRITE) < 0)
+        return false;
+    host->status_bytes = bytes;
+    return true;
+}
 
 static int map_shared(struct host *host, const struct descriptors *fds)
 {
@@ -25,9 +55,12 @@ static int map_shared(struct host *host, const struct descriptors *fds)
     if (fds->count != 3)
         return -EPROTO;
     host->shared.directory = sealed_file_map(fds->fd[0], sizeof(struct directory), false);
-    host->shared.status = sealed_file_map(fds->fd[1], sizeof(struct context_status), true);
+    host->shared.status = reserve_status(fds->fd[1]);
     host->bells = sealed_file_map(fds->fd[2], sizeof(struct bells), true);
-    return host->shared.directory && host->shared.status && host->bells ? 0 : -ENOMEM;
+    return host->shared.directory && host->shared.status && host->bells &&
+                   notices_reach_status(host, 0)
+               ? 0
+               : -ENOMEM;
 }
 
 int notices_open(struct host *host, int socket)

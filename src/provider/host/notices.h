@@ -6,6 +6,9 @@
 /* Takes `socket`, reads the welcome and maps what came with it. Returns 0 or a negative errno. */
 int notices_open(struct host *host, int socket);
 
+/* Under host_lock(): makes a queue pair's place in the status usable. False with no memory. */
+bool notices_reach_status(struct host *host, uint32_t slot);
+
 /* Harmless for a host that was never opened. */
 void notices_close(struct host *host);
 

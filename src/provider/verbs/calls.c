@@ -54,7 +54,7 @@ int context_refuse(struct context *context, int error, const char *format, ...)
     return -error;
 }
 
-int context_find_queue(const struct context *context, const json_t *result, const char *name,
+int context_find_queue(struct context *context, const json_t *result, const char *name,
                        uint64_t bytes, size_t trailer, struct placed_queue *queue)
 {
     const json_t *given = json_object_get(result, name);
@@ -68,8 +68,14 @@ int context_find_queue(const struct context *context, const json_t *result, cons
         log_error("rnicd described an impossible \"%s\" queue", name);
         return -EPROTO;
     }
-    *queue = (struct placed_queue){context->arena + offset, (uint32_t)id, (uint32_t)size};
-    return 0;
+    pthread_mutex_lock(&context->lock);
+    void *base =
+        arena_reach(&context->arena, held_fd(&context->arena_file), offset, size + trailer);
+    int error = base ? 0 : errno == EBADF ? -EIO : -ENOMEM;
+
+    pthread_mutex_unlock(&context->lock);
+    *queue = (struct placed_queue){base, (uint32_t)id, (uint32_t)size};
+    return error;
 }
 
 void *context_allocate(struct context *context, size_t size)

@@ -73,25 +73,19 @@ static void initialise(struct context *context, struct ibv_device *device)
     list_init(&context->watch.failed_qps);
 }
 
-/* Maps part of a passed file, and closes the descriptor. */
-static int map_passed(struct reply *reply, const char *name, uint64_t offset, size_t bytes,
-                      int protection, void **mapping)
+static int map_doorbells(struct context *context, int fd, uint64_t offset)
 {
-    int fd = reply_take_descriptor(reply, name);
-
     if (fd < 0)
         return fd;
-    void *mapped = mmap(NULL, bytes, protection, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
-    int error = mapped == MAP_FAILED ? -errno : 0;
+    void *page = mmap(NULL, context->doorbell_bytes, PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+    int error = page == MAP_FAILED ? -errno : 0;
 
     close(fd);
-    if (error) {
-        log_error("cannot map the %s (%zu bytes): %s", name, bytes, strerror(-error));
-        return error;
-    }
-    madvise(mapped, bytes, MADV_DONTDUMP); /* a core file would fill in every sparse page */
-    *mapping = mapped;
-    return 0;
+    if (error)
+        log_error("cannot map the doorbell page: %s", strerror(-error));
+    else
+        context->doorbell_page = page;
+    return error;
 }
 
 void context_disconnect_doorbells(struct context *context)
@@ -115,8 +109,8 @@ static int join_hardware(struct context *context, struct reply *reply)
     context->doorbell_bytes = field_number(page, "bytes");
     if (context->doorbell_bytes < MANA_DOORBELL_EQ + sizeof(uint64_t))
         return -EPROTO;
-    int error = map_passed(reply, "doorbell", field_number(page, "offset"), context->doorbell_bytes,
-                           PROT_WRITE, &context->doorbell_page);
+    int error = map_doorbells(context, reply_take_descriptor(reply, "doorbell"),
+                              field_number(page, "offset"));
 
     if (error || !memory)
         return error;
@@ -127,15 +121,12 @@ static int join_hardware(struct context *context, struct reply *reply)
 
 static int adopt(struct context *context, struct reply *reply)
 {
-    void *arena = NULL;
-
     context->extended = field_number(reply->result, "extended");
     context->arena_bytes = field_number(reply->result, "arena_bytes");
     query_read_limits(context, json_object_get(reply->result, "attributes"));
     set_operations(context);
-    int error = map_passed(reply, "arena", 0, context->arena_bytes, PROT_READ | PROT_WRITE, &arena);
+    int error = held_adopt(&context->arena_file, reply_take_descriptor(reply, "arena"));
 
-    context->arena = arena;
     if (!error)
         error = json_object_get(reply->result, "doorbell")
                     ? join_hardware(context, reply)
@@ -154,7 +145,7 @@ void context_close_descriptors(struct context *context)
     context->verbs.context.cmd_fd = -1;
     held_close(&context->watch.events);
     held_close(&context->watch.nudge);
-
+    held_close(&context->arena_file);
     held_close(&context->iommu);
 }
 
@@ -189,8 +180,7 @@ static void release(struct context *context)
     context->verbs.context.async_fd = -1;
     if (context->doorbell_page)
         munmap(context->doorbell_page, context->doorbell_bytes);
-    if (context->arena)
-        munmap(context->arena, context->arena_bytes);
+    arena_clear(&context->arena);
     list_for_each (channel, &context->channels, struct channel, link)
         channel_clear(channel);
     async_clear(context);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 
+#include "base/arena.h"
 #include "base/list.h"
 #include "base/map.h"
 #include "bus/vfio.h"
@@ -47,7 +48,8 @@ struct context {
 
     pthread_mutex_t call_lock;
     struct connection connection;
-    uint8_t *arena;
+    struct arena arena; /* grows under `lock` */
+    struct held arena_file;
     size_t arena_bytes;
     struct held iommu;       /* set only where the client maps its own memory */
     struct vfio_space space; /* but for `fd`, which is `iommu` */
@@ -107,7 +109,7 @@ int context_refuse(struct context *context, int error, const char *format, ...) 
  * Reads the queue that a result calls `name`. Returns -EPROTO unless the ring and `trailer` bytes
  * after it lie in the arena, and the ring has `bytes`, where that is not 0.
  */
-int context_find_queue(const struct context *context, const json_t *result, const char *name,
+int context_find_queue(struct context *context, const json_t *result, const char *name,
                        uint64_t bytes, size_t trailer, struct placed_queue *queue);
 
 /* Zeroed memory that lasts until context_free() or the context's close; NULL if there is none. */

@@ -1,8 +1,6 @@
 /* The process's list of contexts, which a child disowns as it starts, and an exit waits for. */
 #include "verbs/fork.h"
 
-#include <sys/mman.h>
-
 #include "verbs/device.h"
 #include "verbs/watch.h"
 
@@ -25,8 +23,7 @@ static void disown(struct context *context)
     context->disowned = true;
     context_disconnect_doorbells(context);
     host_disown(&context->host);
-    (void)mmap(context->arena, context->arena_bytes, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    arena_disown(&context->arena);
     context_close_descriptors(context);
     /* Threads that held these do not exist here. */
     pthread_mutex_init(&context->lock, NULL);

@@ -5,6 +5,7 @@
 
 #include "contract/access.h"
 #include "host/faults.h"
+#include "host/notices.h"
 
 static struct host *host_of(struct ibv_context *base)
 {
@@ -215,8 +216,9 @@ static void create_qp(struct host *host, struct qp *qp)
     };
 
     host_lock(host);
+    struct directory_qp entry = directory_find_qp(host->shared.directory, spec.qpn);
     struct engine *engine =
-        host_engine(host, directory_find_qp(host->shared.directory, spec.qpn).engine);
+        notices_reach_status(host, entry.slot) ? host_engine(host, entry.engine) : NULL;
 
     qp->hosted = engine ? engine_qp_create(engine, &spec) : NULL;
     if (qp->hosted && engine_qp_spans_engines(qp->hosted))

@@ -206,12 +206,12 @@ int fabric_add_qp(struct fabric_qp *qp, uint32_t engine)
         return -ENOMEM;
     uint64_t *word = &member->slots[member->first_free_word];
 
-    qp->entry = (struct directory_qp){engine, member->first_free_word * 64 +
-                                                  (uint32_t)__builtin_ctzll(~*word)};
+    qp->entry = (struct directory_qp){engine, .slot = member->first_free_word * 64 +
+                                                      (uint32_t)__builtin_ctzll(~*word)};
     *word |= *word + 1;
     list_init(&qp->unanswered);
     member->status->qps[qp->entry.slot] = (struct qp_status){0};
-    atomic_store(&member->fabric->directory->qps[qp->qpn / 4], qp->entry);
+    directory_set_qp(member->fabric->directory, qp->qpn, qp->entry);
     return 0;
 }
 

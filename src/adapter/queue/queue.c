@@ -6,6 +6,7 @@
 
 #include <sys/random.h>
 
+#include "engine/link/directory.h"
 #include "mana/rdma_commands.h"
 #include "queue/table.h"
 
@@ -54,11 +55,15 @@ void queues_destroy(struct queues *queues)
     free(queues);
 }
 
+/* RQ ids are queue pair numbers, of which those a lap apart have one entry in the directory. */
 static bool block_is_free(const struct queues *queues, enum mana_queue_type type, uint32_t first)
 {
-    for (uint32_t id = first; id < first + id_spaces[type].block; id++)
-        if (queues_find(queues, type, id))
-            return false;
+    uint32_t lap = type == MANA_QUEUE_RQ ? DIRECTORY_QPS * MANA_QP_ID_BLOCK : QUEUE_WQ_ID_LIMIT;
+
+    for (first %= lap; first < QUEUE_WQ_ID_LIMIT; first += lap)
+        for (uint32_t id = first; id < first + id_spaces[type].block; id++)
+            if (queues_find(queues, type, id))
+                return false;
     return true;
 }
 

@@ -10,7 +10,7 @@ enum {
     CONTEXT_ENGINES = 16,
     DIRECTORY_CONTEXTS = 4096, /* one for each doorbell page */
     DIRECTORY_ADDRESSES = 64,
-    DIRECTORY_QPS = 1 << 22, /* each has a block of four numbers */
+    DIRECTORY_QPS = 1 << 18, /* blocks of four numbers; no two that are in use share an entry */
     ENGINE_UPLINK = 0,       /* in place of an engine's id: the adapter's port */
 };
 
@@ -22,7 +22,8 @@ enum directory_flag {
 
 struct directory_qp {
     uint32_t engine; /* its id, or 0 */
-    uint32_t slot;   /* in its context's status */
+    uint16_t slot;   /* in its context's status */
+    uint16_t lap;    /* which of the numbers that share the entry has it */
 };
 
 struct directory {
@@ -33,7 +34,7 @@ struct directory {
     _Atomic uint64_t addresses[DIRECTORY_ADDRESSES][2];
     _Atomic uint32_t contexts[DIRECTORY_CONTEXTS]; /* the id of the first engine of each, or 0 */
     _Atomic struct directory_qp
-        qps[DIRECTORY_QPS]; /* an entry stays until its number is used again */
+        qps[DIRECTORY_QPS]; /* an entry stays until another queue pair takes it */
 };
 
 /* An engine's id: a serial number that is not 0, its context's doorbell page, and its index there.
@@ -61,7 +62,16 @@ static inline bool directory_has_engine(const struct directory *directory, uint3
 
 static inline struct directory_qp directory_find_qp(const struct directory *directory, uint32_t qpn)
 {
-    return atomic_load(&directory->qps[qpn / 4 % DIRECTORY_QPS]);
+    struct directory_qp entry = atomic_load(&directory->qps[qpn / 4 % DIRECTORY_QPS]);
+
+    return entry.lap == qpn / 4 / DIRECTORY_QPS ? entry : (struct directory_qp){0};
+}
+
+static inline void directory_set_qp(struct directory *directory, uint32_t qpn,
+                                    struct directory_qp entry)
+{
+    entry.lap = qpn / 4 / DIRECTORY_QPS;
+    atomic_store(&directory->qps[qpn / 4 % DIRECTORY_QPS], entry);
 }
 
 /* The index of one of the device's addresses, or -1. */

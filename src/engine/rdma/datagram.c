@@ -69,30 +69,29 @@ static void place(struct engine_qp *qp, const struct arrived_frame *datagram)
 {
     const struct roce_packet *packet = &datagram->packet;
     union network_header header;
-    const struct message message = {
-        .operation = OPERATION_SEND,
-        .has_immediate = packet->flags & ROCE_IMMEDIATE,
-        .solicited = packet->flags & ROCE_SOLICITED,
+    const struct roce_request message = {
+        .operation = ROCE_SEND,
+        .flags = packet->flags,
         .immediate = packet->immediate,
         .length = sizeof(header) + packet->length,
         .psn = packet->psn,
     };
 
     build_header(&header, datagram);
-    enum roce_verdict verdict = responder_copy(qp, &message, 0, &header, sizeof(header), false);
+    enum roce_verdict verdict = receive_side_copy(qp, &message, 0, &header, sizeof(header), false);
 
     if (verdict == ROCE_ACCEPTED)
         verdict =
-            responder_copy(qp, &message, sizeof(header), packet->payload, packet->length, true);
+            receive_side_copy(qp, &message, sizeof(header), packet->payload, packet->length, true);
     if (verdict == ROCE_ACCEPTED) {
-        qp_count_message(qp, false, OPERATION_SEND, packet->length);
-        responder_end_receive(qp, 0, &(struct arrival){&message, message.length, datagram});
+        qp_count_message(qp, false, ROCE_SEND, packet->length);
+        receive_side_end_receive(qp, 0, &(struct arrival){&message, message.length, datagram});
     } else if (verdict != ROCE_NOT_READY) {
         /* One that is too long is dropped, and the receive waits for the next. */
         qp->refusal_fails_receive = verdict != ROCE_REFUSED_INVALID;
         qp->refusal.peer_qpn = packet->source_qpn;
         memcpy(qp->refusal.peer_gid, datagram->route.source_gid, sizeof(qp->refusal.peer_gid));
-        responder_fail(qp);
+        receive_side_fail(qp);
     }
 }
 
@@ -173,13 +172,12 @@ static bool is_worth_waiting(struct engine_qp *qp)
 static bool send_oldest(struct engine_qp *qp, struct work_request *request)
 {
     struct engine *engine = qp->engine;
-    const struct message *message = &request->message;
+    const struct roce_request *message = &request->message;
     const struct route *route = &request->datagram.path;
     struct roce_packet packet = {
         .service = ROCE_UD,
         .operation = ROCE_SEND,
-        .flags = ROCE_ONLY | (message->has_immediate ? ROCE_IMMEDIATE : 0) |
-                 (message->solicited ? ROCE_SOLICITED : 0),
+        .flags = ROCE_ONLY | (message->flags & ~ROCE_FENCE),
         .mtu = ROCE_MAX_MTU,
         .qpn = request->datagram.qpn,
         .psn = message->psn,
@@ -197,34 +195,34 @@ static bool send_oldest(struct engine_qp *qp, struct work_request *request)
 
     if (unlikely(!has_room) && qp->link && is_worth_waiting(qp))
         return false;
-    if (unlikely(!requester_copy(qp, request, 0, packet.payload, has_room ? packet.length : 0))) {
-        requester_fail(qp, NULL);
+    if (unlikely(!send_side_copy(qp, request, 0, packet.payload, has_room ? packet.length : 0))) {
+        send_side_fail(qp, NULL);
         return true;
     }
     if (likely(has_room))
         link_send(&engine->links, qp->link, &packet, 0, route);
     else
         engine->counters->extended[EXT_PORT_SEND_ERRORS]++;
-    requester_complete(qp);
+    send_side_complete(qp);
     return true;
 }
 
 void datagram_turn(struct engine_qp *qp)
 {
     for (int sent = 0; sent < DATAGRAMS_A_TURN; sent++) {
-        struct work_request *request = requester_get(qp, 0);
+        struct work_request *request = send_side_get(qp, 0);
 
         if (!request)
             return;
-        if (unlikely(request->message.operation == OPERATION_MALFORMED))
-            requester_fail(qp, NULL);
+        if (unlikely(request->malformed))
+            send_side_fail(qp, NULL);
         else if (unlikely(!directory_has_address(qp->engine->host->directory,
                                                  request->datagram.path.source_gid)))
-            requester_fail(qp, &(struct ext_fault){.reason = EXT_FAULT_WQE,
+            send_side_fail(qp, &(struct ext_fault){.reason = EXT_FAULT_WQE,
                                                    .code = MANA_ERROR_SOURCE_GID,
                                                    .detail = {request->position}});
         else if (unlikely(!fits_mtu(qp, request)))
-            requester_complete(qp);
+            send_side_complete(qp);
         else if (!send_oldest(qp, request))
             return;
     }

@@ -6,7 +6,7 @@
 
 /* What a successful receive reports. */
 struct arrival {
-    const struct message *message;
+    const struct roce_request *message;
     uint32_t length;
     const struct arrived_frame *datagram; /* NULL on a connected QP */
 };

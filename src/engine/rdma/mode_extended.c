@@ -5,9 +5,9 @@
 static uint16_t decode_data(struct work_request *request, uint32_t at)
 {
     const struct ext_send_wqe *wqe = &request->wqe.extended;
-    struct message *message = &request->message;
+    struct roce_request *message = &request->message;
     uint32_t count = MANA_GET(MANA_WQE_SGE_COUNT, wqe->header[1]);
-    bool pulls = operation_pulls(message->operation);
+    bool pulls = roce_fetches(message->operation);
 
     if (wqe->header[1] & MANA_WQE_INLINE) {
         message->length = wqe->length;
@@ -16,7 +16,7 @@ static uint16_t decode_data(struct work_request *request, uint32_t at)
     }
     if (!request_set_sges(request, at, count, ROCE_MAX_MESSAGE))
         return MANA_ERROR_PACKET_LENGTH;
-    if (operation_is_atomic(message->operation) && message->length != sizeof(uint64_t)) {
+    if (roce_is_atomic(message->operation) && message->length != sizeof(uint64_t)) {
         request->fault.length = message->length;
         fault_because(&request->fault, EXT_FAULT_MESSAGE_LENGTH, sizeof(uint64_t), 0);
         return MANA_ERROR_PACKET_LENGTH;
@@ -27,11 +27,11 @@ static uint16_t decode_data(struct work_request *request, uint32_t at)
 static uint16_t extended_decode(struct engine_qp *qp, struct work_request *request)
 {
     const struct ext_send_wqe *wqe = &request->wqe.extended;
-    struct message *message = &request->message;
+    struct roce_request *message = &request->message;
 
     if (!request_set_control(request, qp, wqe->control))
         return MANA_ERROR_WQE_UNSUPPORTED;
-    if (message->has_immediate)
+    if (message->flags & ROCE_IMMEDIATE)
         message->immediate = wqe->immediate;
     if (!qp_is_connected_type(qp)) {
         request->datagram.qpn = wqe->peer_qpn & MANA_CQE_SOURCE_QPN;
@@ -40,14 +40,14 @@ static uint16_t extended_decode(struct engine_qp *qp, struct work_request *reque
         return decode_data(request, EXT_UD_SEND_SGES_AT);
     }
     message->address = (uint64_t)wqe->address_high << 32 | wqe->address_low;
-    message->key = wqe->key;
-    if (message->invalidates)
+    message->rkey = wqe->key;
+    if (message->flags & ROCE_INVALIDATE)
         message->immediate = wqe->key;
-    if (operation_is_atomic(message->operation)) {
+    if (roce_is_atomic(message->operation)) {
         message->operand = wqe->operand;
         message->compare = wqe->compare;
     }
-    return operation_is_local(message->operation) ? 0 : decode_data(request, EXT_SEND_SGES_AT);
+    return message->operation == ROCE_LOCAL ? 0 : decode_data(request, EXT_SEND_SGES_AT);
 }
 
 static void extended_end_request(struct engine_qp *qp, const struct work_request *request,
@@ -68,14 +68,14 @@ static void extended_end_request(struct engine_qp *qp, const struct work_request
 
 static void describe_arrival(struct ext_cqe *cqe, const struct arrival *arrival)
 {
-    const struct message *message = arrival->message;
+    const struct roce_request *message = arrival->message;
 
     cqe->length = arrival->length;
     cqe->immediate = message->immediate;
-    cqe->flags = (message->has_immediate ? EXT_CQE_IMMEDIATE : 0) |
-                 (message->invalidates ? EXT_CQE_INVALIDATED : 0) |
-                 (message->operation == OPERATION_WRITE ? EXT_CQE_WRITE : 0) |
-                 (message->solicited ? EXT_CQE_SOLICITED : 0);
+    cqe->flags = (message->flags & ROCE_IMMEDIATE ? EXT_CQE_IMMEDIATE : 0) |
+                 (message->flags & ROCE_INVALIDATE ? EXT_CQE_INVALIDATED : 0) |
+                 (message->operation == ROCE_WRITE ? EXT_CQE_WRITE : 0) |
+                 (message->flags & ROCE_SOLICITED ? EXT_CQE_SOLICITED : 0);
     if (arrival->datagram) {
         cqe->flags |= EXT_CQE_DATAGRAM | (arrival->datagram->route.ipv6 ? EXT_CQE_IPV6 : 0);
         cqe->source_qpn = arrival->datagram->packet.source_qpn;

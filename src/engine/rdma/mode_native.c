@@ -39,11 +39,10 @@ static uint16_t fetch_read_sges(struct engine_qp *qp, struct work_request *reque
         struct mana_receive_oob oob;
         struct mana_sge sges[MANA_RQ_MAX_SGES];
     } wqe;
-    uint32_t size;
 
     if (engine_wq_is_empty(rq))
         return MANA_ERROR_NO_WQE;
-    if (engine_wq_fetch(qp->engine, rq, &wqe, &size) ||
+    if (engine_wq_fetch(qp->engine, rq, &wqe) ||
         (wqe.oob.first_psn & MANA_PSN_MASK) != qp->fetch_psn)
         return MANA_ERROR_RECEIVE_WQE;
     *count = MANA_GET(MANA_WQE_SGE_COUNT, wqe.header.flags);
@@ -54,7 +53,7 @@ static uint16_t fetch_read_sges(struct engine_qp *qp, struct work_request *reque
 static uint16_t native_decode(struct engine_qp *qp, struct work_request *request)
 {
     struct mana_wqe_header header = request->wqe.header;
-    struct message *message = &request->message;
+    struct roce_request *message = &request->message;
     uint32_t at = mana_wqe_sge_offset(MANA_GET(MANA_WQE_OOB_CODE, header.flags));
     uint32_t count = MANA_GET(MANA_WQE_SGE_COUNT, header.flags);
     uint32_t padding = MANA_GET(MANA_WQE_PADDING_SGES, header.padding);
@@ -65,7 +64,7 @@ static uint16_t native_decode(struct engine_qp *qp, struct work_request *request
     if (!request_set_control(request, qp, oob.control) ||
         (header.flags & (MANA_WQE_INLINE | MANA_WQE_OOB_IN_SGE)))
         return MANA_ERROR_WQE_UNSUPPORTED;
-    bool long_oob = message->operation == OPERATION_WRITE && message->has_immediate;
+    bool long_oob = message->operation == ROCE_WRITE && (message->flags & ROCE_IMMEDIATE);
 
     if (padding >= count || at != mana_wqe_sge_offset(long_oob ? MANA_OOB_32 : MANA_OOB_24) ||
         MANA_GET(MANA_SEND_PSN, oob.control) != qp->fetch_psn ||
@@ -76,18 +75,18 @@ static uint16_t native_decode(struct engine_qp *qp, struct work_request *request
     if (!rollback_covers(qp, request->position))
         return MANA_ERROR_MISBEHAVING_CLIENT;
     count -= padding;
-    uint16_t code = message->operation == OPERATION_READ ? fetch_read_sges(qp, request, &count) : 0;
+    uint16_t code = message->operation == ROCE_READ ? fetch_read_sges(qp, request, &count) : 0;
 
     if (code)
         return code;
     if (!request_set_sges(request, at, count, MANA_MAX_MESSAGE_LENGTH))
         return MANA_ERROR_PACKET_LENGTH;
-    if (message->has_immediate)
+    if (message->flags & ROCE_IMMEDIATE)
         message->immediate = long_oob ? oob.write_immediate : oob.send.immediate;
-    if (message->operation == OPERATION_SEND)
+    if (message->operation == ROCE_SEND)
         return 0;
     message->address = (uint64_t)oob.rdma.address_high << 32 | oob.rdma.address_low;
-    message->key = oob.rdma.rkey;
+    message->rkey = oob.rdma.rkey;
     return oob.rdma.length == message->length ? 0 : MANA_ERROR_WQE_LENGTH;
 }
 
@@ -183,14 +182,14 @@ static void native_end_receive(struct engine_qp *qp, const struct receive *recei
         post_error(qp, false, code);
         return;
     }
-    const struct message *message = arrival->message;
+    const struct roce_request *message = arrival->message;
     const union mana_rdma_cqe cqe = {
         .receive =
             {
-                .control = message->operation == OPERATION_WRITE ? MANA_CQE_WRITE_IMMEDIATE
-                           : message->has_immediate              ? MANA_CQE_SEND_IMMEDIATE
-                           : message->invalidates                ? MANA_CQE_SEND_INVALIDATE
-                                                                 : MANA_CQE_SEND,
+                .control = message->operation == ROCE_WRITE   ? MANA_CQE_WRITE_IMMEDIATE
+                           : message->flags & ROCE_IMMEDIATE  ? MANA_CQE_SEND_IMMEDIATE
+                           : message->flags & ROCE_INVALIDATE ? MANA_CQE_SEND_INVALIDATE
+                                                              : MANA_CQE_SEND,
                 .length = arrival->length,
                 .psn = message->psn,
                 .immediate = message->immediate,

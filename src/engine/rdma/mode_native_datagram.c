@@ -36,7 +36,7 @@ static uint16_t datagram_decode(struct engine_qp *qp, struct work_request *reque
         return MANA_ERROR_WQE_FIELD;
     if (!request_set_sges(request, at + sizeof(struct mana_sge), count - 1, ROCE_MAX_MTU))
         return MANA_ERROR_PACKET_LENGTH;
-    if (request->message.has_immediate)
+    if (request->message.flags & ROCE_IMMEDIATE)
         request->message.immediate = oob.immediate;
     request->datagram.qpn = oob.peer_qpn & MANA_CQE_SOURCE_QPN;
     request->datagram.qkey = oob.qkey;
@@ -68,8 +68,8 @@ static void datagram_end_receive(struct engine_qp *qp, const struct receive *rec
         return;
     cqe.ud_receive.position = receive->position;
     if (arrival) {
-        cqe.control =
-            arrival->message->has_immediate ? MANA_CQE_UD_SEND_IMMEDIATE : MANA_CQE_UD_SEND;
+        cqe.control = arrival->message->flags & ROCE_IMMEDIATE ? MANA_CQE_UD_SEND_IMMEDIATE
+                                                               : MANA_CQE_UD_SEND;
         cqe.ud_receive.length = arrival->length;
         cqe.ud_receive.source_qpn = arrival->datagram->packet.source_qpn;
         cqe.ud_receive.immediate = arrival->message->immediate;

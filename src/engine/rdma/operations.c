@@ -5,13 +5,6 @@
 #include "engine/rdma/send_side.h"
 #include "mana/cqe.h"
 
-#define SAME(a, b) _Static_assert((int)(a) == (int)(b), "converted by a cast")
-SAME(OPERATION_SEND, ROCE_SEND);
-SAME(OPERATION_WRITE, ROCE_WRITE);
-SAME(OPERATION_READ, ROCE_READ);
-SAME(OPERATION_COMPARE_SWAP, ROCE_COMPARE_SWAP);
-SAME(OPERATION_FETCH_ADD, ROCE_FETCH_ADD);
-
 static struct engine_qp *owner_of(struct roce_qp *roce)
 {
     return container_of(roce, struct engine_qp, roce);
@@ -19,24 +12,11 @@ static struct engine_qp *owner_of(struct roce_qp *roce)
 
 static bool describe(struct roce_qp *roce, uint32_t index, struct roce_request *description)
 {
-    const struct work_request *request = requester_get(owner_of(roce), index);
+    const struct work_request *request = send_side_get(owner_of(roce), index);
 
-    if (!request)
-        return false;
-    const struct message *message = &request->message;
-    *description = (struct roce_request){
-        .operation = operation_is_local(message->operation) ? ROCE_LOCAL : (int)message->operation,
-        .flags = (message->has_immediate ? ROCE_IMMEDIATE : 0) |
-                 (message->invalidates ? ROCE_INVALIDATE : 0) |
-                 (message->solicited ? ROCE_SOLICITED : 0) | (request->fenced ? ROCE_FENCE : 0),
-        .length = message->length,
-        .immediate = message->immediate,
-        .rkey = message->key,
-        .address = message->address,
-        .operand = message->operand,
-        .compare = message->compare,
-    };
-    return true;
+    if (request)
+        *description = request->message;
+    return request;
 }
 
 static bool gather(struct roce_qp *roce, uint32_t index, uint32_t offset, void *bytes,
@@ -44,7 +24,7 @@ static bool gather(struct roce_qp *roce, uint32_t index, uint32_t offset, void *
 {
     struct engine_qp *qp = owner_of(roce);
 
-    return requester_copy(qp, qp->requests[(qp->oldest + index) % QP_REQUESTS_MAX], offset, bytes,
+    return send_side_copy(qp, qp->requests[(qp->oldest + index) % QP_REQUESTS_MAX], offset, bytes,
                           length);
 }
 
@@ -55,7 +35,7 @@ static bool scatter(struct roce_qp *roce, uint32_t offset, void *bytes, uint32_t
 
 static bool run_local(struct roce_qp *roce)
 {
-    return requester_run_local(owner_of(roce));
+    return send_side_run_local(owner_of(roce));
 }
 
 static __attribute__((noinline)) void fail_oldest(struct roce_qp *roce, enum roce_status status)
@@ -89,32 +69,29 @@ static __attribute__((noinline)) void fail_oldest(struct roce_qp *roce, enum roc
         fault.detail[0] = rq->last_response.opcode;
         fault.detail[1] = rq->unacked & ROCE_PSN_MASK;
     }
-    requester_fail(qp, status == ROCE_LOCAL_ERROR ? NULL : &fault);
+    send_side_fail(qp, status == ROCE_LOCAL_ERROR ? NULL : &fault);
 }
 
 static void complete(struct roce_qp *roce, enum roce_status status)
 {
     if (likely(status == ROCE_SUCCESS))
-        requester_complete(owner_of(roce));
+        send_side_complete(owner_of(roce));
     else
         fail_oldest(roce, status);
 }
 
 /* `tail` is the segment that may carry an immediate or a key to invalidate. */
-static struct message message_of(const struct roce_packet *head, const struct roce_packet *tail)
+static struct roce_request message_of(const struct roce_packet *head,
+                                      const struct roce_packet *tail)
 {
-    bool atomic = head->operation == ROCE_COMPARE_SWAP || head->operation == ROCE_FETCH_ADD;
-
-    return (struct message){
-        .operation = (enum operation)head->operation,
-        .has_immediate = tail->flags & ROCE_IMMEDIATE,
-        .invalidates = tail->flags & ROCE_INVALIDATE,
-        .solicited = tail->flags & ROCE_SOLICITED,
+    return (struct roce_request){
+        .operation = head->operation,
+        .flags = tail->flags,
         .immediate = tail->immediate,
-        .length = atomic                         ? sizeof(uint64_t)
-                  : head->operation == ROCE_SEND ? 0
-                                                 : head->dma_length,
-        .key = head->rkey,
+        .length = roce_is_atomic(head->operation) ? sizeof(uint64_t)
+                  : head->operation == ROCE_SEND  ? 0
+                                                  : head->dma_length,
+        .rkey = head->rkey,
         .psn = (tail->psn + roce_segment_packets(tail) - 1) & ROCE_PSN_MASK,
         .address = head->address,
         .operand = head->operand,
@@ -126,20 +103,20 @@ static enum roce_verdict deliver(struct roce_qp *roce, const struct roce_packet 
                                  const struct roce_packet *segment, uint32_t offset)
 {
     struct engine_qp *qp = owner_of(roce);
-    struct message message = message_of(head, segment);
+    struct roce_request message = message_of(head, segment);
     bool last = segment->flags & ROCE_LAST;
     bool placed = (segment->flags & (ROCE_PLACED | ROCE_IMMEDIATE)) == ROCE_PLACED &&
                   head->operation == ROCE_WRITE;
     enum roce_verdict verdict =
         unlikely(placed)
             ? ROCE_ACCEPTED
-            : responder_copy(qp, &message, offset, segment->payload, segment->length, last);
+            : receive_side_copy(qp, &message, offset, segment->payload, segment->length, last);
 
     if (segment->flags == (ROCE_ONLY | ROCE_ACK_REQUEST) && head->operation == ROCE_WRITE)
         qp->engine->direct.latest = (struct direct_target){qp->qpn, head->rkey, head->address};
 
     if (likely(verdict == ROCE_ACCEPTED) && last)
-        responder_finish(qp, &message, offset + segment->length);
+        receive_side_finish(qp, &message, offset + segment->length);
     if (unlikely(verdict == ROCE_NOT_READY) && qp->type == QP_RC)
         qp->owes_ready = true;
     return verdict;
@@ -149,39 +126,39 @@ static enum roce_verdict serve_read(struct roce_qp *roce, const struct roce_pack
                                     uint32_t offset, void *bytes, uint32_t length)
 {
     struct engine_qp *qp = owner_of(roce);
-    struct message message = message_of(request, request);
-    enum roce_verdict verdict = responder_copy(qp, &message, offset, bytes, length, false);
+    struct roce_request message = message_of(request, request);
+    enum roce_verdict verdict = receive_side_copy(qp, &message, offset, bytes, length, false);
 
     if (verdict == ROCE_ACCEPTED && !bytes)
-        responder_finish(qp, &message, message.length);
+        receive_side_finish(qp, &message, message.length);
     return verdict;
 }
 
 static enum roce_verdict serve_atomic(struct roce_qp *roce, const struct roce_packet *request,
                                       uint64_t *original)
 {
-    struct message message = message_of(request, request);
+    struct roce_request message = message_of(request, request);
 
-    return responder_atomic(owner_of(roce), &message, original);
+    return receive_side_atomic(owner_of(roce), &message, original);
 }
 
 static void violated(struct roce_qp *roce, enum roce_violation violation,
                      const struct roce_packet *packet)
 {
     struct engine_qp *qp = owner_of(roce);
-    struct message message = message_of(packet, packet);
+    struct roce_request message = message_of(packet, packet);
 
     if (violation == ROCE_TOO_MANY_READS)
-        responder_refuse(qp, &message, EXT_FAULT_READ_DEPTH, roce->limits.reads_in, 0);
+        receive_side_refuse(qp, &message, EXT_FAULT_READ_DEPTH, roce->limits.reads_in, 0);
     else if (violation == ROCE_MISALIGNED)
-        responder_refuse(qp, &message, EXT_FAULT_MISALIGNED, 0, 0);
+        receive_side_refuse(qp, &message, EXT_FAULT_MISALIGNED, 0, 0);
     else
-        responder_refuse(qp, NULL, EXT_FAULT_BAD_PACKET, packet->opcode, packet->psn);
+        receive_side_refuse(qp, NULL, EXT_FAULT_BAD_PACKET, packet->opcode, packet->psn);
 }
 
 static void refused(struct roce_qp *roce)
 {
-    responder_fail(owner_of(roce));
+    receive_side_fail(owner_of(roce));
 }
 
 static bool reserve(struct roce_qp *roce, struct roce_packet *segment)

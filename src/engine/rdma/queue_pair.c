@@ -29,9 +29,9 @@ static void take_turn(struct agenda_task *task)
     if (unlikely(qp->placed))
         complete_placed_write(qp);
     if (unlikely(qp->state >= QP_SQE))
-        requester_flush(qp);
+        send_side_flush(qp);
     if (unlikely(qp->state == QP_ERR))
-        responder_flush(qp);
+        receive_side_flush(qp);
 }
 
 static void timer_expired(struct agenda_timer *timer)
@@ -152,8 +152,8 @@ void qp_fail(struct engine_qp *qp)
     if (qp->state == QP_ERR)
         return;
     stop_in(qp, QP_ERR);
-    requester_flush(qp);
-    responder_flush(qp);
+    send_side_flush(qp);
+    receive_side_flush(qp);
     if (qp->receives != &qp->rq)
         qp_raise(qp, EXT_EVENT_LAST_WQE);
 }
@@ -162,8 +162,8 @@ void qp_fail(struct engine_qp *qp)
 static void reset_qp(struct engine_qp *qp)
 {
     stop_in(qp, QP_RESET);
-    requester_reset(qp);
-    responder_reset(qp);
+    send_side_reset(qp);
+    receive_side_reset(qp);
     list_for_each_safe (window, &qp->windows, struct engine_key, qp_link)
         window_unbind(window);
     agenda_cancel_task(&qp->task);

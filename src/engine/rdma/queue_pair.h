@@ -108,21 +108,21 @@ void qp_raise(struct engine_qp *qp, enum ext_event event);
 void qp_record_fault(struct engine_qp *qp, const struct ext_fault *fault);
 
 /* Counts a message that the QP sent or took. Payload goes the other way for a read. */
-static inline void qp_count_message(struct engine_qp *qp, bool sent, enum operation operation,
+static inline void qp_count_message(struct engine_qp *qp, bool sent, enum roce_operation operation,
                                     uint32_t length)
 {
     static const uint8_t received[] = {
-        [OPERATION_SEND] = MANA_COUNTER_RX_SENDS,
-        [OPERATION_WRITE] = MANA_COUNTER_RX_WRITES,
-        [OPERATION_READ] = MANA_COUNTER_RX_READS,
+        [ROCE_SEND] = MANA_COUNTER_RX_SENDS,
+        [ROCE_WRITE] = MANA_COUNTER_RX_WRITES,
+        [ROCE_READ] = MANA_COUNTER_RX_READS,
     };
     struct port_counters *port = qp->engine->counters;
     uint64_t *own = qp->status->counters;
-    bool bytes_left = sent != (operation == OPERATION_READ);
+    bool bytes_left = sent != (operation == ROCE_READ);
 
     own[sent ? EXT_QP_COUNTER_MESSAGES_SENT : EXT_QP_COUNTER_MESSAGES_RECEIVED]++;
     port->extended[sent ? EXT_PORT_MESSAGES_SENT : EXT_PORT_MESSAGES_RECEIVED]++;
-    if (operation_is_atomic(operation)) {
+    if (roce_is_atomic(operation)) {
         port->extended[EXT_PORT_ATOMICS_RECEIVED] += !sent;
         return;
     }

@@ -26,13 +26,12 @@ struct receive *receive_queue_take(struct engine *engine, struct receive_queue *
     struct engine_wq *ring = &queue->ring;
     struct receive *receive =
         engine_wq_is_empty(ring) ? NULL : pool_get(&engine->receives, sizeof(*receive));
-    uint32_t size;
 
     if (!receive)
         return NULL;
     receive->position = ring->consumer;
     receive->wqe.head = (struct ext_receive_wqe){0};
-    receive->malformed = engine_wq_fetch(engine, ring, &receive->wqe, &size);
+    receive->malformed = engine_wq_fetch(engine, ring, &receive->wqe);
     receive->sge_count =
         receive->malformed ? 0 : MANA_GET(MANA_WQE_SGE_COUNT, receive->wqe.head.header[1]);
     receive->capacity = 0;

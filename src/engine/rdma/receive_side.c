@@ -10,14 +10,14 @@
 static const struct {
     uint32_t qp, key;
 } access_needed[] = {
-    [OPERATION_WRITE] = {QP_ACCESS_WRITE, MANA_ACCESS_REMOTE_WRITE},
-    [OPERATION_READ] = {QP_ACCESS_READ, MANA_ACCESS_REMOTE_READ},
-    [OPERATION_COMPARE_SWAP] = {QP_ACCESS_ATOMIC, MANA_ACCESS_REMOTE_ATOMIC},
-    [OPERATION_FETCH_ADD] = {QP_ACCESS_ATOMIC, MANA_ACCESS_REMOTE_ATOMIC},
+    [ROCE_WRITE] = {QP_ACCESS_WRITE, MANA_ACCESS_REMOTE_WRITE},
+    [ROCE_READ] = {QP_ACCESS_READ, MANA_ACCESS_REMOTE_READ},
+    [ROCE_COMPARE_SWAP] = {QP_ACCESS_ATOMIC, MANA_ACCESS_REMOTE_ATOMIC},
+    [ROCE_FETCH_ADD] = {QP_ACCESS_ATOMIC, MANA_ACCESS_REMOTE_ATOMIC},
 };
 
 /* Completes `refusal`, whose reason and subject are set. */
-static enum roce_verdict refuse(struct engine_qp *qp, const struct message *message,
+static enum roce_verdict refuse(struct engine_qp *qp, const struct roce_request *message,
                                 enum roce_verdict verdict, uint16_t code, bool fails_receive)
 {
     qp->refusal.code = code;
@@ -28,19 +28,20 @@ static enum roce_verdict refuse(struct engine_qp *qp, const struct message *mess
     return verdict;
 }
 
-static void set_refusal(struct engine_qp *qp, const struct message *message,
+static void set_refusal(struct engine_qp *qp, const struct roce_request *message,
                         enum ext_fault_reason reason, uint64_t detail0, uint64_t detail1)
 {
     qp->refusal = (struct ext_fault){.reason = reason, .detail = {detail0, detail1}};
     if (message) {
-        qp->refusal.key = message->key;
+        qp->refusal.key = message->rkey;
         qp->refusal.address = message->address;
         qp->refusal.length = message->length;
     }
 }
 
-enum roce_verdict responder_refuse(struct engine_qp *qp, const struct message *message,
-                                   enum ext_fault_reason reason, uint64_t detail0, uint64_t detail1)
+enum roce_verdict receive_side_refuse(struct engine_qp *qp, const struct roce_request *message,
+                                      enum ext_fault_reason reason, uint64_t detail0,
+                                      uint64_t detail1)
 {
     set_refusal(qp, message, reason, detail0, detail1);
     return refuse(qp, message, ROCE_REFUSED_INVALID, MANA_ERROR_REQUEST_OPCODE, false);
@@ -72,7 +73,7 @@ static enum roce_verdict not_ready(struct engine_qp *qp)
  * Refuses an access whose reason is in `refusal`. Only a write's last packet carries its immediate,
  * so one that is refused before that packet takes no receive.
  */
-static enum roce_verdict refuse_access(struct engine_qp *qp, const struct message *message,
+static enum roce_verdict refuse_access(struct engine_qp *qp, const struct roce_request *message,
                                        uint32_t offset)
 {
     uint16_t reason = qp->refusal.reason;
@@ -80,22 +81,22 @@ static enum roce_verdict refuse_access(struct engine_qp *qp, const struct messag
                     : reason == EXT_FAULT_KEY_RANGE || reason == EXT_FAULT_MEMORY
                         ? MANA_ERROR_REMOTE_RANGE
                         : MANA_ERROR_REMOTE_KEY;
-    bool uses_receive = qp->type == QP_RC && message->has_immediate &&
+    bool uses_receive = qp->type == QP_RC && (message->flags & ROCE_IMMEDIATE) &&
                         message->length - offset <= qp->attributes.mtu;
 
     return refuse(qp, message, ROCE_REFUSED_ACCESS, code, uses_receive && take_receive(qp));
 }
 
-static enum roce_verdict check_operation(struct engine_qp *qp, const struct message *message)
+static enum roce_verdict check_operation(struct engine_qp *qp, const struct roce_request *message)
 {
     uint32_t needed = access_needed[message->operation].qp;
 
     if (likely(qp->attributes.access & needed))
         return ROCE_ACCEPTED;
-    return responder_refuse(qp, message, EXT_FAULT_QP_ACCESS, qp->attributes.access, needed);
+    return receive_side_refuse(qp, message, EXT_FAULT_QP_ACCESS, qp->attributes.access, needed);
 }
 
-static enum roce_verdict fill_receive(struct engine_qp *qp, const struct message *message,
+static enum roce_verdict fill_receive(struct engine_qp *qp, const struct roce_request *message,
                                       struct sge_access *access)
 {
     if (unlikely(!take_receive(qp)))
@@ -115,7 +116,7 @@ static enum roce_verdict fill_receive(struct engine_qp *qp, const struct message
         qp->refusal.length = MAX(access->checked, message->length);
         return refuse(qp, message, ROCE_REFUSED_INVALID, MANA_ERROR_RECEIVE_TOO_SHORT, true);
     }
-    if (unlikely(access->ends_message && message->invalidates) &&
+    if (unlikely(access->ends_message && (message->flags & ROCE_INVALIDATE)) &&
         !window_to_invalidate(qp, message->immediate, true, &qp->refusal))
         return refuse(qp, message, ROCE_REFUSED_ACCESS, MANA_ERROR_RECEIVE_RIGHTS, true);
     if (likely(key_copy(qp, access, &qp->refusal)))
@@ -128,22 +129,22 @@ static enum roce_verdict fill_receive(struct engine_qp *qp, const struct message
                   range ? MANA_ERROR_RECEIVE_RANGE : MANA_ERROR_RECEIVE_KEY, true);
 }
 
-enum roce_verdict responder_copy(struct engine_qp *qp, const struct message *message,
-                                 uint32_t offset, void *bytes, uint32_t length, bool last)
+enum roce_verdict receive_side_copy(struct engine_qp *qp, const struct roce_request *message,
+                                    uint32_t offset, void *bytes, uint32_t length, bool last)
 {
-    const struct mana_sge range = {message->address, message->key, message->length};
+    const struct mana_sge range = {message->address, message->rkey, message->length};
     struct sge_access access = {
         .offset = offset, .bytes = bytes, .length = length, .ends_message = last};
 
     note_heard(qp);
-    if (message->operation == OPERATION_SEND)
+    if (message->operation == ROCE_SEND)
         return fill_receive(qp, message, &access);
     enum roce_verdict verdict = check_operation(qp, message);
 
     if (unlikely(verdict != ROCE_ACCEPTED))
         return verdict;
     /* A request for no bytes names no memory, so its key is not checked. */
-    bool lacks_receive = last && message->has_immediate && !take_receive(qp);
+    bool lacks_receive = last && (message->flags & ROCE_IMMEDIATE) && !take_receive(qp);
 
     access.sges = &range;
     access.pd = qp->pd;
@@ -156,28 +157,27 @@ enum roce_verdict responder_copy(struct engine_qp *qp, const struct message *mes
     return unlikely(lacks_receive) ? not_ready(qp) : ROCE_ACCEPTED;
 }
 
-void responder_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
+void receive_side_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
 {
     qp->mode->end_receive(qp, qp->filling, code, arrival);
     pool_put(&qp->engine->receives, qp->filling);
     qp->filling = NULL;
 }
 
-void responder_finish(struct engine_qp *qp, const struct message *message, uint32_t length)
+void receive_side_finish(struct engine_qp *qp, const struct roce_request *message, uint32_t length)
 {
-    if (unlikely(message->invalidates))
+    if (unlikely(message->flags & ROCE_INVALIDATE))
         window_unbind(key_find(qp->engine->host, message->immediate));
     qp_count_message(qp, false, message->operation, length);
-    if (message->operation == OPERATION_SEND || message->has_immediate)
-        responder_end_receive(qp, 0, &(struct arrival){message, length, NULL});
+    if (message->operation == ROCE_SEND || (message->flags & ROCE_IMMEDIATE))
+        receive_side_end_receive(qp, 0, &(struct arrival){message, length, NULL});
 }
 
-enum roce_verdict responder_atomic(struct engine_qp *qp, const struct message *message,
-                                   uint64_t *original)
+enum roce_verdict receive_side_atomic(struct engine_qp *qp, const struct roce_request *message,
+                                      uint64_t *original)
 {
-    const struct mana_sge range = {message->address, message->key, sizeof(*original)};
-    const uint64_t *compare =
-        message->operation == OPERATION_COMPARE_SWAP ? &message->compare : NULL;
+    const struct mana_sge range = {message->address, message->rkey, sizeof(*original)};
+    const uint64_t *compare = message->operation == ROCE_COMPARE_SWAP ? &message->compare : NULL;
     struct placement at;
 
     note_heard(qp);
@@ -195,13 +195,13 @@ enum roce_verdict responder_atomic(struct engine_qp *qp, const struct message *m
     return ROCE_ACCEPTED;
 }
 
-void responder_fail(struct engine_qp *qp)
+void receive_side_fail(struct engine_qp *qp)
 {
     bool invalid = qp->refusal.code == MANA_ERROR_REQUEST_OPCODE;
 
     qp_record_fault(qp, &qp->refusal);
     if (qp->refusal_fails_receive)
-        responder_end_receive(qp, qp->refusal.code, NULL);
+        receive_side_end_receive(qp, qp->refusal.code, NULL);
     else if (qp->type == QP_RC)
         qp_raise(qp, invalid ? EXT_EVENT_QP_INVALID_REQUEST : EXT_EVENT_QP_ACCESS_ERROR);
     else
@@ -209,17 +209,17 @@ void responder_fail(struct engine_qp *qp)
     qp_fail(qp);
 }
 
-void responder_flush(struct engine_qp *qp)
+void receive_side_flush(struct engine_qp *qp)
 {
     bool own_queue = qp->receives == &qp->rq;
 
     while (qp->filling || (own_queue && take_receive(qp)))
-        responder_end_receive(qp, MANA_ERROR_FLUSHED, NULL);
+        receive_side_end_receive(qp, MANA_ERROR_FLUSHED, NULL);
     if (own_queue)
         agenda_wait(&qp->rq.waiters, &qp->receive_waiter);
 }
 
-void responder_reset(struct engine_qp *qp)
+void receive_side_reset(struct engine_qp *qp)
 {
     if (qp->filling)
         pool_put(&qp->engine->receives, qp->filling);

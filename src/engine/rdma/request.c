@@ -11,36 +11,31 @@ enum {
 };
 
 static const struct wqe_kind {
-    uint8_t operation;
+    uint8_t operation, flags;
     uint8_t qp_types;
     bool extension;
-    bool has_immediate;
-    bool invalidates;
 } kinds[MANA_SEND_TYPE + 1] = {
-    [MANA_WQE_UD_SEND] = {OPERATION_SEND, .qp_types = ON_DATAGRAM},
-    [MANA_WQE_UD_SEND_IMMEDIATE] = {OPERATION_SEND, .qp_types = ON_DATAGRAM, .has_immediate = true},
-    [MANA_WQE_SEND] = {OPERATION_SEND, .qp_types = ON_CONNECTED},
-    [MANA_WQE_SEND_IMMEDIATE] = {OPERATION_SEND, .qp_types = ON_CONNECTED, .has_immediate = true},
-    [MANA_WQE_SEND_INVALIDATE] = {OPERATION_SEND, .qp_types = ON_RC, .extension = true,
-                                  .invalidates = true},
-    [MANA_WQE_WRITE] = {OPERATION_WRITE, .qp_types = ON_CONNECTED},
-    [MANA_WQE_WRITE_IMMEDIATE] = {OPERATION_WRITE, .qp_types = ON_CONNECTED, .has_immediate = true},
-    [MANA_WQE_READ] = {OPERATION_READ, .qp_types = ON_RC},
-    [MANA_WQE_LOCAL_INVALIDATE] = {OPERATION_INVALIDATE, .qp_types = ON_CONNECTED,
-                                   .extension = true},
-    [EXT_WQE_COMPARE_SWAP] = {OPERATION_COMPARE_SWAP, .qp_types = ON_RC, .extension = true},
-    [EXT_WQE_FETCH_ADD] = {OPERATION_FETCH_ADD, .qp_types = ON_RC, .extension = true},
-    [EXT_WQE_BIND] = {OPERATION_BIND, .qp_types = ON_CONNECTED, .extension = true},
+    [MANA_WQE_UD_SEND] = {ROCE_SEND, 0, ON_DATAGRAM, false},
+    [MANA_WQE_UD_SEND_IMMEDIATE] = {ROCE_SEND, ROCE_IMMEDIATE, ON_DATAGRAM, false},
+    [MANA_WQE_SEND] = {ROCE_SEND, 0, ON_CONNECTED, false},
+    [MANA_WQE_SEND_IMMEDIATE] = {ROCE_SEND, ROCE_IMMEDIATE, ON_CONNECTED, false},
+    [MANA_WQE_SEND_INVALIDATE] = {ROCE_SEND, ROCE_INVALIDATE, ON_RC, true},
+    [MANA_WQE_WRITE] = {ROCE_WRITE, 0, ON_CONNECTED, false},
+    [MANA_WQE_WRITE_IMMEDIATE] = {ROCE_WRITE, ROCE_IMMEDIATE, ON_CONNECTED, false},
+    [MANA_WQE_READ] = {ROCE_READ, 0, ON_RC, false},
+    [MANA_WQE_LOCAL_INVALIDATE] = {ROCE_LOCAL, 0, ON_CONNECTED, true},
+    [EXT_WQE_COMPARE_SWAP] = {ROCE_COMPARE_SWAP, 0, ON_RC, true},
+    [EXT_WQE_FETCH_ADD] = {ROCE_FETCH_ADD, 0, ON_RC, true},
+    [EXT_WQE_BIND] = {ROCE_LOCAL, 0, ON_CONNECTED, true},
 };
 
-uint8_t message_wqe_type(const struct message *message)
+uint8_t message_wqe_type(const struct roce_request *message)
 {
     for (uint8_t type = 0; type < (uint8_t)ARRAY_SIZE(kinds); type++) {
         const struct wqe_kind *kind = &kinds[type];
 
         if ((kind->qp_types & ON_RC) && kind->operation == message->operation &&
-            kind->has_immediate == message->has_immediate &&
-            kind->invalidates == message->invalidates)
+            kind->flags == (message->flags & (ROCE_IMMEDIATE | ROCE_INVALIDATE)))
             return type;
     }
     return EXT_FAULT_NO_OPERATION;
@@ -51,11 +46,11 @@ bool request_set_control(struct work_request *request, const struct engine_qp *q
     const struct wqe_kind *kind = &kinds[MANA_GET(MANA_SEND_TYPE, control)];
 
     request->message.operation = kind->operation;
-    request->message.has_immediate = kind->has_immediate;
-    request->message.invalidates = kind->invalidates;
-    request->message.solicited = control & MANA_SEND_SOLICITED;
+    request->message.flags = kind->flags | (control & MANA_SEND_SOLICITED ? ROCE_SOLICITED : 0) |
+                             (control & MANA_SEND_FENCE ? ROCE_FENCE : 0);
+    request->type = kind->qp_types & ON_RC ? MANA_GET(MANA_SEND_TYPE, control)
+                                           : message_wqe_type(&request->message);
     request->signaled = control & MANA_SEND_SIGNALED;
-    request->fenced = control & MANA_SEND_FENCE;
     return (kind->qp_types & 1 << qp->type) && (qp->extended || !kind->extension);
 }
 

@@ -1,41 +1,17 @@
-/* A send work request, decoded from either mode's WQE, and the part of it that the peer sees. */
+/* A send work request, decoded from either mode's WQE. */
 #pragma once
 
 #include "engine/link/route.h"
+#include "engine/transport/work.h"
 #include "extension/fault.h"
 #include "extension/wqe.h"
 #include "mana/wqe.h"
 
-enum operation {
-    OPERATION_SEND,
-    OPERATION_WRITE,
-    OPERATION_READ,
-    OPERATION_COMPARE_SWAP,
-    OPERATION_FETCH_ADD,
-    /* The rest put nothing on the wire and take no PSN. */
-    OPERATION_INVALIDATE,
-    OPERATION_BIND,
-    OPERATION_MALFORMED, /* fails in its turn */
-};
-
-struct message {
-    enum operation operation;
-    bool has_immediate;
-    bool invalidates; /* a send that invalidates the key in `immediate` */
-    bool solicited;
-    uint32_t immediate;
-    uint32_t length; /* 8 for an atomic. A responder does not read it for a send. */
-    uint32_t key;
-    uint32_t psn; /* only reported */
-    uint64_t address;
-    uint64_t operand;
-    uint64_t compare;
-};
-
 struct work_request {
-    struct message message;
+    struct roce_request message;
+    uint8_t type;   /* of its WQE, or EXT_FAULT_NO_OPERATION */
+    bool malformed; /* and so a local operation that fails in its turn */
     bool signaled;
-    bool fenced;
     uint32_t position; /* of its WQE */
     uint32_t packets;  /* how many PSNs it takes */
     const struct mana_sge *sges;
@@ -54,21 +30,5 @@ struct work_request {
     } wqe;
 };
 
-static inline bool operation_is_local(enum operation operation)
-{
-    return operation >= OPERATION_INVALIDATE;
-}
-
-static inline bool operation_is_atomic(enum operation operation)
-{
-    return operation == OPERATION_COMPARE_SWAP || operation == OPERATION_FETCH_ADD;
-}
-
-/* Whether data comes back to the requester. */
-static inline bool operation_pulls(enum operation operation)
-{
-    return operation == OPERATION_READ || operation_is_atomic(operation);
-}
-
 /* The WQE type that asks for this message, or EXT_FAULT_NO_OPERATION. */
-uint8_t message_wqe_type(const struct message *message);
+uint8_t message_wqe_type(const struct roce_request *message);

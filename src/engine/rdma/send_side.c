@@ -7,46 +7,39 @@
 #include "engine/rdma/keys.h"
 #include "engine/rdma/mode.h"
 
-static uint32_t packets_for(const struct engine_qp *qp, const struct message *message)
-{
-    if (operation_is_local(message->operation))
-        return 0;
-    if (!message->length || !qp_is_connected_type(qp))
-        return 1;
-    return ((message->length - 1) >> __builtin_ctz(qp->attributes.mtu)) + 1;
-}
-
 static bool fetch_request(struct engine_qp *qp)
 {
     struct work_request *request = pool_get(&qp->engine->requests, sizeof(*request));
-    uint32_t size = 0;
 
     if (unlikely(!request)) {
         agenda_schedule(&qp->engine->agenda, &qp->task);
         return false;
     }
     memset(request, 0, offsetof(struct work_request, wqe));
+    request->type = EXT_FAULT_NO_OPERATION;
     request->position = qp->sq.consumer;
-    uint16_t code = engine_wq_fetch(qp->engine, &qp->sq, &request->wqe, &size);
+    uint16_t code = engine_wq_fetch(qp->engine, &qp->sq, &request->wqe);
 
     if (likely(!code))
         code = qp->mode->decode(qp, request);
     if (unlikely(code)) {
         request->fault.code = code;
-        request->fault.operation =
-            size ? message_wqe_type(&request->message) : EXT_FAULT_NO_OPERATION;
+        request->malformed = true;
         if (!request->fault.reason)
             fault_because(&request->fault, EXT_FAULT_WQE, request->position, 0);
-        request->message = (struct message){.operation = OPERATION_MALFORMED};
+        request->message = (struct roce_request){.operation = ROCE_LOCAL};
     }
     request->message.psn = qp->fetch_psn;
-    request->packets = packets_for(qp, &request->message);
+    request->packets = request->message.operation == ROCE_LOCAL ? 0
+                       : qp_is_connected_type(qp)
+                           ? roce_packet_count(request->message.length, qp->attributes.mtu)
+                           : 1;
     qp->fetch_psn = qp->status->send_psn = (qp->fetch_psn + request->packets) & MANA_PSN_MASK;
     qp->requests[qp->fetched++ % QP_REQUESTS_MAX] = request;
     return true;
 }
 
-struct work_request *requester_get(struct engine_qp *qp, uint32_t index)
+struct work_request *send_side_get(struct engine_qp *qp, uint32_t index)
 {
     while (index >= qp->fetched - qp->oldest) {
         if (qp->state != QP_RTS || index >= QP_REQUESTS_MAX || engine_wq_is_empty(&qp->sq) ||
@@ -71,15 +64,15 @@ static uint16_t code_for_key(const struct engine_qp *qp, enum ext_fault_reason r
     }
 }
 
-bool requester_copy(struct engine_qp *qp, struct work_request *request, uint32_t offset,
+bool send_side_copy(struct engine_qp *qp, struct work_request *request, uint32_t offset,
                     void *bytes, uint32_t length)
 {
-    const struct message *message = &request->message;
+    const struct roce_request *message = &request->message;
     const struct sge_access access = {
         .sges = request->sges,
         .pd = qp->pd,
         .needed =
-            operation_pulls(message->operation) ? MANA_ACCESS_LOCAL_WRITE : MANA_ACCESS_LOCAL_READ,
+            roce_fetches(message->operation) ? MANA_ACCESS_LOCAL_WRITE : MANA_ACCESS_LOCAL_READ,
         .checked = message->length,
         .offset = offset,
         .bytes = bytes,
@@ -101,21 +94,20 @@ bool requester_copy(struct engine_qp *qp, struct work_request *request, uint32_t
 static bool invalidate(struct engine_qp *qp, struct work_request *request)
 {
     struct engine_key *window =
-        window_to_invalidate(qp, request->message.key, false, &request->fault);
+        window_to_invalidate(qp, request->message.rkey, false, &request->fault);
 
     if (window)
         window_unbind(window);
     return window;
 }
 
-bool requester_run_local(struct engine_qp *qp)
+bool send_side_run_local(struct engine_qp *qp)
 {
-    struct work_request *request = requester_get(qp, 0);
-    enum operation operation = request->message.operation;
+    struct work_request *request = send_side_get(qp, 0);
 
-    if (operation == OPERATION_MALFORMED)
+    if (request->malformed)
         return false;
-    if (operation == OPERATION_BIND ? window_bind(qp, request) : invalidate(qp, request))
+    if (request->type == EXT_WQE_BIND ? window_bind(qp, request) : invalidate(qp, request))
         return true;
     request->fault.code = request->fault.reason == EXT_FAULT_KEY_DOMAIN ? MANA_ERROR_MEMORY_PD
                                                                         : MANA_ERROR_MEMORY_FIRST;
@@ -133,7 +125,7 @@ static void end_request(struct engine_qp *qp, struct work_request *request, uint
     pool_put(&qp->engine->requests, request);
 }
 
-void requester_complete(struct engine_qp *qp)
+void send_side_complete(struct engine_qp *qp)
 {
     struct work_request *request = take_oldest(qp);
 
@@ -148,17 +140,16 @@ void requester_complete(struct engine_qp *qp)
     }
 }
 
-void requester_fail(struct engine_qp *qp, const struct ext_fault *fault)
+void send_side_fail(struct engine_qp *qp, const struct ext_fault *fault)
 {
     struct work_request *request = take_oldest(qp);
-    const struct message *message = &request->message;
+    const struct roce_request *message = &request->message;
     struct ext_fault record = fault ? *fault : request->fault;
 
     record.psn = message->psn;
-    if (message->operation != OPERATION_MALFORMED)
-        record.operation = message_wqe_type(message);
+    record.operation = request->type;
     if (!record.key && !record.length) {
-        record.key = message->key;
+        record.key = message->rkey;
         record.address = message->address;
         record.length = message->length;
     }
@@ -173,18 +164,18 @@ void requester_fail(struct engine_qp *qp, const struct ext_fault *fault)
     } else if (qp->extended) {
         /* Unreliable QPs stop only their send side. MANA's own have no such state, and go on. */
         qp_set_state(qp, QP_SQE, false);
-        requester_flush(qp);
+        send_side_flush(qp);
     }
 }
 
-void requester_flush(struct engine_qp *qp)
+void send_side_flush(struct engine_qp *qp)
 {
     while (qp->oldest != qp->fetched || (!engine_wq_is_empty(&qp->sq) && fetch_request(qp)))
         end_request(qp, take_oldest(qp), MANA_ERROR_FLUSHED);
     qp->fetch_psn = qp->status->send_psn = qp->send_psn;
 }
 
-void requester_reset(struct engine_qp *qp)
+void send_side_reset(struct engine_qp *qp)
 {
     while (qp->oldest != qp->fetched)
         pool_put(&qp->engine->requests, take_oldest(qp));

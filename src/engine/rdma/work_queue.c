@@ -84,7 +84,7 @@ show_firmware(struct engine *engine, const struct queue *queue, const void *wqe,
     engine->host->notify(engine->host, &notice);
 }
 
-uint16_t engine_wq_fetch(struct engine *engine, struct engine_wq *wq, void *wqe, uint32_t *used)
+uint16_t engine_wq_fetch(struct engine *engine, struct engine_wq *wq, void *wqe)
 {
     uint32_t position = wq->consumer, posted = wq->producer - position;
     uint32_t unit = wq->stride ? wq->stride : MANA_WQE_UNIT;
@@ -99,11 +99,11 @@ uint16_t engine_wq_fetch(struct engine *engine, struct engine_wq *wq, void *wqe,
     wq->consumer += wq->stride ? wq->stride : (uint32_t)size;
     if (unlikely(!size || size > room))
         return wq->stride ? MANA_ERROR_WQE_SIZE : drop_rest(wq, MANA_ERROR_WQE_SIZE);
-    *used = (uint32_t)size;
-    if (*used > MANA_WQE_UNIT && read_units(wq, position + MANA_WQE_UNIT,
-                                            (uint8_t *)wqe + MANA_WQE_UNIT, *used - MANA_WQE_UNIT))
+
+    if (size > MANA_WQE_UNIT && read_units(wq, position + MANA_WQE_UNIT,
+                                           (uint8_t *)wqe + MANA_WQE_UNIT, size - MANA_WQE_UNIT))
         return drop_rest(wq, MANA_ERROR_WQE_FETCH_BUS);
     if (unlikely(engine_has_flag(engine, DIRECTORY_TRACES)))
-        show_firmware(engine, &wq->queue, wqe, *used);
+        show_firmware(engine, &wq->queue, wqe, size);
     return 0;
 }

@@ -22,7 +22,7 @@ static inline bool engine_wq_is_empty(const struct engine_wq *wq)
 
 /*
  * Copies the next WQE of a queue that is not empty into `wqe`, which has room for the largest, and
- * moves past it. Returns 0 and its size in `used`, or the vendor code of what is wrong with it.
+ * moves past it. Returns 0, or the vendor code of what is wrong with it.
  * When the next WQE cannot be found, the rest of the queue is dropped.
  */
-uint16_t engine_wq_fetch(struct engine *engine, struct engine_wq *wq, void *wqe, uint32_t *used);
+uint16_t engine_wq_fetch(struct engine *engine, struct engine_wq *wq, void *wqe);

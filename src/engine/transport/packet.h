@@ -92,6 +92,17 @@ struct roce_packet {
     uint8_t *payload;
 };
 
+static inline bool roce_is_atomic(enum roce_operation operation)
+{
+    return operation == ROCE_COMPARE_SWAP || operation == ROCE_FETCH_ADD;
+}
+
+/* Whether an operation is answered with data, and so counts against the read depth. */
+static inline bool roce_fetches(enum roce_operation operation)
+{
+    return operation == ROCE_READ || roce_is_atomic(operation);
+}
+
 /* The PSNs that a message of `length` bytes takes: one at least. */
 static inline uint32_t roce_packet_count(uint32_t length, uint32_t mtu)
 {

@@ -68,9 +68,3 @@ static inline uint64_t roce_psn_origin(uint32_t psn)
 {
     return psn | (ROCE_PSN_MASK + 1);
 }
-
-/* Whether an operation is answered with data, and so counts against the read depth. */
-static inline bool roce_fetches(enum roce_operation operation)
-{
-    return operation == ROCE_READ || operation == ROCE_COMPARE_SWAP || operation == ROCE_FETCH_ADD;
-}

@@ -12,6 +12,7 @@ struct roce_request {
     uint32_t length;   /* at most 2^31; 8 for an atomic */
     uint32_t immediate;
     uint32_t rkey;
+    uint32_t psn; /* for the owner's reports */
     uint64_t address;
     uint64_t operand;
     uint64_t compare;

@@ -12,6 +12,7 @@ foreach area : [
   'base',
   'mana',
   'adapter',
+  'engine',
   'driver',
   'provider',
   'cli',

@@ -1,4 +1,4 @@
-adapter_rig_sources = files('support/client.c', 'support/driver.c', 'support/port.c')
+adapter_rig_sources = files('support/client.c', 'support/context.c', 'support/driver.c', 'support/port.c')
 adapter_rig = declare_dependency(
   link_with: static_library('adapter-rig', adapter_rig_sources, dependencies: [adapter, test_random]),
   dependencies: adapter,
@@ -13,8 +13,9 @@ foreach name, sources : {
     'firmware/queue_commands.c',
     'firmware/region_commands.c',
   ),
-  'loop': files('loop/linger.c', 'loop/loop.c', 'loop/pinning.c'),
-  'pci': files('pci/contexts.c', 'pci/crowding.c', 'pci/mappings.c', 'pci/registers.c', 'pci/session.c'),
+  'loop': files('loop/loop.c'),
+  'memory': files('memory/region.c'),
+  'pci': files('pci/contexts.c', 'pci/mappings.c', 'pci/registers.c', 'pci/session.c'),
   'queue': files('queue/rings.c'),
 }
   unit_tests += {'adapter-' + name: {'sources': sources, 'dependencies': [adapter_rig]}}
@@ -22,6 +23,6 @@ endforeach
 
 bats_tests += {'adapter-program': {'file': files('program.bats')}}
 
-foreach folder : ['memory', 'rdma', 'transport', 'wire']
+foreach folder : ['rdma', 'wire']
   subdir(folder)
 endforeach

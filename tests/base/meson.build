@@ -1,6 +1,19 @@
 unit_tests += {
   'base-unit': {
-    'sources': files('held.c', 'json.c', 'layout.c', 'lines.c', 'log.c', 'map.c', 'quantity.c', 'text.c'),
+    'sources': files(
+      'agenda.c',
+      'guard.c',
+      'held.c',
+      'json.c',
+      'layout.c',
+      'lines.c',
+      'linger.c',
+      'log.c',
+      'map.c',
+      'quantity.c',
+      'sealed_file.c',
+      'text.c',
+    ),
     'dependencies': [base, jansson],
   },
 }

@@ -1,7 +1,7 @@
 # Each folder adds to this table, whose keys are those of `unit_tests`.
 fuzz_targets = {}
 
-foreach folder : ['adapter', 'wire', 'bus', 'driver', 'cm', 'socket', 'provider']
+foreach folder : ['adapter', 'wire', 'link', 'bus', 'driver', 'cm', 'socket', 'provider']
   subdir(folder)
 endforeach
 

@@ -146,7 +146,7 @@ TEST(destroying_the_channel_frees_all_that_the_driver_made)
     uint64_t region = rig_region(&eq);
 
     ck_assert_uint_eq(rig_window(MANA_WINDOW_DESTROY, NULL), 0);
-    ck_assert(!doorbells_page_is_allocated(rig.function->doorbells, page));
+    ck_assert(!doorbells_page_is_allocated(&rig.function->doorbells, page));
     ck_assert_ptr_null(queues_find(rig.function->queues, MANA_QUEUE_EQ, eq.id));
     ck_assert_ptr_null(dma_regions_find(&rig.function->regions, region));
     rig_establish();

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "loop/timers.h"
+#include "base/macros.h"
 #include "support/test.h"
 
 static struct loop *loop;
@@ -24,31 +24,6 @@ static void stop(void)
 }
 
 TEST_FIXTURE(start, stop);
-
-TEST(the_heap_always_gives_the_earliest_timer)
-{
-    struct rng rng = {test_seed()};
-    struct agenda_timer timers[64] = {0};
-    bool set[ARRAY_SIZE(timers)] = {0};
-    struct agenda_timer *earliest = NULL;
-    int wrong = 0;
-
-    for (int step = 0; step < 20000; step++) {
-        size_t at = earliest && step % 3 == 0 ? (size_t)(earliest - timers)
-                                              : rng_below(&rng, ARRAY_SIZE(timers));
-        uint64_t least = UINT64_MAX;
-
-        timers_remove(&earliest, &timers[at]);
-        set[at] = rng_below(&rng, 3) != 0;
-        timers[at].deadline = rng_below(&rng, 100);
-        if (set[at])
-            timers_insert(&earliest, &timers[at]);
-        for (size_t i = 0; i < ARRAY_SIZE(timers); i++)
-            least = set[i] ? MIN(least, timers[i].deadline) : least;
-        wrong += (earliest ? earliest->deadline : UINT64_MAX) != least;
-    }
-    ck_assert_int_eq(wrong, 0);
-}
 
 static void count_expiry(struct agenda_timer *timer)
 {

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "memory/batch.h"
+#include "memory/region.h"
 #include "support/test.h"
 
 #define PAGE 4096ULL
@@ -14,7 +14,7 @@ static void map_memory(void)
 {
     const struct dma_mapping mapping = {.iova = PAGE,
                                         .size = sizeof(memory),
-                                        .address = (uintptr_t)memory,
+                                        .bytes = memory,
                                         .readable = true,
                                         .writable = true};
 
@@ -48,21 +48,22 @@ TEST_EACH(a_page_count_must_fit_the_range_exactly, impossible)
 TEST(offsets_follow_the_page_list_until_the_memory_is_unmapped)
 {
     struct dma_region *region;
-    struct dma_span span;
 
     ck_assert_int_eq(dma_region_create(&space, 2 * PAGE, 100, 12, 3, &region), 0);
+    const struct memory view = dma_region_memory(region);
+
     ck_assert_int_eq(dma_region_add_pages(region, (uint64_t[]){3 * PAGE + 8}, 1), -EINVAL);
     ck_assert_int_eq(dma_region_add_pages(region, (uint64_t[]){3 * PAGE, 4 * PAGE}, 2), 0);
-    ck_assert(!dma_region_translate(region, 2 * PAGE - 1, &span));
+    ck_assert_ptr_null(memory_pointer(&view, 2 * PAGE - 1, 1));
     ck_assert_int_eq(dma_region_add_pages(region, (uint64_t[]){PAGE, PAGE}, 2), -EINVAL);
     ck_assert_int_eq(dma_region_add_pages(region, (uint64_t[]){PAGE}, 1), 0);
 
-    ck_assert_ptr_eq(dma_region_pointer(region, 0, 2 * PAGE - 100), memory + 2 * PAGE + 100);
-    ck_assert_ptr_null(dma_region_pointer(region, 0, 2 * PAGE - 99));
-    ck_assert_ptr_eq(dma_region_pointer(region, 2 * PAGE - 1, 1), memory + 99);
-    ck_assert(!dma_region_translate(region, 2 * PAGE, &span));
+    ck_assert_ptr_eq(memory_pointer(&view, 0, 2 * PAGE - 100), memory + 2 * PAGE + 100);
+    ck_assert_ptr_null(memory_pointer(&view, 0, 2 * PAGE - 99));
+    ck_assert_ptr_eq(memory_pointer(&view, 2 * PAGE - 1, 1), memory + 99);
+    ck_assert_ptr_null(memory_pointer(&view, 2 * PAGE, 1));
     unmap_memory();
-    ck_assert_ptr_null(dma_region_pointer(region, 2 * PAGE - 1, 1));
+    ck_assert_ptr_null(memory_pointer(&view, 2 * PAGE - 1, 1));
     dma_region_destroy(region);
 }
 

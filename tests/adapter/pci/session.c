@@ -55,7 +55,7 @@ TEST(the_greeting_comes_first_and_once)
 
 TEST(our_own_commands_exist_only_for_a_client_that_offered_them)
 {
-    ck_assert_int_eq(greet(0, "{\"rnic\":{\"version\":2}}"), 0);
+    ck_assert_int_eq(greet(0, "{\"rnic\":{\"version\":1}}"), 0);
     ck_assert_int_eq(rig_send(EXT_VFIO_USER_CONTROL, NULL, 0, NULL), -EOPNOTSUPP);
 }
 

@@ -10,7 +10,7 @@ enum {
 };
 
 static struct rig_ring eq, ring;
-static struct cq cq;
+static struct cq_ring cq;
 static uint32_t page;
 
 static void start(void)
@@ -27,8 +27,8 @@ static void start(void)
 static void stop(void)
 {
     cq_close(&cq, rig.function->queues);
-    eq_put(cq.eq);
-    dma_region_destroy(cq.queue.region);
+    eq_put(eq_of(cq.eq));
+    dma_region_destroy(cq.queue.memory.base);
     rig_stop();
 }
 
@@ -36,7 +36,7 @@ TEST_FIXTURE(start, stop);
 
 static void complete(uint32_t word)
 {
-    MUST(cq_post(&cq, (uint32_t[MANA_CQE_DATA_WORDS]){word}, 0x123456, true) == 0);
+    MUST(cq_ring_post(&cq, (uint32_t[MANA_CQE_DATA_WORDS]){word}, 0x123456, true) == 0);
 }
 
 static void arm_cq(uint32_t on_page, uint32_t consumed)
@@ -107,14 +107,14 @@ TEST(an_eq_starts_armed_and_interrupts_again_if_armed_with_entries_unread)
 {
     const uint32_t entries = MANA_PAGE_SIZE / sizeof(struct mana_eqe);
 
-    eq_post(cq.eq, MANA_EQE_TEST, 0, 0);
-    eq_post(cq.eq, MANA_EQE_TEST, 0, 0);
+    eq_post(eq_of(cq.eq), MANA_EQE_TEST, 0, 0);
+    eq_post(eq_of(cq.eq), MANA_EQE_TEST, 0, 0);
     ck_assert_uint_eq(rig_interrupts(VECTOR), 1);
     rig_ring(page, MANA_DOORBELL_EQ, mana_doorbell_consumer(eq.id, entries + 1, entries, true));
     ck_assert_uint_eq(rig_interrupts(VECTOR), 1);
     rig_ring(page, MANA_DOORBELL_EQ, mana_doorbell_consumer(eq.id, entries + 2, entries, true));
     ck_assert_uint_eq(rig_interrupts(VECTOR), 0);
-    eq_post(cq.eq, MANA_EQE_TEST, 0, 0);
+    eq_post(eq_of(cq.eq), MANA_EQE_TEST, 0, 0);
     ck_assert_uint_eq(rig_interrupts(VECTOR), 1);
 }
 
@@ -132,7 +132,7 @@ TEST(a_disabled_eq_that_a_cq_still_holds_is_written_no_more)
 TEST(a_wqe_may_straddle_the_end_of_its_ring)
 {
     const struct mana_sge sges[] = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}};
-    struct wq wq = {.queue = {.type = MANA_QUEUE_SQ, .region = cq.queue.region, .size = ring.size}};
+    struct wq wq = {.queue = {.type = MANA_QUEUE_SQ, .memory = cq.queue.memory, .size = ring.size}};
     struct wqe wqe;
 
     wq.consumer = ring.count = -MANA_WQE_UNIT;
@@ -156,7 +156,7 @@ static const struct {
 
 TEST_EACH(an_impossible_wqe_or_position_is_not_taken, impossible)
 {
-    struct wq wq = {.queue = {.type = MANA_QUEUE_RQ, .region = cq.queue.region, .size = ring.size},
+    struct wq wq = {.queue = {.type = MANA_QUEUE_RQ, .memory = cq.queue.memory, .size = ring.size},
                     .producer = impossible[_i].producer};
     struct wqe wqe;
 

@@ -1,5 +1,4 @@
 /* The rig's function and its vfio-user client. */
-#include <fcntl.h>
 #include <linux/pci_regs.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -57,7 +56,7 @@ void rig_connect(void)
     static const struct {
         struct vfio_user_version version;
         char text[32];
-    } hello = {{VFIO_USER_MAJOR, VFIO_USER_MINOR}, "{\"rnic\":{\"version\":1}}"};
+    } hello = {{VFIO_USER_MAJOR, VFIO_USER_MINOR}, "{\"rnic\":{\"version\":2}}"};
     const struct vfio_user_dma_map map = {
         sizeof(map), VFIO_USER_DMA_READABLE | VFIO_USER_DMA_WRITABLE, 0, RIG_IOVA, RIG_MEMORY_SIZE};
     const struct vfio_user_set_irqs irqs = {sizeof(irqs),
@@ -154,12 +153,4 @@ uint64_t rig_interrupts(uint32_t vector)
     eventfd_t count;
 
     return eventfd_read(rig.vector[vector], &count) == 0 ? count : 0;
-}
-
-int rig_sealed_file(size_t size)
-{
-    int fd = memfd_create("rig-sealed", MFD_ALLOW_SEALING);
-
-    MUST(ftruncate(fd, (off_t)size) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0);
-    return fd;
 }

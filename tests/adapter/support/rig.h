@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/link/notice.h"
+#include "engine/link/status.h"
 #include "mana/rdma_commands.h"
 #include "pci/session.h"
 
@@ -37,6 +39,12 @@ struct rig_ring {
 struct rig_port_queue {
     struct rig_ring wq, cq;
     uint64_t handle;
+};
+
+struct rig_context {
+    int socket, directory_fd;
+    uint32_t engine; /* the id of its first */
+    struct context_status *status;
 };
 
 struct rig {
@@ -93,8 +101,14 @@ void rig_write(uint32_t region, uint64_t offset, uint32_t size, uint64_t value);
 void rig_ring(uint32_t page, enum mana_doorbell doorbell, uint64_t value);
 /* How often the vector has been raised since the last call. */
 uint64_t rig_interrupts(uint32_t vector);
-/* A zeroed file that cannot shrink, as doorbell slots need. */
-int rig_sealed_file(size_t size);
+
+/* Attaches a context and takes its welcome. Returns 0 or the adapter's errno, negative. */
+int rig_attach(struct rig_context *context, uint32_t id, uint32_t page, uint32_t user);
+/* Takes the next notice, if there is one. Its descriptors are the caller's. */
+bool rig_take_notice(const struct rig_context *context, struct notice *notice,
+                     struct descriptors *fds);
+/* Closes the program's side. */
+void rig_close_context(const struct rig_context *context);
 
 /* Zeroed, page-aligned memory. */
 uint64_t rig_allocate(uint32_t size);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/transport/packet.h"
 #include "support/test.h"
+#include "wire/codec.h"
 #include "wire/headers.h"
 
 static const struct {
@@ -138,8 +138,9 @@ TEST_EACH(we_build_the_same_frame_as_rxe_to_the_byte, samples)
 
     ck_assert_int_eq(roce_packet_parse(&parsed, payload, size), 0);
     ck_assert_uint_eq(parsed.length, fields.length);
+    fields.payload = parsed.payload;
+    fields.mtu = ROCE_MAX_MTU;
     ck_assert_uint_eq(roce_packet_build(&fields, built), size);
-    memcpy(fields.payload, parsed.payload, fields.length);
     headers_build(&own, &path);
     headers_fit(&own, size, headers.ip[4] << 8 | headers.ip[5]);
     headers_finish(&own);

@@ -86,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct input input = {data, size};
 
-    scene_start();
+    scene_start(SCENE_IN_THE_ADAPTER);
     while (input.size)
         steps[input_u8(&input) % ARRAY_SIZE(steps)](&input);
     scene_stop();

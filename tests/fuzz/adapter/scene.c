@@ -24,16 +24,6 @@ enum {
     ALL_ACCESS = 0x3f,
 };
 
-static const struct {
-    bool extended;
-    enum ext_qp_type type;
-    int peer;
-} plans[SCENE_QPS] = {
-    {false, EXT_QP_RC, 1}, {false, EXT_QP_RC, 0}, {false, EXT_QP_UD, 7},
-    {true, EXT_QP_RC, 4},  {true, EXT_QP_RC, 3},  {true, EXT_QP_UC, 6},
-    {true, EXT_QP_UC, 5},  {true, EXT_QP_UD, 2},  {true, EXT_QP_RC, 8},
-};
-
 struct scene scene;
 
 static void remember(const void *request, uint32_t size)
@@ -53,12 +43,14 @@ static uint64_t new_ring(struct rig_ring *ring, uint32_t trailer)
     return region;
 }
 
-static void create_adapter(void)
+static void create_adapter(enum scene_place place)
 {
     RDMA_CALL(MANA_CMD_VERIFY_VERSION, mana_verify_version_request, .protocol_max = 1,
               .os_text = {EXT_DRIVER_NAME});
     scene.page = rig_allocate_doorbell();
-    scene.eq = rig_create_eq(scene.page, 1);
+    if (place == SCENE_IN_A_PROGRAM)
+        MUST(rig_attach(&scene.context, 1, scene.page, 0) == 0);
+    scene.eq = rig_create_eq(place == SCENE_IN_A_PROGRAM ? DOORBELL_DRIVER_PAGE : scene.page, 1);
     RDMA_CALL(MANA_CMD_CREATE_ADAPTER, mana_create_adapter_request, .fatal_eq_id = scene.eq.id,
               .features = MANA_ADAPTER_WANT_ERROR_CQES);
     scene.adapter = HANDLE();
@@ -161,8 +153,8 @@ static void create_qp(int index)
 {
     struct scene_qp *qp = &scene.qps[index];
 
-    qp->extended = plans[index].extended;
-    qp->type = plans[index].type;
+    qp->extended = scene_plans[index].extended;
+    qp->type = scene_plans[index].type;
     if (qp->extended)
         create_extended(qp, index == ON_SRQ);
     else if (qp->type == EXT_QP_RC)
@@ -216,19 +208,24 @@ uint32_t scene_connect(struct scene_qp *qp)
                                             : 0));
 }
 
-void scene_start(void)
+void scene_ring(enum mana_doorbell doorbell, uint64_t value)
+{
+    doorbell_write(rig.function->queues, scene.page, doorbell, value);
+}
+
+void scene_start(enum scene_place place)
 {
     confine_begin();
     memset(&scene, 0, sizeof(scene));
     rig_start_with_cable();
     rig.submitted = remember;
-    create_adapter();
+    create_adapter(place);
     create_keys();
     create_shared_queues();
     for (int i = 0; i < SCENE_QPS; i++)
         create_qp(i);
     for (int i = 0; i < SCENE_QPS; i++) {
-        scene.qps[i].peer_qpn = scene.qps[plans[i].peer].qpn;
+        scene.qps[i].peer_qpn = scene.qps[scene_plans[i].peer].qpn;
         MUST(scene_connect(&scene.qps[i]) == 0);
     }
     scene.port_sq = rig_create_port_queue(MANA_QUEUE_SQ, scene.eq.id);
@@ -242,6 +239,8 @@ void scene_stop(void)
     function_reset(rig.function);
     MUST(!queues_use_page(rig.function->queues, scene.page));
     MUST(!queues_use_page(rig.function->queues, DOORBELL_DRIVER_PAGE));
+    if (scene.context.status)
+        rig_close_context(&scene.context);
     rig_stop();
     confine_end();
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "adapter/support/rig.h"
+#include "engine/link/route.h"
+#include "engine/transport/qp.h"
 #include "fuzz/input.h"
 
 #define SCENE_ADDRESS 0x70000000ULL /* of the buffer, through its keys */
@@ -34,7 +36,20 @@ struct scene_qp {
     uint32_t psn, sequence; /* as MANA's own mode has software count them */
 };
 
+extern const struct scene_plan {
+    bool extended;
+    enum ext_qp_type type;
+    int peer;
+} scene_plans[SCENE_QPS];
+
+/* Whose engine has the scene's queues. */
+enum scene_place {
+    SCENE_IN_THE_ADAPTER,
+    SCENE_IN_A_PROGRAM, /* that the target plays */
+};
+
 struct scene {
+    struct rig_context context; /* of that program */
     uint64_t adapter, pd, srq;
     uint32_t page;
     uint64_t buffer, constant; /* bus addresses, with a page that nothing covers between them */
@@ -51,12 +66,25 @@ struct scene {
 
 extern struct scene scene;
 
-void scene_start(void);
+void scene_start(enum scene_place place);
 void scene_stop(void);
 
 /* These return the PF's status. */
 uint32_t scene_modify(const struct scene_qp *qp, uint32_t state, uint64_t mask);
 uint32_t scene_connect(struct scene_qp *qp);
+
+/* Rings a doorbell of the scene's page. */
+void scene_ring(enum mana_doorbell doorbell, uint64_t value);
+
+/* From the device to itself. */
+struct route scene_route(void);
+
+/*
+ * A segment for a queue pair, without its numbers or payload. It is often a good one, with a PSN
+ * near one that `awaiting` waits for, unless that is NULL.
+ */
+struct roce_packet scene_draw_packet(struct input *input, const struct scene_qp *qp,
+                                     const struct roce_qp *awaiting);
 
 /* Posts a request or a receive that the input describes, and that is often a good one. */
 void scene_send(struct input *input);

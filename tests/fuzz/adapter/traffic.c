@@ -1,4 +1,4 @@
-/* Writes the scene's WQEs: well formed from a few bytes of input, and then spoilt by a few more. */
+/* The scene's WQEs and packets: well formed from a few bytes of input, then spoilt by more. */
 #include "extension/wqe.h"
 #include "fuzz/adapter/scene.h"
 #include "mana/wqe.h"
@@ -20,6 +20,20 @@ static const struct mana_address_vector to_ourselves = {
     .source_ip = {[12] = 1, 2, 0, 192},
     .flags = 64,
 };
+
+const struct scene_plan scene_plans[SCENE_QPS] = {
+    {false, EXT_QP_RC, 1}, {false, EXT_QP_RC, 0}, {false, EXT_QP_UD, 7},
+    {true, EXT_QP_RC, 4},  {true, EXT_QP_RC, 3},  {true, EXT_QP_UC, 6},
+    {true, EXT_QP_UC, 5},  {true, EXT_QP_UD, 2},  {true, EXT_QP_RC, 8},
+};
+
+struct route scene_route(void)
+{
+    return (struct route){.source_gid = {[10] = 0xff, 0xff, 192, 0, 2, 1},
+                          .destination_gid = {[10] = 0xff, 0xff, 192, 0, 2, 1},
+                          .destination_mac = {RIG_MAC},
+                          .hop_limit = 64};
+}
 
 void scene_spoil(struct input *input, void *bytes, size_t size)
 {
@@ -69,7 +83,7 @@ static void finish(struct input *input, struct rig_ring *ring, enum mana_doorbel
     if (stride)
         ring->count = start + stride;
     scene_spoil(input, rig_at(ring->iova + offset), MIN(ring->count - start, ring->size - offset));
-    doorbells_write(rig.function->doorbells, scene.page, doorbell,
+    scene_ring(doorbell,
                     mana_doorbell_wq(ring->id, ring->count));
 }
 
@@ -108,7 +122,7 @@ static void post_native_rc(struct input *input, struct scene_qp *qp, struct draf
     rig_post(&qp->sq, MANA_PUT(MANA_WQE_DATA_UNIT, SCENE_MTU), &oob,
              draft->type == MANA_WQE_WRITE_IMMEDIATE ? 32 : 24, draft->sges, draft->count);
     qp->psn += MAX(1U, (draft->length + SCENE_MTU - 1) / SCENE_MTU);
-    doorbells_write(rig.function->doorbells, scene.page, MANA_DOORBELL_PSN,
+    scene_ring(MANA_DOORBELL_PSN,
                     mana_doorbell_psn(qp->read_rq.id, qp->psn - 1));
 }
 
@@ -177,4 +191,38 @@ void scene_receive(struct input *input)
 
     rig_post(qp->rq, 0, oob, sizeof(oob), sges, count);
     finish(input, qp->rq, MANA_DOORBELL_RQ, start, qp->extended ? SCENE_RQ_STRIDE : 0);
+}
+
+static uint32_t choose_length(struct input *input)
+{
+    uint8_t choice = input_u8(input);
+
+    return choice < 128 ? choice : (choice - 127U) * (choice < 192 ? SCENE_MTU : 1);
+}
+
+struct roce_packet scene_draw_packet(struct input *input, const struct scene_qp *qp,
+                                     const struct roce_qp *awaiting)
+{
+    static const uint8_t first_opcodes[] = {
+        [EXT_QP_RC] = 0, [EXT_QP_UC] = 0x20, [EXT_QP_UD] = 0x64};
+    struct roce_packet packet = {.mtu = SCENE_MTU, .qkey = SCENE_QKEY, .operand = 1};
+
+    packet.opcode = first_opcodes[qp->type] + input_u8(input) % (qp->type == EXT_QP_UD ? 2 : 32);
+    roce_opcode_describe(packet.opcode, &packet);
+    packet.flags |= input_u8(input) & (ROCE_SOLICITED | ROCE_ACK_REQUEST);
+    if (awaiting)
+        packet.psn = packet.operation >= ROCE_READ_RESPONSE && packet.operation != ROCE_UNKNOWN
+                         ? awaiting->requester.unacked
+                         : awaiting->responder.expected;
+    packet.psn += (int8_t)input_u8(input);
+    packet.syndrome = input_u8(input);
+    packet.rkey = packet.immediate = scene.keys[input_u8(input) % SCENE_KEYS];
+    packet.address = SCENE_ADDRESS + input_u16(input) - SCENE_MTU;
+    packet.dma_length = choose_length(input);
+    if (packet.operation <= ROCE_WRITE || packet.operation == ROCE_READ_RESPONSE)
+        packet.length =
+            packet.flags & ROCE_LAST ? choose_length(input) : (input_u8(input) % 4 + 1U) * SCENE_MTU;
+    if (packet.operation == ROCE_WRITE && (packet.flags & ROCE_ONLY) == ROCE_ONLY)
+        packet.dma_length = packet.length;
+    return packet;
 }

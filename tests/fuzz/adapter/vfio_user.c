@@ -3,7 +3,7 @@
  * gets exactly one reply; whatever was sent, the next client finds the function as new.
  */
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "adapter/support/rig.h"
@@ -25,7 +25,6 @@ static const uint16_t commands[] = {
     VFIO_USER_REGION_WRITE_MULTI,
     EXT_VFIO_USER_ATTACH_CONTEXT,
     EXT_VFIO_USER_DETACH_CONTEXT,
-    EXT_VFIO_USER_MAP_CONTEXT,
     EXT_VFIO_USER_CONTROL,
 };
 
@@ -71,14 +70,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct input input = {data, size};
     uint8_t start = input_u8(&input) % 3;
-    int pipe_ends[2];
+    int pipe_ends[2], socket_ends[2];
 
     confine_begin();
     rig_create(rig_defaults());
     MUST(pipe2(pipe_ends, O_NONBLOCK) == 0);
+    MUST(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, socket_ends) == 0);
     offered[0] = rig.memory_fd;
     offered[1] = rig.vector[1];
-    offered[2] = rig_sealed_file(sizeof(struct ext_doorbell_slots));
+    offered[2] = socket_ends[0];
     offered[3] = pipe_ends[1];
     if (start > 0)
         rig_connect();
@@ -96,7 +96,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rig.session = NULL;
     MUST(rig.function->space.count == 0 && !rig.function->firmware.channel.firmware);
     rig_stop();
-    close(offered[2]);
+    close(socket_ends[0]);
+    close(socket_ends[1]);
     close(pipe_ends[0]);
     close(pipe_ends[1]);
     confine_end();

@@ -35,7 +35,7 @@ static void ring_anything(struct input *input)
     uint32_t id = choose_ring(input)->id;
     enum mana_doorbell doorbell = doorbells[input_u8(input) % ARRAY_SIZE(doorbells)];
 
-    doorbells_write(rig.function->doorbells, scene.page, doorbell,
+    scene_ring(doorbell,
                     mana_doorbell_wq(id, input_u32(input)));
 }
 
@@ -134,7 +134,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const uint8_t zeros[MANA_PAGE_SIZE + SCENE_BUFFER_SIZE];
     struct input input = {data, size};
 
-    scene_start();
+    scene_start(SCENE_IN_THE_ADAPTER);
     while (input.size)
         steps[input_u8(&input) % ARRAY_SIZE(steps)](&input);
     MUST(rig_bare_call(EXT_READ_FAULTS, MANA_DEVICE_RDMA) == 0);

@@ -125,7 +125,7 @@ static void note_twice(void *outcome, int error)
 
 static void open_or_close_context(void)
 {
-    struct bus_client client = {.memory_fd = STDERR_FILENO, .arena_size = 1 << 16};
+    struct bus_client client = {.arena_size = 1 << 16};
 
     if (!run.context) {
         run.context_opened.count = 0;

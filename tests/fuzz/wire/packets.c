@@ -5,76 +5,49 @@
  */
 #include <infiniband/verbs.h>
 
+#include "engine/rdma/queue_pair.h"
 #include "fuzz/adapter/scene.h"
-#include "wire/connection.h"
+#include "rdma/rdma.h"
+#include "wire/codec.h"
+#include "wire/headers.h"
 
 enum {
-    OPCODES = 32,
     LARGEST_FRAME = sizeof(struct headers) + ROCE_MAX_PACKET,
 };
 
 static uint8_t frame[LARGEST_FRAME];
 
-/* The PSN that the queue pair waits for, as a request or as a response. */
-static uint32_t awaited_psn(const struct qp *qp, bool response)
+static size_t build_packet(struct input *input, const struct scene_qp *qp,
+                           const struct roce_qp *awaiting, uint8_t *bytes)
 {
-    const struct wire_qp *connection = qp->carrier_state;
-
-    if (!qp->carrier || qp->carrier == &local_carrier)
-        return 0;
-    return response ? connection->roce.requester.unacked : connection->roce.responder.expected;
-}
-
-static uint32_t choose_length(struct input *input)
-{
-    uint8_t choice = input_u8(input);
-
-    return choice < 128 ? choice : (choice - 127U) * (choice < 192 ? SCENE_MTU : 1);
-}
-
-static size_t build_packet(struct input *input, const struct qp *qp, uint8_t *bytes)
-{
-    static const uint8_t services[] = {[QP_RC] = ROCE_RC, [QP_UC] = ROCE_UC, [QP_UD] = ROCE_UD};
-    struct roce_packet packet;
-    size_t size = ROCE_BTH_SIZE + ROCE_ICRC_SIZE;
-
-    /* Parsing an empty packet gives the fields that stand for its opcode. */
-    memset(bytes, 0, ROCE_MAX_PACKET);
-    bytes[0] = services[qp->type] * OPCODES + input_u8(input) % OPCODES;
-    bytes[2] = bytes[3] = 0xff;
-    while (roce_packet_parse(&packet, bytes, size) != 0)
-        size += sizeof(uint32_t);
-    bool carries = roce_packet_parse(&packet, bytes, size + sizeof(uint32_t)) == 0;
+    static uint8_t payload[ROCE_MAX_MTU];
+    struct roce_packet packet = scene_draw_packet(input, qp, awaiting);
 
     packet.qpn = qp->qpn;
-    packet.qkey = SCENE_QKEY;
-    packet.flags |= input_u8(input) & (ROCE_SOLICITED | ROCE_ACK_REQUEST);
-    packet.psn = awaited_psn(qp, packet.operation >= ROCE_READ_RESPONSE) + (int8_t)input_u8(input);
-    packet.syndrome = input_u8(input);
-    packet.rkey = packet.immediate = scene.keys[input_u8(input) % SCENE_KEYS];
-    packet.address = SCENE_ADDRESS + input_u16(input);
-    packet.dma_length = choose_length(input);
-    packet.length = !carries ? 0 : packet.flags & ROCE_LAST ? choose_length(input) : SCENE_MTU;
+    packet.mtu = ROCE_MAX_MTU;
     packet.length = MIN(packet.length, ROCE_MAX_MTU);
-    packet.operand = 1;
-    size = roce_packet_build(&packet, bytes);
-    memset(packet.payload, 0xee, packet.length);
+    packet.payload = memset(payload, 0xee, packet.length);
+    if (packet.operation == ROCE_UNKNOWN)
+        packet.operation = ROCE_SEND;
+    size_t size = roce_packet_build(&packet, bytes);
+
+    bytes[0] = packet.opcode;
     return size;
 }
 
 static void send_packet(struct input *input)
 {
-    const struct qp *qp =
-        rdma_find_qp(rig.function->rdma, scene.qps[input_u8(input) % SCENE_QPS].qpn);
-    struct route path = {.destination_mac = {RIG_MAC}};
+    const struct scene_qp *qp = &scene.qps[input_u8(input) % SCENE_QPS];
+    const struct engine_qp *own =
+        map_get(&fabric_host(rdma_fabric(rig.function->rdma))->qps, qp->qpn);
+    struct route path = scene_route();
     struct headers headers;
 
-    memcpy(path.source_gid, qp->attributes.path.destination_gid, sizeof(path.source_gid));
-    gid_from_ipv4(path.destination_gid, (uint8_t[]){192, 0, 2, 1});
+    memcpy(path.source_gid, own->attributes.path.destination_gid, sizeof(path.source_gid));
     headers_build(&headers, &path);
 
     uint8_t *bytes = frame + headers_size(&headers);
-    size_t size = build_packet(input, qp, bytes);
+    size_t size = build_packet(input, qp, &own->roce, bytes);
 
     scene_spoil(input, bytes, MIN(size, ROCE_MAX_OVERHEAD));
     headers_fit(&headers, size, 0);
@@ -134,8 +107,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const uint8_t zeros[MANA_PAGE_SIZE + SCENE_BUFFER_SIZE];
     struct input input = {data, size};
 
-    scene_start();
-    rdma_intercept(rig.function->rdma, true);
+    scene_start(SCENE_IN_THE_ADAPTER);
+    fabric_set_flag(rdma_fabric(rig.function->rdma), DIRECTORY_INTERCEPTS, true);
     while (input.size)
         steps[input_u8(&input) % ARRAY_SIZE(steps)](&input);
     run(&input);

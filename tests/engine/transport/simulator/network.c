@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "wire/codec.h"
 #include "wire/icrc.h"
 #include "world.h"
 
@@ -54,8 +55,10 @@ static void corrupt(struct flight *flight)
     flight->bytes[byte + (byte >= VARIANT_BYTE)] ^= 1 << rng_below(&world.rng, 8);
 }
 
-void network_send(struct end *from, uint8_t *bytes, size_t size)
+static void send_packet(struct end *from, const struct roce_packet *packet)
 {
+    uint8_t bytes[ROCE_MAX_PACKET];
+    size_t size = roce_packet_build(packet, bytes);
     const struct network *network = &world.network;
     struct host *host = from->peer->host;
     uint64_t start = MAX(world.now, host->link_free_at);
@@ -81,6 +84,16 @@ void network_send(struct end *from, uint8_t *bytes, size_t size)
         corrupt(flight);
 }
 
+void network_send(struct end *from, struct roce_packet segment)
+{
+    while (segment.length > segment.mtu) {
+        const struct roce_packet first = roce_segment_cut(&segment, 1);
+
+        send_packet(from, &first);
+    }
+    send_packet(from, &segment);
+}
+
 void network_inject(struct end *to, struct roce_packet packet, uint64_t offset)
 {
     uint8_t bytes[ROCE_MAX_PACKET];
@@ -88,8 +101,11 @@ void network_inject(struct end *to, struct roce_packet packet, uint64_t offset)
 
     packet.qpn = to - world.ends;
     packet.service = to->qp.service;
+    packet.mtu = ROCE_MAX_MTU;
+    packet.payload = contents + offset;
+    if (unknown)
+        packet.operation = ROCE_SEND;
     size_t size = roce_packet_build(&packet, bytes);
-    memcpy(packet.payload, contents + offset, packet.length);
     if (unknown)
         bytes[0] = packet.opcode;
     roce_icrc_seal(headers, bytes, size);
@@ -103,43 +119,31 @@ uint64_t network_next(void)
     return first ? first->due : UINT64_MAX;
 }
 
-static void free_flights(struct list *flights)
+static struct flight *land(void)
 {
-    list_for_each_safe (flight, flights, struct flight, link)
-        free(flight);
-    list_init(flights);
+    struct flight *flight = container_of(world.network.flights.next, struct flight, link);
+
+    list_remove(&flight->link);
+    return flight;
 }
 
 void network_deliver(void)
 {
-    struct roce_packet packets[ROCE_BURST_PACKETS];
-    struct end *to = NULL;
-    unsigned count = 0;
-    struct list landed;
-
-    list_init(&landed);
     while (network_next() <= world.now) {
-        struct flight *flight = container_of(world.network.flights.next, struct flight, link);
+        struct flight *flight = land();
+        struct roce_packet packet;
 
-        if (count && (flight->to != to || count == ROCE_BURST_PACKETS)) {
-            roce_qp_receive(&to->qp, packets, count);
-            count = 0;
-        }
-        to = flight->to;
-        list_remove(&flight->link);
-        list_append(&landed, &flight->link);
-        if (roce_packet_parse(&packets[count], flight->bytes, flight->size) == 0 &&
+        if (roce_packet_parse(&packet, flight->bytes, flight->size) == 0 &&
             roce_icrc_check(headers, flight->bytes, flight->size)) {
-            require(&world.ends[packets[count].qpn] == to);
-            count++;
+            require(&world.ends[packet.qpn] == flight->to);
+            roce_qp_receive(&flight->to->qp, &packet);
         }
+        free(flight);
     }
-    if (count)
-        roce_qp_receive(&to->qp, packets, count);
-    free_flights(&landed);
 }
 
 void network_clear(void)
 {
-    free_flights(&world.network.flights);
+    while (!list_is_empty(&world.network.flights))
+        free(land());
 }

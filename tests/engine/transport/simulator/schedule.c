@@ -30,10 +30,13 @@ static bool draw_network(struct network *network)
     network->reorder = draw_rate();
     network->corrupt = draw_rate();
     network->delay = draw_rate();
+    network->full = draw_rate();
+    network->stall = draw_rate();
     network->most_mishaps = 6;
     network->latency = rng_size(&world.rng, NS_PER_MS);
     network->longest_delay = rng_size(&world.rng, 20 * NS_PER_MS);
     network->longest_sleep = rng_size(&world.rng, 200 * NS_PER_US);
+    network->longest_stall = rng_size(&world.rng, 2 * NS_PER_S) * between(0, 1);
     network->packet_time = 1 + rng_size(&world.rng, 10 * NS_PER_US);
     return network->drop || network->duplicate || network->reorder || network->corrupt ||
            network->delay;
@@ -94,8 +97,8 @@ static void draw_work(struct end *end)
     }
 }
 
-/* The two ends take turns, mostly with short messages and soon, so that ACKs are held. */
-static void draw_dialogue(struct end *end)
+/* The two ends take turns, mostly with short messages and soon. */
+static void draw_ping_pong(struct end *end)
 {
     for (unsigned left = between(1, 2 * MOST_PLANNED); left; left--) {
         struct roce_request request = draw_request(end);
@@ -109,6 +112,24 @@ static void draw_dialogue(struct end *end)
     }
 }
 
+/* Packets, a ring, or each in turn. The two ends learn of a change at different times. */
+static void draw_links(struct end *end)
+{
+    bool ring = chance(50), changes = end->qp.service == ROCE_RC && chance(40);
+
+    for (int side = 0; side < 2; side++, end = end->peer) {
+        end->wants_ring = ring;
+        end->ring.frugal = chance(30);
+        if (!changes)
+            continue;
+        end->changes = between(1, 12);
+        end->longest_stay = 1 + rng_size(&world.rng, 20 * NS_PER_MS);
+        end->change_at = world.now + rng_size(&world.rng, end->longest_stay);
+        /* With no probes, only the timeout makes up for an answer that the network loses. */
+        end->qp.limits.ack_timeout = between(14, 18);
+    }
+}
+
 static void draw_connection(unsigned host)
 {
     uint32_t mtu = 256 << (chance(60) ? 0 : between(1, 4));
@@ -116,9 +137,10 @@ static void draw_connection(unsigned host)
     struct end *end = world_connect(host, chance(90) ? ROCE_RC : ROCE_UC, mtu, psn);
 
     if (end->qp.service == ROCE_RC && chance(20))
-        draw_dialogue(end);
+        draw_ping_pong(end);
     draw_work(end);
     draw_work(end->peer);
+    draw_links(end);
     if (end->qp.service == ROCE_UC || !end->planned || !chance(10))
         return;
 
@@ -138,8 +160,10 @@ static void check_outcome(const struct end *end, bool faulty)
         [DOOM_OPERATION] = ROCE_REMOTE_OPERATION_ERROR,
         [DOOM_LOCAL] = ROCE_LOCAL_ERROR,
     };
+    bool only_rings = end->wants_ring && !end->longest_stay;
     unsigned doomed = 0;
 
+    faulty &= !only_rings;
     while (doomed < end->planned && !end->jobs[doomed].doom)
         doomed++;
     require(end->violation == ROCE_NO_VIOLATION && end->completed <= doomed);
@@ -154,10 +178,11 @@ static void check_outcome(const struct end *end, bool faulty)
 
     if (end->qp.service == ROCE_RC && !end->stopped && !end->peer->stopped)
         require(roce_qp_is_idle(&end->qp) && end->word == end->planned_word);
+    if (only_rings && !end->stopped && !end->peer->stopped)
+        require(end->events[ROCE_EVENT_RETRY] == end->events[ROCE_EVENT_RNR_NAK_RECEIVED]);
     for (unsigned i = 0; end->qp.service == ROCE_UC && !faulty && i < end->planned; i++)
         require(end->jobs[i].placed == end->jobs[i].request.length);
-    if (end->qp.path)
-        require(end->qp.path->in_flight == 0 && list_is_empty(&end->qp.path->waiting));
+    require(end->path->in_flight == 0 && list_is_empty(&end->path->waiting));
 }
 
 void schedule_run(uint64_t seed)
@@ -167,7 +192,7 @@ void schedule_run(uint64_t seed)
 
     for (unsigned left = 1 + rng_size(&world.rng, 4); left; left--)
         draw_connection(chance(80) ? 1 : 2);
-    require(world_run(600 * NS_PER_S));
+    require(world_run(3600 * NS_PER_S));
     for (unsigned i = 0; i < world.end_count; i++)
         check_outcome(&world.ends[i], faulty);
 }

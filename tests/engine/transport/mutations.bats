@@ -1,10 +1,11 @@
 #!/usr/bin/env bats
-# The simulator finds the faults in read retries that Linux's rxe once had. meson.build makes them.
+# The simulator finds the faults in read retries that Linux's rxe once had, and others that only
+# rings and changes of link can show. meson.build makes them.
 
 load ../../support/helpers
 
 is_found() {
-    run -1 "$RNIC_BUILD/tests/adapter/transport/$1"
+    run -1 "$RNIC_BUILD/tests/engine/transport/$1"
     contains "$output" "not true: "
 }
 
@@ -22,4 +23,16 @@ is_found() {
 
 @test "the simulator finds a retried read that asks for the whole length" {
     is_found retry-length-kept
+}
+
+@test "the simulator finds a timeout that counts after the peer has answered" {
+    is_found old-silence-counted
+}
+
+@test "the simulator finds a segment that is taken for one packet" {
+    is_found segment-takes-one-psn
+}
+
+@test "the simulator finds a share of the window that outlasts a change of link" {
+    is_found share-kept-on-leaving
 }

@@ -26,6 +26,17 @@ TEST_EACH(one_ack_covers_the_messages_that_arrive_together, first_psns)
     ck_assert_uint_eq(sent(0, ROCE_ACKNOWLEDGE, 2)->msn, 3);
 }
 
+TEST_EACH(a_queue_pair_that_stops_before_its_turn_sends_the_ack_that_it_owes, first_psns)
+{
+    struct end *end = expect(connect_alone(first_psns[_i]), ROCE_SEND, 0);
+
+    network_inject(end, request(ROCE_SEND, first_psns[_i], 0), 0);
+    network_deliver();
+    ck_assert_uint_eq(world.sent, 0);
+    roce_qp_stop(&end->qp);
+    ck_assert_uint_eq(sent(0, ROCE_ACKNOWLEDGE, 0)->syndrome, ROCE_ACK);
+}
+
 TEST_EACH(a_gap_gets_one_nak_however_many_packets_follow_it, first_psns)
 {
     struct end *end = connect_alone(first_psns[_i]);
@@ -93,10 +104,10 @@ static const struct {
     enum roce_status status;
 } late_refusals[] = {
     {ROCE_REFUSED_ACCESS, ROCE_REMOTE_ACCESS_ERROR},
-    {ROCE_REFUSED_SILENTLY, ROCE_RETRIES_EXCEEDED},
+    {ROCE_REFUSED_OPERATION, ROCE_REMOTE_OPERATION_ERROR},
 };
 
-TEST_EACH(a_read_fails_if_its_key_or_owner_dies_before_it_is_served, late_refusals)
+TEST_EACH(a_read_fails_if_its_key_or_memory_goes_before_it_is_served, late_refusals)
 {
     world_reset(1, 2);
     struct end *reader = world_connect(1, ROCE_RC, MTU, 0);
@@ -127,7 +138,7 @@ static const struct {
     enum roce_violation violation;
     struct roce_packet packet;
 } offences[] = {
-    {false, ROCE_BAD_OPCODE, {.operation = ROCE_UNKNOWN, .opcode = 0x1f}},
+    {false, ROCE_BAD_OPCODE, {.operation = ROCE_UNKNOWN, .flags = ROCE_ONLY, .opcode = 0x1f}},
     {false, ROCE_BAD_OPCODE, {.operation = ROCE_SEND, .length = MTU}},
     {false, ROCE_BAD_OPCODE, {.operation = ROCE_WRITE, .flags = ROCE_LAST, .length = 4}},
     {false, ROCE_BAD_LENGTH, {.operation = ROCE_SEND, .flags = ROCE_ONLY, .length = MTU + 1}},

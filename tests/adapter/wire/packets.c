@@ -1,17 +1,23 @@
-/* Parsing and building packets, and the ICRC. wire/frames.c compares them with rxe's. */
+/* Parsing and building packets, and the ICRC. frames.c compares them with rxe's. */
 #include <errno.h>
 #include <string.h>
 
-#include "engine/transport/packet.h"
 #include "support/test.h"
+#include "wire/codec.h"
 #include "wire/icrc.h"
 
 static uint8_t bytes[ROCE_MAX_PACKET + 4];
 
 static size_t build(enum roce_operation operation, uint32_t length)
 {
-    return roce_packet_build(
-        &(struct roce_packet){.operation = operation, .flags = ROCE_ONLY, .length = length}, bytes);
+    static uint8_t payload[ROCE_MAX_MTU];
+    const struct roce_packet packet = {.operation = operation,
+                                       .flags = ROCE_ONLY,
+                                       .mtu = ROCE_MAX_MTU,
+                                       .length = length,
+                                       .payload = payload};
+
+    return roce_packet_build(&packet, bytes);
 }
 
 TEST(a_packet_is_built_again_from_what_was_parsed)

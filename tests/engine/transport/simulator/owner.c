@@ -37,35 +37,29 @@ static bool describe(struct roce_qp *qp, uint32_t index, struct roce_request *re
     return true;
 }
 
-static void copy_out(uint64_t address, const struct iovec *pieces, unsigned count)
-{
-    for (unsigned i = 0; i < count; address += pieces[i++].iov_len)
-        memcpy(pieces[i].iov_base, contents + address, pieces[i].iov_len);
-}
-
 /* Bytes must come in order, once each, and be those of `expected`. */
-static void place(struct job *job, const uint8_t *expected, uint32_t offset,
-                  const struct iovec *pieces, unsigned count)
+static void place(struct job *job, const uint8_t *expected, uint32_t offset, const void *bytes,
+                  uint32_t length)
 {
-    require(offset == job->placed);
-    for (unsigned i = 0; i < count; job->placed += pieces[i++].iov_len) {
-        require(job->placed + pieces[i].iov_len <= job->request.length);
-        require(memcmp(pieces[i].iov_base, expected + job->placed, pieces[i].iov_len) == 0);
-    }
+    require(offset == job->placed && offset + length <= job->request.length);
+    require(memcmp(bytes, expected + offset, length) == 0);
+    job->placed += length;
 }
 
-static bool gather(struct roce_qp *qp, uint32_t index, uint32_t offset, const struct iovec *pieces,
-                   unsigned count)
+static bool gather(struct roce_qp *qp, uint32_t index, uint32_t offset, void *bytes,
+                   uint32_t length)
 {
     struct end *end = end_of(qp);
     const struct job *job = &end->jobs[end->completed + index];
 
     require(end->completed + index < end->posted);
-    copy_out(job->request.address + offset, pieces, count);
+    require(offset + length <= job->request.length);
+    if (bytes)
+        memcpy(bytes, contents + job->request.address + offset, length);
     return job->doom != DOOM_LOCAL || job->request.operation == ROCE_READ;
 }
 
-static bool scatter(struct roce_qp *qp, uint32_t offset, const struct iovec *pieces, unsigned count)
+static bool scatter(struct roce_qp *qp, uint32_t offset, void *bytes, uint32_t length)
 {
     struct end *end = end_of(qp);
     struct job *job = &end->jobs[end->completed];
@@ -73,7 +67,7 @@ static bool scatter(struct roce_qp *qp, uint32_t offset, const struct iovec *pie
 
     require(roce_fetches(job->request.operation));
     place(job, is_read ? contents + job->request.address : (uint8_t *)&job->original, offset,
-          pieces, count);
+          bytes, length);
     note_progress(end);
     return job->doom != DOOM_LOCAL;
 }
@@ -165,34 +159,34 @@ static void check_tail(const struct job *job, const struct roce_packet *tail)
 
     require(job->placed == job->request.length);
     require((tail->flags & CARRIED_FLAGS) == (flags & CARRIED_FLAGS));
-    require(tail->immediate == (flags & CARRIED_FLAGS ? job->request.immediate : 0));
+    require(!(flags & CARRIED_FLAGS) || tail->immediate == job->request.immediate);
     require((tail->flags & ROCE_SOLICITED) == (uses_receive ? flags & ROCE_SOLICITED : 0));
 }
 
-static enum roce_verdict deliver(struct roce_qp *qp, const struct roce_delivery *delivery)
+static enum roce_verdict deliver(struct roce_qp *qp, const struct roce_packet *head,
+                                 const struct roce_packet *segment, uint32_t offset)
 {
     struct end *sender = end_of(qp)->peer;
-    struct job *job = arriving(sender, delivery->head);
+    struct job *job = arriving(sender, head);
     bool needs_receive = job->request.operation == ROCE_SEND ||
-                         (delivery->tail && delivery->tail->flags & ROCE_IMMEDIATE);
+                         segment->flags & ROCE_IMMEDIATE;
 
     if (needs_receive && !job->receive_at)
         job->receive_at = world.now + job->receive_delay;
-    if (needs_receive && world.now < job->receive_at)
+    if (needs_receive && world.now < job->receive_at) {
+        sender->peer->ready_at = job->receive_at;
         return ROCE_NOT_READY;
+    }
     if (verdict_on(job) != ROCE_ACCEPTED)
         return verdict_on(job);
 
     /* UC cannot tell a duplicate from a new message. */
-    if (qp->service == ROCE_UC && !delivery->offset)
+    if (qp->service == ROCE_UC && !offset)
         job->placed = 0;
-    place(job, contents + job->request.address, delivery->offset, delivery->pieces,
-          delivery->piece_count);
-    require(job->placed == delivery->offset + delivery->length);
+    place(job, contents + job->request.address, offset, segment->payload, segment->length);
     note_progress(sender);
-    if (delivery->tail) {
-        check_tail(job, delivery->tail);
-        job->completions_before = sender->peer->completed;
+    if (segment->flags & ROCE_LAST) {
+        check_tail(job, segment);
         sender->executed++;
     }
     return ROCE_ACCEPTED;
@@ -211,16 +205,16 @@ static enum roce_verdict accept_fetch(struct end *sender, const struct roce_pack
 }
 
 static enum roce_verdict serve_read(struct roce_qp *qp, const struct roce_packet *request,
-                                    uint32_t offset, const struct iovec *pieces, unsigned count)
+                                    uint32_t offset, void *bytes, uint32_t length)
 {
     struct end *end = end_of(qp);
 
-    if (!count)
+    if (!bytes)
         return accept_fetch(end->peer, request);
     if (end->late_verdict != ROCE_ACCEPTED)
         return end->late_verdict;
-    require(offset + (count - 1) * qp->mtu + pieces[count - 1].iov_len <= request->dma_length);
-    copy_out(request->address + offset, pieces, count);
+    require(offset + length <= request->dma_length);
+    memcpy(bytes, contents + request->address + offset, length);
     return ROCE_ACCEPTED;
 }
 
@@ -252,13 +246,80 @@ static void refused(struct roce_qp *qp)
         stop(end_of(qp));
 }
 
-static void transmit(struct roce_qp *qp, struct roce_burst *burst)
+static bool reserve(struct roce_qp *qp, struct roce_packet *segment)
 {
-    uint8_t *bytes = burst->bytes;
+    static uint8_t room[ROCE_SEGMENT_BYTES];
+    struct end *end = end_of(qp);
 
-    world.bursts++;
-    for (unsigned i = 0; i < burst->count; bytes += burst->sizes[i++])
-        network_send(container_of(qp, struct end, qp), bytes, burst->sizes[i]);
+    require(segment->length <= sizeof(room) && roce_opcode_of(segment) >= 0);
+    segment->payload = room;
+    if (end->on_ring ? ring_reserve(&end->ring, segment)
+                     : !rng_chance(&world.rng, world.network.full))
+        return true;
+    if (end->on_ring)
+        end->awaits_reader = true;
+    else
+        end->room_at = world.now + world.network.packet_time;
+    world.refusals++;
+    return false;
+}
+
+static void transmit(struct roce_qp *qp, const struct roce_packet *segment)
+{
+    struct end *end = container_of(qp, struct end, qp);
+
+    if (end->on_ring) {
+        rings_send(end, segment);
+        end->sent_until = end->ring.out.written;
+    } else {
+        network_send(end, *segment);
+        end->sent_packets = true;
+    }
+}
+
+static void schedule(struct roce_qp *qp)
+{
+    world_schedule(container_of(qp, struct end, qp));
+}
+
+static bool is_silent(struct roce_qp *qp, uint32_t epoch)
+{
+    struct end *end = end_of(qp);
+
+    if (end->on_ring && rings_are_read(end))
+        rings_signal(end, FRAME_INQUIRY, epoch);
+    return !end->on_ring;
+}
+
+static uint64_t now(struct roce_qp *qp UNUSED)
+{
+    return world.now;
+}
+
+/* Changes links by the rules of engine/rdma/connection.c. False if it must wait before it sends. */
+static bool choose_link(struct end *end)
+{
+    if (end->on_ring == end->wants_ring)
+        return true;
+    if (end->on_ring && !rings_are_read(end)) {
+        end->awaits_reader = true;
+        return false;
+    }
+    if (!end->on_ring && end->sent_packets && !roce_qp_is_idle(&end->qp))
+        return true;
+    world.link_changes += end->sent_packets || end->sent_until;
+    end->on_ring = end->wants_ring;
+    end->sent_packets = false;
+    roce_qp_set_path(&end->qp, end->on_ring ? NULL : end->path);
+    return true;
+}
+
+void owner_turn(struct agenda_task *turn)
+{
+    struct end *end = container_of(turn, struct end, turn);
+
+    if (!end->stopped && choose_link(end))
+        roce_qp_turn(&end->qp);
 }
 
 static void set_timer(struct roce_qp *qp, uint64_t deadline)
@@ -282,7 +343,11 @@ const struct roce_operations owner_operations = {
     .atomic = serve_atomic,
     .violated = violated,
     .refused = refused,
+    .reserve = reserve,
     .transmit = transmit,
+    .schedule = schedule,
+    .is_silent = is_silent,
+    .now = now,
     .set_timer = set_timer,
     .count = count,
 };

@@ -1,14 +1,21 @@
 simulator_library = static_library(
   'simulator',
-  files('simulator/network.c', 'simulator/owner.c', 'simulator/schedule.c', 'simulator/world.c', 'schedules.c'),
+  files(
+    'simulator/network.c',
+    'simulator/owner.c',
+    'simulator/rings.c',
+    'simulator/schedule.c',
+    'simulator/world.c',
+    'schedules.c',
+  ),
   include_directories: test_includes,
   dependencies: [adapter, check],
 )
 simulator = declare_dependency(link_whole: simulator_library, dependencies: adapter)
 
 unit_tests += {
-  'adapter-transport': {
-    'sources': files('congestion.c', 'dialogue.c', 'packets.c', 'requester.c', 'responder.c'),
+  'engine-transport': {
+    'sources': files('congestion.c', 'links.c', 'requester.c', 'responder.c'),
     'dependencies': [simulator],
   },
 }
@@ -19,6 +26,9 @@ mutations = {
   'ack-passes-read': ['responses.c', 's/rq->unacked = MIN(end, request_end);/rq->unacked = end;/; s/rq->unacked == request_end/rq->unacked >= request_end/'],
   'retry-address-kept': ['requester.c', 's/ + start + received/ + start/'],
   'retry-length-kept': ['requester.c', 's/= length - received/= length/'],
+  'old-silence-counted': ['retry.c', 's/ || epoch != rq->epoch//'],
+  'segment-takes-one-psn': ['responder.c', 's/rs->expected += roce_segment_packets(segment)/rs->expected++/'],
+  'share-kept-on-leaving': ['qp.c', 's/roce_path_leave(qp, 0);//'],
 }
 foreach name, mutation : mutations
   mutant = custom_target(
@@ -29,4 +39,4 @@ foreach name, mutation : mutations
   )
   executable(name, mutant, dependencies: [simulator, test_main])
 endforeach
-bats_tests += {'adapter-transport-mutations': {'file': files('mutations.bats')}}
+bats_tests += {'engine-transport-mutations': {'file': files('mutations.bats')}}

@@ -19,11 +19,12 @@ void world_reset(uint64_t seed, unsigned hosts)
     world.seed = world.rng.state = seed;
     world.now = 1;
     world.host_count = hosts;
-    world.end_count = world.sent = world.bursts = 0;
+    world.end_count = world.sent = world.long_segments = world.refusals = 0;
+    world.link_changes = 0;
+    agenda_init(&world.agenda);
     world.network = (struct network){.latency = 20 * NS_PER_US, .packet_time = NS_PER_US};
     list_init(&world.network.flights);
     for (struct host *host = world.hosts; host < world.hosts + hosts; host++) {
-        roce_port_init(&host->port, &owner_operations);
         host->link_free_at = 0;
         for (unsigned peer = 0; peer < hosts; peer++)
             roce_path_init(&host->paths[peer]);
@@ -42,7 +43,9 @@ struct end *world_connect(unsigned host, enum roce_service service, uint32_t mtu
         end->peer = &pair[!side];
         end->first_psn = end->next_psn = psn;
         end->violation = ROCE_NO_VIOLATION;
-        roce_qp_init(&end->qp, &end->host->port, service, mtu);
+        end->path = &end->host->paths[side ? host : 0];
+        agenda_task_init(&end->turn, owner_turn);
+        roce_qp_init(&end->qp, &owner_operations, service, mtu);
         end->qp.limits = (struct roce_limits){
             .ack_timeout = 14,
             .retries = 7,
@@ -51,9 +54,11 @@ struct end *world_connect(unsigned host, enum roce_service service, uint32_t mtu
             .reads_out = ROCE_MAX_READS,
             .reads_in = ROCE_MAX_READS,
         };
-        roce_qp_connect(&end->qp, &end->host->paths[side ? host : 0], end->peer - world.ends, psn);
+        roce_qp_connect(&end->qp, end->peer - world.ends, psn);
+        roce_qp_set_path(&end->qp, end->path);
         roce_qp_start(&end->qp, psn);
     }
+    rings_open(pair);
     return pair;
 }
 
@@ -79,6 +84,11 @@ struct job *world_plan_answer(struct job *job, const struct end *end, uint64_t t
     return job;
 }
 
+void world_schedule(struct end *end)
+{
+    agenda_schedule(&world.agenda, &end->turn);
+}
+
 static bool is_due(const struct end *end, struct job *job)
 {
     if (job->post_at == UINT64_MAX && end->peer->executed >= job->answers)
@@ -91,32 +101,60 @@ static uint64_t next_event(void)
     uint64_t next = network_next();
 
     for (const struct end *end = world.ends; end < world.ends + world.end_count; end++) {
-        if (end->timer)
-            next = MIN(next, end->timer);
+        const uint64_t times[] = {end->timer, end->read_at, end->room_at, end->ready_at,
+                                  end->change_at};
+
+        for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+            next = times[i] ? MIN(next, times[i]) : next;
         if (end->posted < end->planned)
             next = MIN(next, end->jobs[end->posted].post_at);
     }
     return next;
 }
 
+/* Whether a time that is set has come. If so it is set no more. */
+static bool has_come(uint64_t *time)
+{
+    if (!*time || *time > world.now)
+        return false;
+    *time = 0;
+    return true;
+}
+
+static void step_end(struct end *end)
+{
+    if (has_come(&end->read_at))
+        rings_read(end);
+    if (has_come(&end->timer))
+        roce_qp_expire(&end->qp);
+    if (has_come(&end->room_at))
+        world_schedule(end);
+    if (has_come(&end->ready_at) && end->on_ring && !roce_qp_owes(&end->qp))
+        rings_signal(end, FRAME_READY, 0);
+    if (has_come(&end->change_at)) {
+        end->wants_ring = !end->wants_ring;
+        if (--end->changes)
+            end->change_at = world.now + rng_size(&world.rng, end->longest_stay);
+    }
+    while (end->posted < end->planned && is_due(end, &end->jobs[end->posted])) {
+        end->posted++;
+        world_schedule(end);
+    }
+}
+
 static void step(void)
 {
-    for (unsigned i = 0; i < world.host_count; i++)
-        world.hosts[i].port.now = world.now;
     network_deliver();
+    for (struct end *end = world.ends; end < world.ends + world.end_count; end++)
+        step_end(end);
+    /* An answer may have come due through an end that was stepped later. */
     for (struct end *end = world.ends; end < world.ends + world.end_count; end++) {
-        if (end->timer && end->timer <= world.now) {
-            end->timer = 0;
-            roce_qp_expire(&end->qp);
-        }
-        while (end->posted < end->planned && is_due(end, &end->jobs[end->posted])) {
-            end->posted++;
-            roce_qp_schedule(&end->qp);
-        }
+        if (end->posted < end->planned)
+            is_due(end, &end->jobs[end->posted]);
     }
-    for (unsigned i = 0; i < world.host_count; i++) {
-        for (unsigned turns = 0; roce_port_run(&world.hosts[i].port); turns++)
-            require(turns < MOST_TURNS);
+    for (unsigned turns = 0; agenda_has_tasks(&world.agenda); turns++) {
+        require(turns < MOST_TURNS);
+        agenda_run_first(&world.agenda);
     }
 }
 

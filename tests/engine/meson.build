@@ -1,0 +1,3 @@
+unit_tests += {'engine-link': {'sources': files('link/ring.c'), 'dependencies': [engine]}}
+
+subdir('transport')

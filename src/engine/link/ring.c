@@ -100,10 +100,10 @@ static bool is_free(struct ring_end *end, uint64_t bytes)
 }
 
 /* The bytes to pass over before a frame, because it is to be at the ring's start. */
-static uint32_t bytes_to_skip(struct ring_end *end, uint32_t bytes)
+static uint32_t bytes_to_skip(struct ring_end *end, uint32_t bytes, uint32_t kept)
 {
     uint32_t offset = end->out.written & (end->size - 1);
-    bool starts_over = offset + bytes > (end->frugal ? FRUGAL_BYTES : end->size);
+    bool starts_over = offset + bytes > (end->frugal ? FRUGAL_BYTES - kept : end->size);
 
     if (unlikely(end->frugal) && !starts_over && bytes <= FRUGAL_KEPT_BYTES &&
         offset % FRUGAL_IDLE_BYTES + bytes >= FRUGAL_IDLE_BYTES)
@@ -120,7 +120,7 @@ bool ring_has_room(struct ring_end *end)
 {
     uint32_t bytes = frame_bytes(ROCE_UD, ROCE_SEGMENT_BYTES);
 
-    return is_free(end, bytes_to_skip(end, bytes) + bytes + bytes_kept(end));
+    return is_free(end, bytes_to_skip(end, bytes, bytes_kept(end)) + bytes + bytes_kept(end));
 }
 
 static bool is_plain_ack(const struct roce_packet *packet)
@@ -131,10 +131,10 @@ static bool is_plain_ack(const struct roce_packet *packet)
 bool ring_reserve(struct ring_end *end, struct roce_packet *packet)
 {
     uint32_t bytes = frame_bytes(packet->service, packet->length);
-    uint32_t skipped = bytes_to_skip(end, bytes);
+    uint32_t kept = packet->operation == ROCE_ACKNOWLEDGE ? 0 : bytes_kept(end);
+    uint32_t skipped = bytes_to_skip(end, bytes, kept);
 
-    if (unlikely(!is_free(end, skipped + bytes +
-                                   (packet->operation == ROCE_ACKNOWLEDGE ? 0 : bytes_kept(end)))))
+    if (unlikely(!is_free(end, skipped + bytes + kept)))
         return false;
     if (unlikely(skipped)) {
         frame_to_write(end)->header = (struct frame_header){.operation = FRAME_SKIP};

@@ -57,3 +57,12 @@ verbs_tests += {
     'modes': ['extended', 'native', 'system', 'native-system'],
   },
 }
+
+verbs_tests += {
+  'verbs-direct-writes': {
+    'sources': files('direct/writes.c'),
+    'link_args': ['-Wl,--export-dynamic-symbol=process_vm_writev'],
+    'dependencies': [verbs_fixture],
+    'modes': ['extended', 'native', 'system'],
+  },
+}

@@ -14,6 +14,10 @@ rnic-adapter - a software MANA PCI function, served over vfio-user
 as RoCEv2. *rnicd*(8) starts one for each soft link. Start one yourself to give
 it to a QEMU guest, or to a link of type *vfio-user*.
 
+Programs on one host move their own data, through rings in shared memory that
+the adapter gives them. It carries their packets to and from the network, and
+all of a guest's traffic.
+
 # OPTIONS
 
 *--socket* _PATH_

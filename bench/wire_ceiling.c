@@ -1,9 +1,9 @@
 /*
- * The most that an adapter could carry over UDP: its copies, CRCs and system calls, with no verbs
- * and no protocol. A count of packets comes back, so that the receiver's socket does not overflow.
+ * A relay over UDP with no verbs and no protocol: one kernel copy from or to a program, the CRCs,
+ * and the socket calls. A count of packets comes back, so that the receiver's socket does not
+ * overflow. With SECONDS it sends, and prints bytes a second.
  *
- *   wire-ceiling OWN-ADDRESS PEER-ADDRESS [SECONDS]     with SECONDS it sends, and prints bytes a
- * second
+ *   wire-ceiling OWN-ADDRESS PEER-ADDRESS [SECONDS]
  */
 #include <arpa/inet.h>
 #include <err.h>

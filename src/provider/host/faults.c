@@ -10,44 +10,42 @@
 int libc_sigaction(int signal, const struct sigaction *action,
                    struct sigaction *old) __asm__("__sigaction");
 
+enum {
+    ENTRIES = 8
+};
+
 static const int signals[] = {SIGSEGV, SIGBUS};
 
-/* What the program has asked for. A change is written beside the last, since handlers take no lock.
+/*
+ * What the program has asked for, behind each of our entry points. Where we were loaded late it can
+ * see one, and pass its own faults on to it, so an entry point has to keep its meaning.
  */
-static struct wish {
-    struct sigaction actions[4];
-    atomic_uint written, current;
+static struct wishes {
+    struct {
+        sighandler_t handler;
+        int flags;
+    } behind[ENTRIES]; /* the first is always the default */
+    atomic_uint written, latest;
 } wishes[ARRAY_SIZE(signals)];
 
 static atomic_bool claimed;
 
 _Thread_local bool faults_allowed __attribute__((tls_model("initial-exec")));
 
-static struct sigaction wish_for(int signal)
+static void read_wish(int signal, unsigned entry, struct sigaction *action)
 {
-    const struct wish *wish = &wishes[signal == SIGBUS];
-
-    return wish->actions[wish->current];
+    action->sa_handler = wishes[signal == SIGBUS].behind[entry].handler;
+    action->sa_flags = wishes[signal == SIGBUS].behind[entry].flags;
 }
 
-static void set_wish(int signal, const struct sigaction *action)
+static void handle(unsigned entry, int signal, siginfo_t *info, void *context)
 {
-    struct wish *wish = &wishes[signal == SIGBUS];
-    unsigned place = ++wish->written % ARRAY_SIZE(wish->actions);
-
-    wish->actions[place] = *action;
-    wish->current = place;
-}
-
-static void handle(int signal, siginfo_t *info, void *context)
-{
-    static const struct sigaction fatal = {.sa_handler = SIG_DFL};
+    struct sigaction action, fatal = {.sa_handler = SIG_DFL};
     bool is_fault = info->si_code > 0; /* and not sent by a process */
 
     if (is_fault)
         guard_escape(context);
-    struct sigaction action = wish_for(signal);
-
+    read_wish(signal, entry, &action);
     if (action.sa_handler == SIG_IGN && !is_fault)
         return;
     if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
@@ -57,8 +55,10 @@ static void handle(int signal, siginfo_t *info, void *context)
             raise(signal);
         return;
     }
-    if (action.sa_flags & SA_RESETHAND)
-        set_wish(signal, &fatal);
+    if (action.sa_flags & SA_RESETHAND) {
+        faults_wrap(signal, &fatal);
+        libc_sigaction(signal, &fatal, NULL);
+    }
     faults_allowed = false; /* the handler may leave by a jump, with the signal blocked */
     if (action.sa_flags & SA_SIGINFO)
         action.sa_sigaction(signal, info, context);
@@ -66,35 +66,73 @@ static void handle(int signal, siginfo_t *info, void *context)
         action.sa_handler(signal);
 }
 
-/* With the program's mask and flags, so that its handler runs as it asked. */
-static void stand_in_front(int signal)
-{
-    struct sigaction action;
+#define EACH_ENTRY(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
+#define DEFINE_ENTRY(n)                                                                            \
+    static void enter_##n(int signal, siginfo_t *info, void *context)                              \
+    {                                                                                              \
+        handle(n, signal, info, context);                                                          \
+    }
+#define NAME_ENTRY(n) enter_##n,
 
-    if (libc_sigaction(signal, NULL, &action) < 0 || action.sa_sigaction == handle)
-        return;
-    set_wish(signal, &action);
-    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
-        action.sa_flags = SA_ONSTACK | SA_RESTART;
-    action.sa_flags = (action.sa_flags | SA_SIGINFO) & ~SA_RESETHAND;
-    action.sa_sigaction = handle;
-    libc_sigaction(signal, &action, NULL);
+EACH_ENTRY(DEFINE_ENTRY)
+
+static void (*const entries[ENTRIES])(int, siginfo_t *, void *) = {EACH_ENTRY(NAME_ENTRY)};
+
+static unsigned entry_for(struct wishes *wish, const struct sigaction *action)
+{
+    unsigned entry;
+
+    for (entry = 0; entry < ENTRIES; entry++) {
+        if (wish->behind[entry].handler == action->sa_handler &&
+            wish->behind[entry].flags == action->sa_flags)
+            return wish->latest = entry;
+    }
+    while ((entry = 1 + wish->written++ % (ENTRIES - 1)) == wish->latest)
+        continue;
+    wish->behind[entry].handler = action->sa_handler;
+    wish->behind[entry].flags = action->sa_flags;
+    return wish->latest = entry;
+}
+
+bool faults_are_ours(int signal)
+{
+    return claimed && (signal == SIGSEGV || signal == SIGBUS);
+}
+
+bool faults_unwrap(int signal, struct sigaction *action)
+{
+    for (unsigned entry = 0; entry < ENTRIES; entry++) {
+        if (action->sa_sigaction == entries[entry]) {
+            read_wish(signal, entry, action);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* With the program's mask and flags, so that its handler runs as it asked. */
+void faults_wrap(int signal, struct sigaction *action)
+{
+    faults_unwrap(signal, action);
+    unsigned entry = entry_for(&wishes[signal == SIGBUS], action);
+
+    if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN)
+        action->sa_flags = SA_ONSTACK | SA_RESTART;
+    action->sa_flags = (action->sa_flags | SA_SIGINFO) & ~SA_RESETHAND;
+    action->sa_sigaction = entries[entry];
 }
 
 void faults_claim(void)
 {
     claimed = true;
-    for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-        stand_in_front(signals[i]);
-}
+    for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+        struct sigaction action;
 
-void faults_follow(int signal, struct sigaction *old)
-{
-    if (!claimed || (signal != SIGSEGV && signal != SIGBUS))
-        return;
-    if (old && old->sa_sigaction == handle)
-        *old = wish_for(signal);
-    stand_in_front(signal);
+        if (libc_sigaction(signals[i], NULL, &action) < 0 || faults_unwrap(signals[i], &action))
+            continue;
+        faults_wrap(signals[i], &action);
+        libc_sigaction(signals[i], &action, NULL);
+    }
 }
 
 void faults_unblock(void)

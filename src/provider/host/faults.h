@@ -23,8 +23,11 @@ static inline void faults_allow(void)
 /* Puts our handler in front of whichever are installed now. */
 void faults_claim(void);
 
-/*
- * Call it after the program has set or read a signal's action. It puts our handler in front again,
- * and changes `old`, which may be NULL, to what the program had asked for before.
- */
-void faults_follow(int signal, struct sigaction *old);
+/* Whether we stand in front of this signal's handler. The next two are for such signals only. */
+bool faults_are_ours(int signal);
+
+/* Turns what the program asks for into what to install. */
+void faults_wrap(int signal, struct sigaction *action);
+
+/* Turns what is installed into what the program asked for. False if it was not ours. */
+bool faults_unwrap(int signal, struct sigaction *action);

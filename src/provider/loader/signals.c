@@ -11,14 +11,14 @@
     EXPORTED type signal_##name parameters __asm__(#name);                                         \
     type signal_##name parameters
 
-#define SETS_HANDLER(name)                                                                         \
+#define SETS_HANDLER(name, flags)                                                                  \
     DEFINE(sighandler_t, name, (int signal, sighandler_t handler))                                 \
     {                                                                                              \
-        struct sigaction old = {.sa_handler = NEXT(signal_##name, #name, NULL)(signal, handler)};  \
+        struct sigaction action = {.sa_handler = handler, .sa_flags = (flags)};                    \
                                                                                                    \
-        if (old.sa_handler != SIG_ERR)                                                             \
-            faults_follow(signal, &old);                                                           \
-        return old.sa_handler;                                                                     \
+        if (!faults_are_ours(signal) || handler == SIG_ERR)                                        \
+            return NEXT(signal_##name, #name, NULL)(signal, handler);                              \
+        return signal_sigaction(signal, &action, &action) ? SIG_ERR : action.sa_handler;           \
     }
 
 #define SETS_MASK(name)                                                                            \
@@ -34,16 +34,24 @@
 
 DEFINE(int, sigaction, (int signal, const struct sigaction *action, struct sigaction *old))
 {
+    bool ours = faults_are_ours(signal);
+    struct sigaction wrapped;
+
+    if (ours && action) {
+        wrapped = *action;
+        faults_wrap(signal, &wrapped);
+        action = &wrapped;
+    }
     int result = NEXT(signal_sigaction, "sigaction", NULL)(signal, action, old);
 
-    if (result == 0)
-        faults_follow(signal, old);
+    if (ours && old && result == 0)
+        faults_unwrap(signal, old);
     return result;
 }
 
-SETS_HANDLER(signal)
-SETS_HANDLER(sysv_signal)
-SETS_HANDLER(__sysv_signal)
+SETS_HANDLER(signal, SA_RESTART)
+SETS_HANDLER(sysv_signal, SA_RESETHAND | SA_NODEFER)
+SETS_HANDLER(__sysv_signal, SA_RESETHAND | SA_NODEFER)
 SETS_MASK(sigprocmask)
 SETS_MASK(pthread_sigmask)
 

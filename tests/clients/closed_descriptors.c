@@ -23,7 +23,7 @@ static const enum kind {
 } kinds[] = {REGULAR, EVENTFD, SOCKET};
 
 static enum kind kind;
-static int file, peer;
+static int file, far_end;
 static bool replaced[END];
 static struct rdma_event_channel *events;
 static struct rdma_cm_id *id;
@@ -41,11 +41,11 @@ static void open_file(void)
     if (kind == SOCKET) {
         assert_done(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends));
         file = ends[0];
-        peer = ends[1];
+        far_end = ends[1];
     } else {
-        file = peer = kind == EVENTFD ? eventfd(0, EFD_NONBLOCK) : memfd_create("log", 0);
+        file = far_end = kind == EVENTFD ? eventfd(0, EFD_NONBLOCK) : memfd_create("log", 0);
     }
-    ck_assert_int_eq(write(peer, &content, sizeof(content)), sizeof(content));
+    ck_assert_int_eq(write(far_end, &content, sizeof(content)), sizeof(content));
     lseek(file, 0, SEEK_SET);
 }
 
@@ -63,7 +63,7 @@ static void assert_untouched(void)
     ck_assert_int_eq(read(file, content, sizeof(content)), sizeof(content[0]));
     ck_assert_uint_eq(content[0], CONTENT);
     if (kind == SOCKET)
-        ck_assert(!is_readable(peer, 0)); /* neither written to nor shut down */
+        ck_assert(!is_readable(far_end, 0)); /* neither written to nor shut down */
 }
 
 static void open_everything(void)

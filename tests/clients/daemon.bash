@@ -39,7 +39,7 @@ assert_released() {
     json_is .healthy rnicctl -j status
 }
 
-# scenario PART_OF_A_NAME: runs that test of the program "clients".
+# scenario PART_OF_A_NAME...: runs those tests of the program "clients".
 scenario() {
-    rnicctl run -- "$RNIC_BUILD/tests/clients/clients" "$1"
+    rnicctl run -- "$RNIC_BUILD/tests/clients/clients" "$@"
 }

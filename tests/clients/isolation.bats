@@ -16,7 +16,7 @@ harmless() {
     (($(adapter_pid) == ADAPTER_PID))
 }
 
-@test "a client that scribbles on its queues and doorbell slots harms only itself" {
+@test "a client that scribbles on its queues and rings harms only itself" {
     harmless scribbling.c
 }
 

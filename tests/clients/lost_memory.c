@@ -1,7 +1,6 @@
 /* Clients whose registered memory goes away, or whose process stops. */
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "victim.h"
@@ -9,24 +8,6 @@
 TEST_FIXTURE(connect_rc, destroy_all);
 
 static const enum ibv_wr_opcode opcodes[] = {IBV_WR_SEND, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ};
-
-enum loss {
-    UNMAPPED,
-    TRUNCATED,
-    LOSSES
-};
-
-/* Gives the end a region whose second half then vanishes. */
-static void lose_memory(struct end *end, enum loss loss)
-{
-    int file = memfd_create("region", MFD_CLOEXEC);
-
-    assert_done(ftruncate(file, 4 * PAGE));
-    end->memory = mmap(NULL, 4 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    end->mr = make_mr(end->pd, end->memory, 4 * PAGE, READ_WRITE);
-    assert_done(loss == UNMAPPED ? munmap(end->memory + 2 * PAGE, 2 * PAGE)
-                                 : ftruncate(file, 2 * PAGE));
-}
 
 static void use_lost_memory(void)
 {
@@ -69,22 +50,9 @@ TEST(a_stopped_client_holds_up_no_other_and_goes_on_afterwards)
     finish_client(child);
 }
 
-/* Lets the parent connect to a queue pair of the child's, and write to the child's memory. */
-static struct {
-    uint32_t parent_qp, child_qp, rkey;
-    uint64_t address;
-} * meeting;
-
-static void offer_memory_and_exec(void)
+static void execute_after_a_write(void)
 {
-    struct ibv_qp *qp = add_qp(&there, IBV_QPT_RC);
-
-    raise_to(qp, IBV_QPS_RTS, meeting->parent_qp);
-    meeting->child_qp = qp->qp_num;
-    meeting->rkey = there.mr->rkey;
-    meeting->address = (uintptr_t)there.memory;
-    stop_here();
-
+    wait_for(peer->step);
     /* A grandchild keeps every descriptor open, so that closing tells the daemon nothing. */
     if (!fork())
         pause();
@@ -93,21 +61,15 @@ static void offer_memory_and_exec(void)
 
 TEST(a_key_does_not_reach_the_program_that_its_owner_executes)
 {
-    meeting = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    here.qp = add_qp(&here, IBV_QPT_RC);
-    meeting->parent_qp = here.qp->qp_num;
-
-    pid_t child = start_client(offer_memory_and_exec);
-
-    await_stop(child);
-    path.timeout = 12;
-    raise_to(here.qp, IBV_QPS_RTS, meeting->child_qp);
-    succeed(keyed_work(IBV_WR_RDMA_WRITE, meeting->address, meeting->rkey, PAGE));
-    assert_done(kill(child, SIGCONT));
-    await_stop(child);
-    post(keyed_work(IBV_WR_RDMA_WRITE, meeting->address, meeting->rkey, PAGE));
-    ck_assert_int_eq(next_completion(here.send_cq).status, IBV_WC_RETRY_EXC_ERR);
-    kill_client(child);
+    start_peer(IBV_QPT_RC, NULL, execute_after_a_write);
+    continue_peer();
+    post_to_peer(IBV_WR_RDMA_WRITE, 1, PAGE);
+    expect(here.recv_cq, 1, IBV_WC_SUCCESS);
+    peer->step++;
+    await_stop(peer->pid);
+    post_to_peer(IBV_WR_RDMA_WRITE, 2, PAGE);
+    expect(here.recv_cq, 2, IBV_WC_RETRY_EXC_ERR);
+    kill_client(peer->pid);
 }
 
 static void fork_and_stop(void)

@@ -1,5 +1,4 @@
 /* Clients that call the daemon's methods themselves, without the provider's good manners. */
-#include <fcntl.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -29,18 +28,16 @@ static void setup(void)
 
 TEST_FIXTURE(setup, destroy_all);
 
-/* Takes `params`, passes `memory` unless it is -1, and returns the result or NULL. */
-static json_t *call(const char *method, json_t *params, int memory)
+/* Takes `params`, and returns the result or NULL. */
+static json_t *call(const char *method, json_t *params)
 {
     uint64_t deadline = clock_now_ns() + DEADLINE_SECONDS * NS_PER_S;
     json_t *request =
-        json_pack("{ss si ss so so*}", "jsonrpc", "2.0", "id", 1, "method", method, "params",
-                  params, "descriptors", memory < 0 ? NULL : json_pack("[s]", "memory"));
+        json_pack("{ss si ss so}", "jsonrpc", "2.0", "id", 1, "method", method, "params", params);
     char *text = json_dumps(request, JSON_COMPACT);
-    struct descriptors passed = {{memory}, memory >= 0};
     struct line line;
 
-    assert_done(line_write_until(daemon_socket, text, &passed, deadline));
+    assert_done(line_write_until(daemon_socket, text, NULL, deadline));
     assert_done(line_read_until(&reader, daemon_socket, &line, deadline));
     free(text);
     json_decref(request);
@@ -50,15 +47,10 @@ static json_t *call(const char *method, json_t *params, int memory)
     return json_object_get(reply, "result");
 }
 
-static json_t *open_context(int memory)
+static json_t *open_context(void)
 {
     return call("context.open",
-                json_pack("{si ss}", "version", CONTRACT_VERSION, "device", "rnic0"), memory);
-}
-
-static int own_memory(void)
-{
-    return open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+                json_pack("{si ss}", "version", CONTRACT_VERSION, "device", "rnic0"));
 }
 
 TEST(a_client_cannot_name_anothers_objects)
@@ -70,44 +62,48 @@ TEST(a_client_cannot_name_anothers_objects)
     const uint32_t known[] = {there.qp->qp_num, there.qp->handle,      there.mr->handle,
                               there.mr->rkey,   there.recv_cq->handle, there.pd->handle};
 
-    ck_assert_ptr_nonnull(open_context(own_memory()));
+    ck_assert_ptr_nonnull(open_context());
     for (size_t i = 0; i < sizeof(methods) / sizeof(methods[0]); i++) {
         for (size_t guess = 0; guess < 32; guess++) {
             json_int_t handle = guess < 6 ? known[guess] : guess - 6;
 
-            ck_assert_ptr_null(call(methods[i][0], json_pack("{sI}", methods[i][1], handle), -1));
+            ck_assert_ptr_null(call(methods[i][0], json_pack("{sI}", methods[i][1], handle)));
         }
     }
     assert_unharmed();
 }
 
-TEST(the_memory_that_the_daemon_shares_cannot_be_shrunk)
+static int count_sealed_files(const struct descriptors *fds)
 {
     int files = 0;
 
-    ck_assert_ptr_nonnull(open_context(own_memory()));
-    for (size_t i = 0; i < received.count; i++) {
+    for (size_t i = 0; i < fds->count; i++) {
         struct stat status;
 
-        assert_done(fstat(received.fd[i], &status));
+        assert_done(fstat(fds->fd[i], &status));
         if (S_ISREG(status.st_mode) && status.st_size) {
-            ck_assert(ftruncate(received.fd[i], 0) == -1 && errno == EPERM);
+            ck_assert(ftruncate(fds->fd[i], 0) == -1 && errno == EPERM);
             files++;
         }
     }
-    ck_assert_int_ge(files, 2);
-    assert_unharmed();
+    return files;
 }
 
-TEST(a_descriptor_that_is_not_the_clients_memory_is_refused)
+TEST(shared_memory_cannot_be_shrunk_nor_the_directory_written)
 {
-    int ends[2];
+    struct descriptors welcomed = {0};
+    char welcome[256];
 
-    assert_done(pipe(ends));
-    ck_assert_ptr_null(open_context(-1));
-    ck_assert_ptr_null(open_context(ends[0]));
-    ck_assert_ptr_null(open_context(memfd_create("shrinkable", MFD_CLOEXEC)));
-    ck_assert_ptr_nonnull(open_context(own_memory()));
+    ck_assert_ptr_nonnull(open_context());
+    ck_assert_int_eq(count_sealed_files(&received), 1);
+
+    /* The firmware's socket comes last, and the directory first on it. */
+    ck_assert_int_gt(
+        descriptors_receive(received.fd[received.count - 1], welcome, sizeof(welcome), &welcomed),
+        0);
+    ck_assert_int_eq(count_sealed_files(&welcomed), 3);
+    ck_assert(mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, welcomed.fd[0], 0) == MAP_FAILED);
+    ck_assert_int_eq(pwrite(welcomed.fd[0], "", 1, 0), -1);
     assert_unharmed();
 }
 
@@ -115,7 +111,7 @@ TEST(a_client_that_floods_and_never_reads_holds_up_no_other)
 {
     static const char request[] = "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"pd.create\"}\n";
 
-    ck_assert_ptr_nonnull(open_context(own_memory()));
+    ck_assert_ptr_nonnull(open_context());
     for (int round = 0; round < 10; round++) {
         for (int count = 0; count < 10000; count++) {
             if (send(daemon_socket, request, sizeof(request) - 1, MSG_NOSIGNAL) < 0)

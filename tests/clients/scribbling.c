@@ -1,17 +1,17 @@
-/* A client that writes rubbish over its own queues and doorbell slots. */
+/* A client that writes rubbish over all the memory that it shares: queues, status and rings. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "victim.h"
 
 #define MAX_PAGES 1024
 
-/* How far into a mapping to look for pages in use. An arena is far larger, and sparse. */
+/* How far into a mapping to look for pages in use. They are sparse. */
 #define SEARCHED_PAGES 16384
 
 TEST_FIXTURE(connect_rc, destroy_all);
@@ -47,17 +47,6 @@ static void find_shared_pages(void)
     }
     ck_assert(maps && !fclose(maps));
     ck_assert_uint_ge(page_count, 4);
-}
-
-static void wake_adapter(void)
-{
-    for (int fd = 0; fd < 64; fd++) {
-        char name[32], target[32] = "";
-
-        snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
-        if (readlink(name, target, sizeof(target) - 1) > 0 && strstr(target, "eventfd"))
-            eventfd_write(fd, 1);
-    }
 }
 
 /* Mostly near the words in use and near their values, which reaches deeper than noise does. */
@@ -97,13 +86,12 @@ static void scribble_under_traffic(void)
         scribble();
         if (round % 16 == 15)
             try_receive(there.qp, 1, segment(&there, 0, 3 * PAGE));
-        wake_adapter();
         sched_yield();
     }
     stop_here();
 }
 
-TEST(scribbling_on_queues_and_doorbells_harms_no_other_client)
+TEST(scribbling_on_its_own_queues_harms_no_other_client)
 {
     for (int round = 0; round < 25; round++) {
         pid_t child = start_client(scribble_under_traffic);
@@ -112,5 +100,51 @@ TEST(scribbling_on_queues_and_doorbells_harms_no_other_client)
         assert_unharmed();
         kill_client(child);
         rng_next(&rng);
+    }
+}
+
+static void scribble_when_asked(void)
+{
+    wait_for(peer->step);
+    find_shared_pages();
+    for (int round = 0; round < 2000; round++) {
+        scribble();
+        if (round % 16 == 0)
+            sched_yield();
+    }
+    peer->step++;
+    stay_idle();
+}
+
+static bool has_scribbled(void)
+{
+    siginfo_t end = {0};
+
+    waitid(P_PID, peer->pid, &end, WEXITED | WNOHANG | WNOWAIT);
+    return peer->step == 2 || end.si_pid;
+}
+
+TEST(a_peer_that_scribbles_on_our_ring_harms_only_the_connection_to_it)
+{
+    for (int round = 0; round < 10; round++) {
+        struct ibv_wc wc;
+
+        start_peer(IBV_QPT_RC, NULL, scribble_when_asked);
+        continue_peer();
+        post_to_peer(IBV_WR_RDMA_WRITE, 1, MEMORY_SIZE);
+        expect(here.recv_cq, 1, IBV_WC_SUCCESS);
+        peer->step++;
+        while (!has_scribbled()) {
+            try_post(peer->qp, keyed_work(IBV_WR_RDMA_WRITE, peer->address, peer->rkey,
+                                          rng_size(&rng, 3 * PAGE)));
+            ck_assert_int_ge(ibv_poll_cq(here.recv_cq, 1, &wc), 0);
+            assert_connection_works();
+        }
+        memset(there.memory, 0, MEMORY_SIZE);
+        assert_unharmed();
+        assert_done(destroy(peer->qp));
+        while (ibv_poll_cq(here.recv_cq, 1, &wc) > 0)
+            continue;
+        kill_client(peer->pid);
     }
 }

@@ -74,8 +74,7 @@ static void send_from_stalled_pages(void)
     assert_done(madvise(here.memory, MEMORY_SIZE, MADV_DONTNEED));
     assert_done(posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED));
     post(work(IBV_WR_RDMA_WRITE, 2, MEMORY_SIZE));
-    wait_for(file_system->stalled);
-    stop_here();
+    stay_idle();
 }
 
 /* It needs a mount namespace of its own. */
@@ -86,7 +85,7 @@ TEST(pages_that_never_arrive_hold_up_no_other_client)
     pid_t server = serve_file("stalling-file");
     pid_t child = start_client(send_from_stalled_pages);
 
-    await_stop(child);
+    wait_for(file_system->stalled);
     assert_unharmed();
     kill_client(server);
     kill_client(child);

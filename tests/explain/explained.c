@@ -8,20 +8,19 @@
 
 const char *by_mode(const char *recorded, const char *over_wire, const char *native)
 {
-    const char *mode = getenv("RNIC_TEST_MODE");
-
     if (!extended)
         return native;
-    return mode && strstr(mode, "packets") ? over_wire : recorded;
+    return far_socket() ? over_wire : recorded;
 }
 
-void expect_explained_number(uint32_t qpn, const char *status, const char *part)
+static void ask_daemon(const char *socket, uint32_t qpn, const char *status, const char *part)
 {
     const char *told_status = "", *message;
-    char command[64];
+    char command[256];
     int pid;
 
-    snprintf(command, sizeof(command), "rnicctl -j call explain.list '{\"qp\":%u}'", qpn);
+    snprintf(command, sizeof(command),
+             "RNIC_SOCKET='%s' rnicctl -j call explain.list '{\"qp\":%u}'", socket, qpn);
     FILE *output = popen(command, "r"); // NOLINT(cert-env33-c): the command is the test's own
 
     ck_assert_ptr_nonnull(output);
@@ -36,9 +35,17 @@ void expect_explained_number(uint32_t qpn, const char *status, const char *part)
     ck_assert_int_eq(pid, getpid());
     json_decref(list);
 }
+
+void expect_explained_number(uint32_t qpn, const char *status, const char *part)
+{
+    ask_daemon(getenv("RNIC_SOCKET"), qpn, status, part);
+}
+
 /* On MANA a thread of the provider tells the daemon of a failure, and a query waits for that. */
 void expect_explained(struct ibv_qp *qp, const char *status, const char *part)
 {
+    bool is_far = far_socket() && qp->context == there.context;
+
     state_of(qp);
-    expect_explained_number(qp->qp_num, status, part);
+    ask_daemon(is_far ? far_socket() : getenv("RNIC_SOCKET"), qp->qp_num, status, part);
 }

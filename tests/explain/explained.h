@@ -3,7 +3,7 @@
 
 #include "fixture/expect.h"
 
-/* Chooses what to expect. The adapter records causes, a wire carries NAKs, and MANA has codes. */
+/* Chooses what to expect. One device knows both ends, a wire carries NAKs, and MANA has codes. */
 const char *by_mode(const char *recorded, const char *over_wire, const char *native);
 
 /* The queue pair has exactly one explanation, with this status or "", which has this part. */

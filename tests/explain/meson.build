@@ -2,12 +2,12 @@ verbs_tests += {
   'explain-basic': {
     'sources': files('explained.c', 'failures.c'),
     'dependencies': [jansson, verbs_fixture],
-    'modes': ['extended', 'native', 'packets'],
+    'modes': ['extended', 'native', 'packets', 'wire'],
   },
   'explain-extended': {
     'sources': files('explained.c', 'extensions.c'),
     'dependencies': [jansson, verbs_fixture],
-    'modes': ['extended', 'packets'],
+    'modes': ['extended', 'packets', 'wire'],
   },
 }
 

@@ -27,12 +27,13 @@ verbs_tests += {
       'basic/protection.c',
       'basic/regions.c',
       'basic/sizes.c',
+      'basic/stopped_peer.c',
       'basic/threads.c',
       'basic/transfers.c',
       'basic/transitions.c',
     ),
     'dependencies': [verbs_fixture],
-    'modes': ['extended', 'native', 'packets', 'native-packets', 'system'],
+    'modes': ['extended', 'native', 'packets', 'native-packets', 'system', 'wire', 'native-wire'],
   },
   'verbs-extended': {
     'sources': files(
@@ -49,7 +50,7 @@ verbs_tests += {
       'extended/windows.c',
     ),
     'dependencies': [verbs_fixture],
-    'modes': ['extended', 'packets', 'system'],
+    'modes': ['extended', 'packets', 'system', 'wire'],
   },
   'verbs-resets': {
     'sources': files('resets/completions.c'),

@@ -181,6 +181,7 @@ static void *destroy_cq(void *cq)
 
 TEST(destroying_a_cq_waits_until_its_events_are_acknowledged)
 {
+    struct ibv_cq *usual = there.recv_cq;
     struct ibv_cq *cq = there.recv_cq = ibv_create_cq(there.context, 4, NULL, there.channel, 0);
     void *cq_context;
     pthread_t thread;
@@ -194,6 +195,7 @@ TEST(destroying_a_cq_waits_until_its_events_are_acknowledged)
         expect_received(id);
     }
     assert_done(destroy(there.qp));
+    there.recv_cq = usual;
     assert_done(pthread_create(&thread, NULL, destroy_cq, cq));
     ibv_ack_cq_events(cq, 1);
     let_device_run();

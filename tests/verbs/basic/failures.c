@@ -63,6 +63,55 @@ TEST(a_request_with_the_wrong_sequence_number_is_not_executed)
     assert_delivered(0);
 }
 
+static const enum ibv_wr_opcode pushes[] = {IBV_WR_SEND, IBV_WR_RDMA_WRITE};
+static const enum ibv_mtu other_mtus[] = {IBV_MTU_256, IBV_MTU_4096};
+
+/* Only the responder has the changed `path`. */
+static void connect_unlike(struct ibv_qp_attr requesters)
+{
+    here.qp = add_qp(&here, IBV_QPT_RC);
+    there.qp = add_qp(&there, IBV_QPT_RC);
+    raise_to(there.qp, IBV_QPS_RTS, here.qp->qp_num);
+    path = requesters;
+    raise_to(here.qp, IBV_QPS_RTS, there.qp->qp_num);
+}
+
+TEST_WITH(ends_that_disagree_on_the_mtu_pass_only_what_fits_one_packet, 4, TEST_DEFAULT_SECONDS)
+{
+    struct ibv_qp_attr usual = path;
+
+    path.path_mtu = other_mtus[_i / 2];
+    connect_unlike(usual);
+    receive(1, PAGE);
+    receive(2, PAGE);
+    succeed(work(pushes[_i % 2], 1, 256));
+    perform(work(pushes[_i % 2], 2, PAGE), IBV_WC_REM_INV_REQ_ERR);
+    ck_assert_int_eq(state_of(there.qp), IBV_QPS_ERR);
+    assert_delivered(256);
+}
+
+TEST_EACH(a_read_fails_between_ends_that_disagree_on_the_mtu, other_mtus)
+{
+    struct ibv_qp_attr usual = path;
+
+    path.path_mtu = other_mtus[_i];
+    connect_unlike(usual);
+    succeed(work(IBV_WR_RDMA_READ, 1, 256));
+    perform(work(IBV_WR_RDMA_READ, 2, PAGE), IBV_WC_LOC_LEN_ERR);
+}
+
+TEST(a_responder_with_no_read_resources_takes_writes_and_refuses_reads)
+{
+    struct ibv_qp_attr usual = path;
+
+    path.max_dest_rd_atomic = 0;
+    connect_unlike(usual);
+    succeed(work(IBV_WR_RDMA_WRITE, 1, 8));
+    perform(work(IBV_WR_RDMA_READ, 2, PAGE), IBV_WC_REM_INV_REQ_ERR);
+    ck_assert_int_eq(state_of(there.qp), IBV_QPS_ERR);
+    ck_assert(!is_zero(here.memory + 8, PAGE - 8));
+}
+
 TEST(moving_to_error_flushes_both_queues_in_order_and_once)
 {
     connect_ends(IBV_QPT_RC);

@@ -177,7 +177,7 @@ TEST(a_query_returns_what_was_set)
     SAME(ah_attr.grh.sgid_index);
     SAME(ah_attr.grh.traffic_class);
     SAME(ah_attr.grh.flow_label);
-    ck_assert_mem_eq(&attr.ah_attr.grh.dgid, &gid, sizeof(gid));
+    ck_assert_mem_eq(&attr.ah_attr.grh.dgid, &path.ah_attr.grh.dgid, sizeof(gid));
     ck_assert_mem_eq(&attr.cap, &shape.cap, sizeof(shape.cap));
     ck_assert_mem_eq(&init.cap, &shape.cap, sizeof(shape.cap));
     ck_assert(init.qp_context == &shape && qp->qp_context == &shape && init.sq_sig_all);

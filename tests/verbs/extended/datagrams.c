@@ -60,7 +60,7 @@ TEST(a_datagram_arrives_after_forty_bytes_of_header)
     }
 }
 
-static void assert_ipv4_header(const uint8_t *bytes, const union ibv_gid *address)
+static void assert_ipv4_header(const uint8_t *bytes, const union ibv_gid *source)
 {
     struct iphdr header;
     uint32_t sum = 0;
@@ -71,8 +71,8 @@ static void assert_ipv4_header(const uint8_t *bytes, const union ibv_gid *addres
     ck_assert_uint_eq(sum % 0xffff, 0);
     ck_assert(header.version == 4 && header.ihl == 5 && header.protocol == IPPROTO_UDP);
     ck_assert(header.tos == 0x68 && header.ttl == 64);
-    ck_assert_mem_eq(&header.saddr, address->raw + 12, 4);
-    ck_assert_mem_eq(&header.daddr, address->raw + 12, 4);
+    ck_assert_mem_eq(&header.saddr, source->raw + 12, 4);
+    ck_assert_mem_eq(&header.daddr, path.ah_attr.grh.dgid.raw + 12, 4);
 }
 
 TEST(the_header_is_the_packets_ip_header_and_gives_the_way_back)

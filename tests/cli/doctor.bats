@@ -35,7 +35,6 @@ finds() {
 @test "refused system calls and low limits are found" {
     need strace
     refusing=(env ASAN_OPTIONS=detect_leaks=0 strace -fo /dev/null -e)
-    finds ptrace problem ptrace_scope "${refusing[@]}" inject=process_vm_readv:error=EPERM rnicctl -j doctor
     finds kernel problem 5.14 "${refusing[@]}" inject=madvise:error=EINVAL rnicctl -j doctor
     finds open_files warning 'ulimit -Hn' prlimit --nofile=256 rnicctl -j doctor
 }

@@ -11,11 +11,10 @@ processes() {
     "$@" rnicctl run -- sh -c 'pid=$(rnicctl -j status | jq .pid); echo $pid $(pgrep -P $pid)'
 }
 
-# Prints the settings of the daemon and the adapter that a run gets.
-settings() {
+print_settings() {
     local pid pids
-    read -ra pids < <(processes)
-    ((${#pids[@]} == 2)) || fail "there is no daemon with an adapter" || return
+    pid=$(rnicctl -j status | jq .pid)
+    pids=("$pid" "$(pgrep -P "$pid")") || return
     for pid in "${pids[@]}"; do
         grep -E '^(Umask|SigBlk|SigIgn|Cpus_allowed|THP_enabled):' "/proc/$pid/status"
         cat "/proc/$pid/"{limits,oom_score_adj,personality}
@@ -24,6 +23,11 @@ settings() {
         ionice -p "$pid"
         tr '\0' '\n' <"/proc/$pid/environ" | sed 's/=.*//'
     done
+}
+
+# Prints the settings of the daemon and the adapter that a run gets, while that run keeps them.
+settings() {
+    rnicctl run -- bash -ec "$(declare -f print_settings); print_settings"
 }
 
 stop_daemon() {

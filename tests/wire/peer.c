@@ -15,9 +15,9 @@ enum {
 static uint8_t device[16];
 static int sockets[2];
 
-static struct path path_from(enum peer peer)
+static struct route path_from(enum peer peer)
 {
-    struct path path = {.ipv6 = !gid_is_ipv4(device), .source_port = ROCE_UDP_PORT};
+    struct route path = {.ipv6 = !gid_is_ipv4(device), .source_port = ROCE_UDP_PORT};
 
     memcpy(path.destination_gid, device, sizeof(device));
     memcpy(path.source_gid, device, sizeof(device));
@@ -41,7 +41,7 @@ static int open_socket(enum peer peer)
         {SOL_IPV6, IPV6_RECVHOPLIMIT}, {SOL_IPV6, IPV6_FREEBIND},
     };
     const struct timeval deadline = {DEADLINE_SECONDS, 0};
-    struct path path = path_from(peer);
+    struct route path = path_from(peer);
     struct sockaddr_in6 address = address_of(path.source_gid);
     int fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
@@ -68,7 +68,7 @@ void peer_close(void)
 void peer_seal(enum peer peer, uint8_t *bytes, size_t size)
 {
     const uint16_t any_id = 0x1234;
-    struct path path = path_from(peer);
+    struct route path = path_from(peer);
     struct headers headers;
 
     headers_build(&headers, &path);

@@ -77,10 +77,9 @@ static struct roce_packet good_write(void)
 
 static size_t build(struct roce_packet packet)
 {
-    size_t size = roce_packet_build(&packet, bytes);
-
-    memcpy(packet.payload, here.memory, packet.length);
-    return size;
+    packet.mtu = ROCE_MAX_MTU;
+    packet.payload = here.memory;
+    return roce_packet_build(&packet, bytes);
 }
 
 static void seal_and_send(enum peer peer, size_t size)

@@ -95,8 +95,13 @@ static void place(struct engine_qp *qp, const struct arrived_frame *datagram)
     }
 }
 
-/* The adapter checks the source of what it passes on. Only it knows who may use a privileged key.
- */
+/* Only the adapter knows who may use a privileged key. Its own engine is the one on page 0. */
+static bool may_send_directly(uint32_t engine, uint32_t qkey)
+{
+    return !(qkey & QKEY_PRIVILEGED) || engine_id_page(engine) == 0;
+}
+
+/* The adapter checks the source of what it passes on. */
 static bool is_genuine(const struct engine *engine, const struct link *link,
                        const struct arrived_frame *frame)
 {
@@ -104,7 +109,7 @@ static bool is_genuine(const struct engine *engine, const struct link *link,
 
     return link->peer == ENGINE_UPLINK ||
            (directory_find_qp(directory, frame->packet.source_qpn).engine == link->peer &&
-            !(frame->packet.qkey & QKEY_PRIVILEGED) &&
+            may_send_directly(link->peer, frame->packet.qkey) &&
             directory_has_address(directory, frame->route.source_gid));
 }
 
@@ -188,9 +193,9 @@ static bool send_oldest(struct engine_qp *qp, struct work_request *request)
     };
 
     link_put(qp->link);
-    qp->link = packet.qkey & QKEY_PRIVILEGED
-                   ? links_get(&engine->links, ENGINE_UPLINK)
-                   : engine_find_link(engine, route->destination_gid, packet.qpn);
+    qp->link = may_send_directly(engine->links.own, packet.qkey)
+                   ? engine_find_link(engine, route->destination_gid, packet.qpn)
+                   : links_get(&engine->links, ENGINE_UPLINK);
     bool has_room = qp->link && link_reserve(&engine->links, qp->link, &packet, &qp->link_waiter);
 
     if (unlikely(!has_room) && qp->link && is_worth_waiting(qp))

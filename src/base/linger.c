@@ -21,7 +21,7 @@ bool linger_continues(struct lingering *linger, uint64_t now_ns)
             linger_paid(spinning);
         linger->source = NULL;
         linger->spinning = source->skips ? NULL : source;
-        linger->until_ns = now_ns + LINGER_NS;
+        linger->until_ns = now_ns + (source->span_ns ? source->span_ns : LINGER_NS);
         source->skips -= source->skips != 0;
     } else if (spinning && now_ns >= linger->until_ns) {
         spinning->skips = spinning->penalty;

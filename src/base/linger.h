@@ -17,6 +17,7 @@ enum {
 struct linger_score {
     uint32_t penalty; /* how many spins the next failure costs */
     uint32_t skips;   /* spins still to be left out */
+    uint32_t span_ns; /* how long to spin; 0 is LINGER_NS */
 };
 
 struct lingering {

@@ -1,3 +1,3 @@
-foreach folder : ['scripted', 'task', 'bus', 'gdma', 'device', 'rdma', 'explain']
+foreach folder : ['scripted', 'task', 'bus', 'gdma', 'device', 'rdma', 'explain', 'service']
   subdir(folder)
 endforeach

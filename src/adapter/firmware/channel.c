@@ -122,12 +122,13 @@ static void give_reply(struct channel *channel, struct reply *reply)
     free_reply(reply);
 }
 
-static void run(struct agenda_task *task)
+static void run_channel(struct agenda_task *task)
 {
     struct channel *channel = container_of(task, struct channel, task);
     const struct firmware_setup *setup = &channel->firmware->setup;
     uint32_t first_entry = channel->cq.producer;
 
+    loop_credit(setup->loop, &channel->score);
     while (!channel->halted && !wq_is_empty(&channel->sq) && channel->reply_count < CHANNEL_DEPTH &&
            channel->cq.producer - first_entry < CHANNEL_DEPTH)
         serve_request(channel);
@@ -229,7 +230,9 @@ int channel_open(struct channel *channel, struct firmware *firmware,
     if (window->vector >= firmware->setup.vectors)
         return -EINVAL;
     channel->firmware = firmware;
-    agenda_task_init(&channel->task, run);
+    channel->score.span_ns =
+        150 * NS_PER_US; /* for a reply to reach a program, and its next call */
+    agenda_task_init(&channel->task, run_channel);
     list_init(&channel->ready);
     list_init(&channel->late);
 

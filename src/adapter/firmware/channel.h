@@ -25,6 +25,7 @@ struct channel {
     struct cq_ring cq;
     struct wq sq, rq;
     struct agenda_task task;
+    struct linger_score score;
     struct list ready; /* replies that wait for a receive */
     struct list late;  /* replies that a fault holds back */
     uint32_t reply_count;

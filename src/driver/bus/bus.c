@@ -37,6 +37,14 @@ static void deliver_first(struct bus *bus)
     call->deliver(call);
 }
 
+void bus_hasten(struct bus *bus, const void *arg)
+{
+    const struct bus_call *call = list_first(&bus->ended, struct bus_call, link);
+
+    if (call && call->arg == arg)
+        deliver_first(bus);
+}
+
 static void destroy(struct bus *bus)
 {
     list_for_each_safe (context, &bus->contexts, struct bus_context, link)

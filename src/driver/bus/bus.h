@@ -88,6 +88,9 @@ struct bus_info {
 /* Valid from `opened` until bus_close(). */
 const struct bus_info *bus_info(const struct bus *bus);
 
+/* Runs the `done` of the call made with `arg` now, if it is the next that the loop would run. */
+void bus_hasten(struct bus *bus, const void *arg);
+
 typedef void bus_read_fn(void *arg, int error, uint64_t value);
 
 /* Reads `width` (2, 4 or 8) aligned bytes of BAR0. -ERANGE outside it. */

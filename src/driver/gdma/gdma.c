@@ -18,10 +18,12 @@ void gdma_bus_done(void *outcome, int error)
     task_signal(&done->event, error);
 }
 
-int gdma_await_bus(int started, struct bus_outcome *outcome)
+int gdma_await_bus(struct gdma *gdma, int started, struct bus_outcome *outcome)
 {
     if (started)
         gdma_bus_done(outcome, started);
+    else
+        bus_hasten(gdma->bus, outcome);
     return task_wait(&outcome->event);
 }
 
@@ -42,7 +44,8 @@ int gdma_read(struct gdma *gdma, uint64_t offset, unsigned int width, uint64_t *
               struct refusal *why)
 {
     struct register_read read = {.outcome.why = why};
-    int error = gdma_await_bus(bus_read(gdma->bus, offset, width, on_read, &read), &read.outcome);
+    int error =
+        gdma_await_bus(gdma, bus_read(gdma->bus, offset, width, on_read, &read), &read.outcome);
 
     *value = read.value;
     return error;

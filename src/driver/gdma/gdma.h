@@ -82,4 +82,4 @@ struct bus_outcome {
 void gdma_bus_done(void *outcome, int error);
 
 /* Returns the outcome of a bus call that returned `started`, and words an error. Waits. */
-int gdma_await_bus(int started, struct bus_outcome *outcome);
+int gdma_await_bus(struct gdma *gdma, int started, struct bus_outcome *outcome);

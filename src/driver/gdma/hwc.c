@@ -73,7 +73,8 @@ static void post_request(struct hwc *hwc, uint16_t slot, const struct mana_reque
     };
 
     memcpy(buffer_at(hwc, slot), request, request->header.size);
-    gdma_queue_post(&hwc->rings[MANA_WINDOW_SQ], GDMA_SEND_QUEUE, &wqe, sizeof(wqe));
+    gdma_queue_write(&hwc->rings[MANA_WINDOW_SQ], &wqe, sizeof(wqe));
+    hwc->requests_unrung = true;
 }
 
 static void free_slot(struct hwc *hwc, struct hwc_slot *slot)
@@ -217,6 +218,9 @@ static void poll_for(struct hwc *hwc, const struct task_event *event)
 /* Waits for something that a reply brings about. */
 static int await_replies(struct hwc *hwc, struct task_event *event)
 {
+    if (hwc->requests_unrung)
+        gdma_queue_ring(&hwc->rings[MANA_WINDOW_SQ], GDMA_SEND_QUEUE);
+    hwc->requests_unrung = false;
     poll_for(hwc, event);
     if (!event->happened)
         gdma_cq_arm(&hwc->rings[MANA_WINDOW_CQ]);

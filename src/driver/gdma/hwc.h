@@ -18,7 +18,7 @@ struct hwc_exchange {
 
 /*
  * Sends a copy of `request->header.size` bytes, with a slot and an activity id filled in. A task
- * may send any number before it awaits the first. Waits, for a slot.
+ * may send any number before it awaits the first, which is when the PF hears. Waits, for a slot.
  */
 void hwc_send(struct gdma *gdma, struct mana_request *request, struct hwc_exchange *exchange);
 

@@ -30,6 +30,7 @@ struct hwc {
     uint8_t receive_buffers[HWC_MAX_DEPTH]; /* that of each receive posted, by its number */
     uint32_t receives_posted;
     uint32_t receives_unrung; /* of those, how many the adapter has not been told of */
+    bool requests_unrung;     /* one doorbell serves all that are sent before a task waits */
     uint32_t slots_in_use;
     uint32_t last_activity;
     struct task_lock admission;   /* held by the task that is next in line for a slot */

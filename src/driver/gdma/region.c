@@ -183,8 +183,8 @@ int dma_allocate(struct gdma *gdma, struct bus_context *context, uint64_t length
 {
     struct bus_outcome outcome = {.why = why};
     struct bus_mapping *allocated = NULL;
-    int error = gdma_await_bus(bus_allocate(context, length, gdma_bus_done, &outcome, &allocated),
-                               &outcome);
+    int error = gdma_await_bus(
+        gdma, bus_allocate(context, length, gdma_bus_done, &outcome, &allocated), &outcome);
 
     if (error)
         dma_release(gdma, allocated);
@@ -202,6 +202,6 @@ void dma_release(struct gdma *gdma, struct bus_mapping *mapping)
     if (gdma->broken)
         task_wait(&gdma->quiet);
     bus_release(mapping, gdma_bus_done, &outcome);
-    if (task_wait(&outcome.event))
+    if (gdma_await_bus(gdma, 0, &outcome))
         log_error("%s", why.text);
 }

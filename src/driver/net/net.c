@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <linux/if.h>
 
@@ -172,6 +173,7 @@ int net_open(sd_event *loop, struct net **out)
     if (!net)
         return -ENOMEM;
     net->loop = loop;
+    net->ipv4_socket = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     list_init(&net->ports);
     list_init(&net->resolutions);
 
@@ -203,6 +205,8 @@ void net_close(struct net *net)
     nl_cache_mngr_free(net->caches);
     nl_socket_free(net->notices);
     nl_socket_free(net->requests);
+    if (net->ipv4_socket >= 0)
+        close(net->ipv4_socket);
     free(net);
 }
 

@@ -12,6 +12,7 @@ struct net {
     sd_event *loop;
     struct nl_sock *requests;
     struct nl_sock *notices;
+    int ipv4_socket; /* only to be asked for the default TTL */
     struct nl_cache_mngr *caches;
     struct nl_cache *links, *addresses, *neighbours;
     sd_event_source *readable;
@@ -82,4 +83,5 @@ int net_route_lookup(struct net *net, const struct in6_addr *source,
 
 /* Returns the hop limit of the kernel's own packets on a route, which is zeroed if there is none.
  */
-uint8_t net_route_hop_limit(const struct net_route *route, const struct in6_addr *destination);
+uint8_t net_route_hop_limit(const struct net *net, const struct net_route *route,
+                            const struct in6_addr *destination);

@@ -140,6 +140,26 @@ static int find_next_hop(struct net_resolution *resolution, struct net_next_hop 
     return -EINPROGRESS;
 }
 
+static int look_up(struct net_resolution *resolution, struct net_next_hop *hop)
+{
+    int error = find_next_hop(resolution, hop);
+
+    if (!error)
+        hop->hop_limit = net_route_hop_limit(resolution->port->net, &resolution->route,
+                                             &resolution->destination);
+    return error;
+}
+
+int net_resolve_now(struct net_port *port, unsigned source_index,
+                    const struct in6_addr *destination, struct net_next_hop *hop)
+{
+    struct net_resolution resolution = {
+        .port = port, .source_index = source_index, .destination = *destination};
+
+    *hop = (struct net_next_hop){0};
+    return look_up(&resolution, hop);
+}
+
 static void run_at(struct net_resolution *resolution, uint64_t time_us)
 {
     sd_event_source_set_time(resolution->timer, time_us);
@@ -150,7 +170,7 @@ static int on_timer(sd_event_source *timer UNUSED, uint64_t due UNUSED, void *da
 {
     struct net_resolution *resolution = data;
     struct net_next_hop hop = {0};
-    int error = find_next_hop(resolution, &hop);
+    int error = look_up(resolution, &hop);
     uint64_t now_us = clock_now_ns() / NS_PER_US;
 
     if (error == -EINPROGRESS && now_us < resolution->deadline_us &&
@@ -164,8 +184,6 @@ static int on_timer(sd_event_source *timer UNUSED, uint64_t due UNUSED, void *da
     net_resolved_fn *done = resolution->done;
     void *owner = resolution->owner;
 
-    if (!error)
-        hop.hop_limit = net_route_hop_limit(&resolution->route, &resolution->destination);
     net_resolve_cancel(resolution);
     done(owner, error == -EINPROGRESS ? -EHOSTUNREACH : error, error ? NULL : &hop);
     return 0;

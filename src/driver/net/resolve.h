@@ -29,6 +29,10 @@ int net_resolve(struct net_port *port, unsigned source_index, const struct in6_a
                 unsigned timeout_ms, net_resolved_fn *done, void *owner,
                 struct net_resolution **out);
 
+/* Gives the same outcome at once, or -EINPROGRESS if the neighbour has yet to be asked. */
+int net_resolve_now(struct net_port *port, unsigned source_index,
+                    const struct in6_addr *destination, struct net_next_hop *hop);
+
 /* Releases an unfinished resolution without calling back. NULL is allowed. */
 void net_resolve_cancel(struct net_resolution *resolution);
 

@@ -85,25 +85,27 @@ int net_route_lookup(struct net *net, const struct in6_addr *source,
 }
 
 /* A socket tells the default: the namespace's for IPv4, and once connected its link's for IPv6. */
-uint8_t net_route_hop_limit(const struct net_route *route, const struct in6_addr *destination)
+uint8_t net_route_hop_limit(const struct net *net, const struct net_route *route,
+                            const struct in6_addr *destination)
 {
     if (route->hop_limit)
         return route->hop_limit;
-    int family = net_address_family(destination), hops = IPDEFTTL;
-    int fd = socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct sockaddr_in6 peer = {.sin6_family = AF_INET6, .sin6_addr = *destination};
+    int hops = IPDEFTTL;
     socklen_t size = sizeof(hops);
+
+    if (net_address_family(destination) == AF_INET) {
+        getsockopt(net->ipv4_socket, IPPROTO_IP, IP_TTL, &hops, &size);
+        return hops;
+    }
+    int fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
     if (fd < 0)
         return hops;
-    if (family == AF_INET) {
-        getsockopt(fd, IPPROTO_IP, IP_TTL, &hops, &size);
-    } else {
-        if (!route->local)
-            setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &route->ifindex, sizeof(route->ifindex));
-        (void)connect(fd, (struct sockaddr *)&peer, sizeof(peer));
-        getsockopt(fd, IPPROTO_IPV6, IPV6_UNICAST_HOPS, &hops, &size);
-    }
+    if (!route->local)
+        setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &route->ifindex, sizeof(route->ifindex));
+    (void)connect(fd, (struct sockaddr *)&peer, sizeof(peer));
+    getsockopt(fd, IPPROTO_IPV6, IPV6_UNICAST_HOPS, &hops, &size);
     close(fd);
     return hops;
 }

@@ -100,7 +100,8 @@ static int join_bus(struct context *context, struct refusal *why)
     };
 
     return gdma_await_bus(
-        bus_context_open(gdma->bus, &client, gdma_bus_done, &outcome, &context->bus), &outcome);
+        gdma, bus_context_open(gdma->bus, &client, gdma_bus_done, &outcome, &context->bus),
+        &outcome);
 }
 
 static void leave_bus(struct context *context)

@@ -183,7 +183,7 @@ static int build(struct mr *mr, const struct mr_spec *spec, struct refusal *why)
     int error = find_memory(context, spec, &mr->memory, why);
 
     if (!error)
-        error = gdma_await_bus(bus_map(mr->memory, gdma_bus_done, &outcome), &outcome);
+        error = gdma_await_bus(gdma, bus_map(mr->memory, gdma_bus_done, &outcome), &outcome);
     if (error)
         return error;
     struct region_pages pages = {mr->memory, 0, mr->memory->page_offset, spec->length};

@@ -101,9 +101,10 @@ int path_resolve(struct device *device, const struct ibv_ah_attr *address, struc
     if (error)
         return error;
     out->source = gid->address;
-    error = net_resolve(device->port, address->grh.sgid_index, &out->destination,
-                        NET_RESOLVE_TIMEOUT_MS, on_resolved, &lookup, &resolution);
-    if (!error)
+    error = net_resolve_now(device->port, address->grh.sgid_index, &out->destination, &lookup.hop);
+    if (error == -EINPROGRESS &&
+        !(error = net_resolve(device->port, address->grh.sgid_index, &out->destination,
+                              NET_RESOLVE_TIMEOUT_MS, on_resolved, &lookup, &resolution)))
         error = task_wait(&lookup.done);
     if (error)
         return refuse_unresolved(device, out, error, why);

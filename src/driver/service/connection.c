@@ -179,7 +179,7 @@ static void end_input(struct client *client, int error)
     client_disconnect(client, sentence);
 }
 
-static void serve(struct client *client)
+static void serve(struct client *client, bool hung_up)
 {
     for (int turn = 0; turn < LINES_PER_TURN && wants_input(client); turn++) {
         struct line line;
@@ -191,6 +191,9 @@ static void serve(struct client *client)
             end_input(client, error);
         else
             request_dispatch(client, &line);
+        /* Most clients now wait for their answer, and the socket announces any that does not. */
+        if (!hung_up && client->reader.scanned == client->reader.end)
+            break;
     }
     client_connection_update(client);
 }
@@ -198,11 +201,12 @@ static void serve(struct client *client)
 static int on_traffic(UNUSED sd_event_source *source, UNUSED int fd, uint32_t events, void *arg)
 {
     struct client *client = arg;
+    bool hung_up = events & (EPOLLHUP | EPOLLERR);
 
     if (events & EPOLLOUT && !client->closing)
         flush(client);
-    serve(client);
-    if (client->closing || events & (EPOLLHUP | EPOLLERR))
+    serve(client, hung_up);
+    if (client->closing || hung_up)
         service_drop(client);
     return 0;
 }

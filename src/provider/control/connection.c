@@ -62,6 +62,8 @@ int connection_open(struct connection *connection)
 void connection_close(struct connection *connection)
 {
     line_reader_clear(&connection->reader);
+    free(connection->reserve);
+    connection->reserve = NULL;
     held_close(&connection->socket);
     connection->broken = true;
 }
@@ -75,14 +77,16 @@ static int exchange(struct connection *connection, const char *request,
     /* A daemon that has turned the connection away has left its reason. */
     if (error && error != -EPIPE)
         return error;
-    while ((error = line_read(&connection->reader, held_fd(&connection->socket), line)) ==
-           -EAGAIN) {
+    do {
         int timeout = clock_ms_until(deadline);
 
-        if (!timeout)
+        if (connection->reader.scanned == connection->reader.end)
+            poll(&(struct pollfd){connection->socket.number, POLLIN, 0}, 1,
+                 MIN(timeout, HELD_POLL_MS));
+        error = line_read(&connection->reader, held_fd(&connection->socket), line);
+        if (error == -EAGAIN && !timeout)
             return -ETIMEDOUT;
-        poll(&(struct pollfd){connection->socket.number, POLLIN, 0}, 1, MIN(timeout, HELD_POLL_MS));
-    }
+    } while (error == -EAGAIN);
     return error;
 }
 
@@ -108,20 +112,22 @@ static int call(struct connection *connection, const char *method, const char *r
                 const struct descriptors *fds, struct reply *reply)
 {
     /* What the daemon has done cannot be undone unread, so memory to read it is set aside first. */
-    void *volatile reserve = malloc(RESERVE_BYTES);
-    struct line line;
-
-    if (!reserve)
+    if (!connection->reserve && !(connection->reserve = malloc(RESERVE_BYTES)))
         return -ENOMEM;
+    struct line line;
     int error = exchange(connection, request, fds, &line);
-    json_t *message = error ? NULL : json_parse(line.text, line.length, 0, NULL);
 
-    free(reserve);
     if (error)
         return lose_daemon(connection, method, error);
+    json_t *message = json_parse(line.text, line.length, 0, NULL);
+
     reply->fds = line.fds;
-    if (!message && !(message = json_parse(line.text, line.length, 0, NULL)) && errno == ENOMEM)
-        return -ENOMEM;
+    if (!message) {
+        free(connection->reserve);
+        connection->reserve = NULL;
+        if (!(message = json_parse(line.text, line.length, 0, NULL)) && errno == ENOMEM)
+            return -ENOMEM;
+    }
     json_t *id = json_object_get(message, "id");
 
     /* An error has no id if the daemon did not read the request. */

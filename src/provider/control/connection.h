@@ -13,6 +13,7 @@ struct connection {
     bool broken; /* every further call gives -EIO */
     json_int_t last_id;
     struct line_reader reader;
+    void *reserve; /* memory to read the next reply with */
 };
 
 struct reply {

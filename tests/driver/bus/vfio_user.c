@@ -197,6 +197,23 @@ TEST(a_clients_memory_gets_bus_addresses_and_the_server_hears_nothing)
     ck_assert_uint_eq(bus_mapping_address(map_range(context), 0), address);
 }
 
+TEST(an_outcome_can_be_hastened_but_not_past_an_earlier_one)
+{
+    struct bus_mapping *queue;
+
+    open_bus(PATIENT_MS);
+    struct bus_context *context = open_context();
+
+    ck_assert_int_eq(bus_allocate(context, 4096, note_done, &first, &queue), 0);
+    ck_assert_int_eq(bus_allocate(context, 4096, note_done, &second, &queue), 0);
+    bus_hasten(server.bus, &second);
+    ck_assert(!first.count && !second.count);
+    bus_hasten(server.bus, &first);
+    ck_assert(first.count == 1 && !second.count);
+    stand_in_settle(&server);
+    ck_assert(first.count == 1 && second.count == 1);
+}
+
 static uint64_t first_queue_address(struct bus_context *context)
 {
     struct bus_mapping *queue;

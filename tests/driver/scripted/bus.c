@@ -50,8 +50,7 @@ int bus_open(sd_event *loop, const struct bus_config *config, const struct bus_e
                                       .bar_size = 1 << 24,
                                       .vectors = script.vectors,
                                       .client_maps = script.client_maps};
-    function.grant =
-        (struct bus_grant){.arena_fd = fd, .arena_size = 1 << 30, .doorbell_fd = fd};
+    function.grant = (struct bus_grant){.arena_fd = fd, .arena_size = 1 << 30, .doorbell_fd = fd};
     function.events = *events;
     function.arg = arg;
     channel_reset();
@@ -245,6 +244,11 @@ int bus_reserve(UNUSED struct bus_context *context, const struct bus_range *rang
 {
     *mapping = add_mapping(range->length, script.page_size, range->address);
     return *mapping ? 0 : -ENOMEM;
+}
+
+/* Every outcome here comes from the loop, as a slow function's does. */
+void bus_hasten(UNUSED struct bus *bus, UNUSED const void *arg)
+{
 }
 
 int bus_map(UNUSED struct bus_mapping *mapping, bus_done_fn *done, void *arg)

@@ -1,0 +1,1 @@
+unit_tests += {'driver-plain-json': {'sources': files('plain_json.c'), 'dependencies': [base]}}

@@ -34,7 +34,8 @@ static struct arena_window *add_window(struct arena *arena, int fd, uint64_t off
     }
     madvise(bytes, size, MADV_DONTDUMP); /* a core file would fill in every sparse page */
     *window = (struct arena_window){arena->windows, start, size, bytes};
-    return arena->windows = window;
+    arena->windows = window;
+    return window;
 }
 
 void *arena_reach(struct arena *arena, int fd, uint64_t offset, uint64_t length)

@@ -271,8 +271,7 @@ void explain_fault(const struct ext_fault *fault, bool may_see_peer, struct sent
     if (fault->flags & EXT_FAULT_AT_PEER && !may_see_peer &&
         fault->reason != EXT_FAULT_PEER_MISSING && fault->reason != EXT_FAULT_NO_RECEIVE)
         told.reason = EXT_FAULT_PEER_REFUSED;
-    if (!may_see_peer &&
-        (fault->reason == EXT_FAULT_PEER_PSN || fault->reason == EXT_FAULT_PEER_ELSEWHERE))
+    if (!may_see_peer && fault->reason == EXT_FAULT_PEER_ELSEWHERE)
         told.reason = EXT_FAULT_PEER_REFUSED;
     out->text[0] = '\0';
     sentence_add(out, "queue pair %u: ", fault->qpn);

@@ -84,8 +84,7 @@ TEST_EACH(each_reason_names_the_rule_that_was_broken, rules)
 TEST(nothing_is_told_of_the_objects_of_another_user)
 {
     static const enum ext_fault_reason secrets[] = {EXT_FAULT_KEY_RANGE, EXT_FAULT_KEY_ACCESS,
-                                                    EXT_FAULT_KEY_DOMAIN, EXT_FAULT_PEER_PSN,
-                                                    EXT_FAULT_PEER_ELSEWHERE};
+                                                    EXT_FAULT_KEY_DOMAIN, EXT_FAULT_PEER_ELSEWHERE};
     struct sentence unknown = explain(EXT_FAULT_KEY_UNKNOWN, 0, 0, false);
 
     for (size_t i = 0; i < ARRAY_SIZE(secrets); i++) {

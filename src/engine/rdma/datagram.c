@@ -15,8 +15,13 @@ enum {
     HEADERS_AFTER_IP = 8 + 12 + 8 + 4, /* UDP, BTH, DETH and the ICRC */
 };
 
-/* A peer that has read nothing for so long loses its datagrams, and holds up no others. */
-#define STUCK_NS (250 * NS_PER_MS)
+/*
+ * A peer that has read nothing for so long loses its datagrams, and holds up no others. A busy
+ * machine must not look like that, but another user's program could do it at will.
+ */
+#define STUCK_NS (2 * NS_PER_S)
+#define STRANGER_STUCK_NS (250 * NS_PER_MS)
+#define INTRODUCTION_NS (20 * NS_PER_S) /* thousands may be asked for at once */
 
 /* The first 40 bytes of a receive: the IPv6 header, or the IPv4 header at their end. */
 union network_header {
@@ -158,18 +163,21 @@ static bool fits_mtu(struct engine_qp *qp, const struct work_request *request)
 static bool is_worth_waiting(struct engine_qp *qp)
 {
     struct link *link = qp->link;
-    uint64_t consumed = link->ring.mapping ? ring_consumed(&link->ring) : 0;
+    uint64_t consumed = link->ring.mapping ? ring_consumed(&link->ring) : UINT64_MAX;
+    uint64_t limit = !link->ring.mapping                              ? INTRODUCTION_NS
+                     : link->same_user || link->peer == ENGINE_UPLINK ? STUCK_NS
+                                                                      : STRANGER_STUCK_NS;
     uint64_t now = engine_now(qp->engine);
 
     if (!link->seen_ns || consumed != link->seen_consumed) {
         link->seen_consumed = consumed;
         link->seen_ns = now;
     }
-    if (now - link->seen_ns >= STUCK_NS) {
+    if (now - link->seen_ns >= limit) {
         list_remove(&qp->link_waiter.link);
         return false;
     }
-    agenda_set_timer(&qp->engine->agenda, &qp->timer, link->seen_ns + STUCK_NS);
+    agenda_set_timer(&qp->engine->agenda, &qp->timer, link->seen_ns + limit);
     return true;
 }
 

@@ -2,7 +2,7 @@
  * A program that arms an extended CQ, polls it empty and sleeps is woken by the next completion.
  *
  * Models extended_arm() in src/provider/queue/poll_extended.c against rdma_cq_complete() and
- * notify() in src/adapter/rdma/completion_queue.c. These rely on fences, so stores here wait in a
+ * notify() in src/engine/rdma/completion_queue.c. These rely on fences, so stores here wait in a
  * buffer, for any time or until a fence, while later loads go ahead.
  */
 #define COMPLETIONS 3

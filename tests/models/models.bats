@@ -24,8 +24,12 @@ check_model() {
     done
 }
 
-@test "no doorbell is lost while the adapter sleeps and wakes" {
-    check_model doorbell_slots
+@test "no wake-up is lost on a ring" {
+    check_model ring_sleep
+}
+
+@test "no wake-up is lost as a lane changes hands" {
+    check_model lane_handover
 }
 
 @test "an armed extended CQ never misses a completion" {

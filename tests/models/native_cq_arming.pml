@@ -1,7 +1,7 @@
 /*
  * A program that arms one of MANA's own CQs, polls it empty and sleeps is woken by the next entry.
  *
- * Models native_arm() in src/provider/queue/poll_native.c against src/adapter/queue/cq.c and eq.c.
+ * Models native_arm() in src/provider/queue/poll_native.c against src/engine/queue/cq.c and eq.c.
  * A doorbell waits in its slot for any time, and a later one replaces it; doorbell_slots.pml shows
  * that the last arrives. Counters do not wrap here: tests/adapter/queue/rings.c covers that.
  */

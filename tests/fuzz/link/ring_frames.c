@@ -148,8 +148,8 @@ static void create_qp(int index, uint32_t own_id, uint32_t peer_id)
         spec.rings[QP_RQ] = new_ring(&qp->own_rq, 0, extended ? SCENE_RQ_STRIDE : 0);
     if (!extended && spec.type == QP_RC)
         spec.rings[QP_READ_RQ] = new_ring(&qp->read_rq, 0, 0);
-    directory.qps[qp->qpn / 4] = (struct directory_qp){own_id, index};
-    directory.qps[qp->peer_qpn / 4] = (struct directory_qp){peer_id, index};
+    directory_set_qp(&directory, qp->qpn, (struct directory_qp){own_id, index});
+    directory_set_qp(&directory, qp->peer_qpn, (struct directory_qp){peer_id, index});
     MUST(qps[index] = engine_qp_create(engine, &spec));
     connect_qp(index);
 }

@@ -23,6 +23,7 @@ struct adapter {
     struct session *session;
     struct listener listener;
     struct control control;
+    struct trace trace;
     struct loop_watch signals;
     bool stopping;
     bool failed;
@@ -105,10 +106,9 @@ static bool is_stream_socket(int fd)
 }
 
 /* Opens what the options name. Like start(), it logs any failure. */
-static int open_arguments(struct options *options)
+static int open_arguments(struct options *options, struct trace *trace)
 {
     struct function_setup *setup = &options->function;
-    int error;
 
     if (options->fd >= 0 && !is_stream_socket(options->fd)) {
         log_error("descriptor %d is not an open stream socket", options->fd);
@@ -124,9 +124,10 @@ static int open_arguments(struct options *options)
                   options->tap_name, strerror(-setup->tap_fd), options->tap_name);
         return setup->tap_fd;
     }
-    if (options->trace_path && (error = trace_open(options->trace_path, &setup->trace)) < 0) {
-        log_error("cannot write a trace to '%s': %s", options->trace_path, strerror(-error));
-        return error;
+    setup->trace = options->trace_path ? trace : NULL;
+    if (setup->trace && !(trace->file = fopen(options->trace_path, "we"))) {
+        log_error("cannot write a trace to '%s': %s", options->trace_path, strerror(errno));
+        return -EIO;
     }
     return 0;
 }
@@ -134,7 +135,7 @@ static int open_arguments(struct options *options)
 static int start(struct adapter *adapter)
 {
     struct options *options = &adapter->options;
-    int error = open_arguments(options);
+    int error = open_arguments(options, &adapter->trace);
 
     if (error)
         return error;
@@ -168,7 +169,8 @@ static void stop(struct adapter *adapter)
     if (adapter->signals.fd >= 0)
         close(adapter->signals.fd);
     loop_destroy(setup->loop);
-    trace_close(setup->trace);
+    if (adapter->trace.file)
+        fclose(adapter->trace.file);
     if (setup->tap_fd >= 0)
         close(setup->tap_fd);
 }

@@ -11,7 +11,6 @@ transport_sources = files(
   'transport/responder.c',
   'transport/responses.c',
   'transport/retry.c',
-  'transport/window.c',
 )
 
 engine_library = static_library(

@@ -21,6 +21,12 @@ struct command {
     uint32_t (*run)(void *owner, const void *request, void *response);
 };
 
+/* An entry that is named for its function. */
+#define PF_COMMAND(for_device, its_code, function, request)                                        \
+    {                                                                                              \
+        its_code, #function, MANA_DEVICE_##for_device, sizeof(struct request), .run = function     \
+    }
+
 /* Notes why a request is refused, for whoever is writing the driver, and returns `status`. */
 #define command_refuse(status, ...) (command_note_reason(__VA_ARGS__), (uint32_t)(status))
 void command_note_reason(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -17,7 +17,7 @@ static void close_queue(struct ethernet *ethernet, struct ethernet_queue *queue)
     if (queue->wq.task)
         agenda_cancel_task(queue->wq.task);
     queues_remove(ethernet->setup.queues, &queue->wq.queue);
-    cq_close(&queue->cq, ethernet->setup.queues);
+    queues_remove(ethernet->setup.queues, &queue->cq.queue);
     eq_put(eq_of(queue->cq.eq));
     dma_region_destroy(queue->wq.queue.memory.base);
     dma_region_destroy(queue->cq.queue.memory.base);
@@ -121,15 +121,11 @@ static uint32_t open_queue(struct ethernet *ethernet, struct ethernet_queue *que
     if (!ring || !cq_ring || ring == cq_ring)
         return command_refuse(EXT_STATUS_INVALID, "the regions are not rings of %u and %u bytes",
                               request->wq_size, request->cq_size);
-    queue->wq = (struct wq){
-        .queue = {request->type, 0, dma_region_memory(ring), request->wq_size,
-                  .doorbell_page = ethernet->doorbell_page},
-        .loop = setup->loop,
-        .task = queue == &ethernet->sq ? &ethernet->transmit : NULL,
-    };
-    if (wq_open(&queue->wq, setup->queues) < 0 ||
-        cq_open(&queue->cq, setup->queues, cq_ring, request->cq_size, eq, ethernet->doorbell_page) <
-            0) {
+    wq_init(&queue->wq, request->type, ring, setup->loop,
+            queue == &ethernet->sq ? &ethernet->transmit : NULL);
+    cq_ring_init(&queue->cq, dma_region_memory(cq_ring), request->cq_size, eq_ring_of(eq));
+    if (queues_add_new(setup->queues, &queue->wq.queue, ethernet->doorbell_page) < 0 ||
+        queues_add_new(setup->queues, &queue->cq.queue, ethernet->doorbell_page) < 0) {
         queues_remove(setup->queues, &queue->wq.queue);
         return command_refuse(EXT_STATUS_EXHAUSTED, "there is no room for another queue");
     }
@@ -240,26 +236,16 @@ static uint32_t query_statistics(void *owner, const void *in, void *out)
 
 const struct command ethernet_commands[] = {
     /* Linux sends this one before it registers the device. */
-    {MANA_CMD_QUERY_ETHERNET, "query_ethernet", MANA_DEVICE_NONE,
-     sizeof(struct mana_query_ethernet_request), sizeof(struct mana_query_ethernet_response),
-     query_ethernet},
-    {MANA_CMD_QUERY_STATISTICS, "query_statistics", MANA_DEVICE_ETHERNET,
-     sizeof(struct mana_query_statistics_request), sizeof(struct mana_query_statistics_response),
-     query_statistics},
-    {MANA_CMD_CONFIGURE_TRANSMIT, "configure_transmit", MANA_DEVICE_ETHERNET,
-     sizeof(struct mana_configure_transmit_request),
-     sizeof(struct mana_configure_transmit_response), configure_transmit},
-    {MANA_CMD_CREATE_WQ, "create_wq", MANA_DEVICE_ETHERNET, sizeof(struct mana_create_wq_request),
-     sizeof(struct mana_create_wq_response), create_wq},
-    {MANA_CMD_DESTROY_WQ, "destroy_wq", MANA_DEVICE_ETHERNET,
-     sizeof(struct mana_destroy_wq_request), sizeof(struct mana_response), destroy_wq},
-    {MANA_CMD_FENCE_RQ, "fence_rq", MANA_DEVICE_ETHERNET, sizeof(struct mana_handle_request),
-     sizeof(struct mana_response), fence_rq},
-    {MANA_CMD_CONFIGURE_RECEIVE, "configure_receive", MANA_DEVICE_ETHERNET,
-     sizeof(struct mana_configure_receive_request), sizeof(struct mana_response),
-     configure_receive},
-    {MANA_CMD_QUERY_VPORT, "query_vport", MANA_DEVICE_ETHERNET,
-     sizeof(struct mana_query_vport_request), sizeof(struct mana_query_vport_response),
-     query_vport},
+    PF_COMMAND(NONE, MANA_CMD_QUERY_ETHERNET, query_ethernet, mana_query_ethernet_request),
+    PF_COMMAND(ETHERNET, MANA_CMD_QUERY_STATISTICS, query_statistics,
+               mana_query_statistics_request),
+    PF_COMMAND(ETHERNET, MANA_CMD_CONFIGURE_TRANSMIT, configure_transmit,
+               mana_configure_transmit_request),
+    PF_COMMAND(ETHERNET, MANA_CMD_CREATE_WQ, create_wq, mana_create_wq_request),
+    PF_COMMAND(ETHERNET, MANA_CMD_DESTROY_WQ, destroy_wq, mana_destroy_wq_request),
+    PF_COMMAND(ETHERNET, MANA_CMD_FENCE_RQ, fence_rq, mana_handle_request),
+    PF_COMMAND(ETHERNET, MANA_CMD_CONFIGURE_RECEIVE, configure_receive,
+               mana_configure_receive_request),
+    PF_COMMAND(ETHERNET, MANA_CMD_QUERY_VPORT, query_vport, mana_query_vport_request),
     {0},
 };

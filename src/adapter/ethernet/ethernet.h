@@ -4,10 +4,11 @@
 #include <net/ethernet.h>
 
 #include "command/command.h"
+#include "engine/queue/cq.h"
 #include "ethernet/tap.h"
 #include "mana/ethernet_commands.h"
-#include "queue/cq.h"
 #include "queue/doorbell.h"
+#include "queue/eq.h"
 #include "queue/wq.h"
 
 enum {

@@ -9,35 +9,20 @@
 #include <netinet/udp.h>
 
 #include "base/macros.h"
+#include "wire/headers.h"
 
 enum {
     TCP_DATA_OFFSET_BYTE = 12
 };
 
-struct headers {
+struct frame_layout {
     bool ipv6;
     uint32_t ip_size;   /* without IPv6 extension headers */
     uint32_t transport; /* offset in the frame */
 };
 
-static void put_be16(uint8_t *at, uint32_t value)
-{
-    at[0] = (uint8_t)(value >> 8);
-    at[1] = (uint8_t)value;
-}
-
-/* The ones'-complement sum of `sum` and an even number of bytes. */
-static uint16_t add_words(uint32_t sum, const uint8_t *bytes, uint32_t size)
-{
-    for (uint32_t i = 0; i < size; i += 2)
-        sum += (uint32_t)bytes[i] << 8 | bytes[i + 1];
-    while (sum >> 16)
-        sum = (sum & UINT16_MAX) + (sum >> 16);
-    return (uint16_t)sum;
-}
-
 static int find_headers(const uint8_t *frame, uint32_t size, const struct mana_transmit_oob *oob,
-                        struct headers *headers)
+                        struct frame_layout *headers)
 {
     uint32_t family = oob->control & (MANA_TX_IPV4 | MANA_TX_IPV6);
     uint32_t given = MANA_GET(MANA_TX_TRANSPORT_OFFSET, oob->offsets);
@@ -55,7 +40,7 @@ static int find_headers(const uint8_t *frame, uint32_t size, const struct mana_t
 }
 
 /* A driver leaves the lengths out of a frame to be segmented, and the host's kernel needs them. */
-static int prepare_segments(uint8_t *frame, uint32_t size, const struct headers *headers,
+static int prepare_segments(uint8_t *frame, uint32_t size, const struct frame_layout *headers,
                             uint32_t mss, struct virtio_net_hdr *work)
 {
     uint8_t *ip = frame + ETH_HLEN;
@@ -67,10 +52,10 @@ static int prepare_segments(uint8_t *frame, uint32_t size, const struct headers 
     if (ip_length > UINT16_MAX || tcp_size < sizeof(struct tcphdr) ||
         headers->transport + tcp_size > size)
         return -EBADMSG;
-    put_be16(
+    headers_put16(
         ip + (headers->ipv6 ? offsetof(struct ip6_hdr, ip6_plen) : offsetof(struct iphdr, tot_len)),
         ip_length);
-    put_be16(check, add_words(size - headers->transport, check, 2));
+    headers_put16(check, headers_sum(size - headers->transport, check, 2));
     work->gso_type = headers->ipv6 ? VIRTIO_NET_HDR_GSO_TCPV6 : VIRTIO_NET_HDR_GSO_TCPV4;
     work->gso_size = (uint16_t)mss;
     work->hdr_len = (uint16_t)(headers->transport + tcp_size);
@@ -83,7 +68,7 @@ int offload_prepare(uint8_t *frame, uint32_t size, const struct mana_transmit_oo
     bool tcp = mss || (oob->control & MANA_TX_TCP_CHECKSUM);
     bool udp = oob->control & MANA_TX_UDP_CHECKSUM;
     bool ip = mss || (oob->control & MANA_TX_IP_CHECKSUM);
-    struct headers headers;
+    struct frame_layout headers;
 
     *work = (struct virtio_net_hdr){0};
     if (!tcp && !udp && !ip)
@@ -102,8 +87,8 @@ int offload_prepare(uint8_t *frame, uint32_t size, const struct mana_transmit_oo
     if (ip && !headers.ipv6) {
         uint8_t *check = frame + ETH_HLEN + offsetof(struct iphdr, check);
 
-        put_be16(check, 0);
-        put_be16(check, (uint16_t)~add_words(0, frame + ETH_HLEN, headers.ip_size));
+        headers_put16(check, 0);
+        headers_put16(check, (uint16_t)~headers_sum(0, frame + ETH_HLEN, headers.ip_size));
     }
     return 0;
 }

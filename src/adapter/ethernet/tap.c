@@ -57,13 +57,15 @@ static void readable(struct loop_watch *watch, uint32_t events UNUSED)
             tap_stop(tap);
             return;
         }
-        tap->receive(tap->owner, tap->frame,
+        tap->receive(tap, tap->frame,
                      (uint32_t)MIN((size_t)size - sizeof(header), sizeof(tap->frame)));
     }
 }
 
-int tap_start(struct tap *tap, int fd)
+int tap_start(struct tap *tap, struct loop *loop, int fd, tap_receive_fn *receive)
 {
+    tap->loop = loop;
+    tap->receive = receive;
     tap->watch = (struct loop_watch){fd, readable};
     return loop_watch(tap->loop, &tap->watch, EPOLLIN);
 }

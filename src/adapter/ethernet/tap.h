@@ -6,20 +6,23 @@
 
 #include "loop/loop.h"
 
+struct tap;
+
+/* Gets each frame that arrives, complete and with its checksums, and may change it. */
+typedef void tap_receive_fn(struct tap *tap, uint8_t *frame, uint32_t size);
+
 struct tap {
     struct loop *loop;
     struct loop_watch watch;
-    /* Gets each frame that arrives, complete and with its checksums, and may change it. */
-    void (*receive)(void *owner, uint8_t *frame, uint32_t size);
-    void *owner;
+    tap_receive_fn *receive;
     uint8_t frame[UINT16_MAX + 1];
 };
 
 /* Attaches to the TAP interface `name`, or creates it. Returns a descriptor or a negative errno. */
 int tap_open(const char *name);
 
-/* Starts receiving from `fd`, which stays the caller's. The rest of `tap` is filled in. */
-int tap_start(struct tap *tap, int fd);
+/* Starts receiving from `fd`, which stays the caller's. */
+int tap_start(struct tap *tap, struct loop *loop, int fd, tap_receive_fn *receive);
 void tap_stop(struct tap *tap);
 
 /* Sends a frame and leaves `work`, which may be NULL, to the kernel. Drops it if it cannot. */

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "firmware/firmware.h"
 
-struct reply {
+struct channel_reply {
     struct channel *channel;
     struct list link;
     struct agenda_timer delay;
@@ -25,7 +25,7 @@ static void halt(struct channel *channel, const char *what, int error)
     channel->halted = true;
 }
 
-static void free_reply(struct reply *reply)
+static void free_reply(struct channel_reply *reply)
 {
     loop_cancel_timer(reply->channel->firmware->setup.loop, &reply->delay);
     list_remove(&reply->link);
@@ -35,7 +35,7 @@ static void free_reply(struct reply *reply)
 
 static void delay_ended(struct agenda_timer *timer)
 {
-    struct reply *reply = container_of(timer, struct reply, delay);
+    struct channel_reply *reply = container_of(timer, struct channel_reply, delay);
     struct channel *channel = reply->channel;
 
     list_remove(&reply->link);
@@ -46,7 +46,7 @@ static void delay_ended(struct agenda_timer *timer)
 static void queue_reply(struct channel *channel, const union message_buffer *message,
                         const struct reply_plan *plan)
 {
-    struct reply *reply = malloc(sizeof(*reply));
+    struct channel_reply *reply = malloc(sizeof(*reply));
 
     if (!reply) {
         halt(channel, "keeping a response", -ENOMEM);
@@ -103,7 +103,7 @@ static void serve_request(struct channel *channel)
         queue_reply(channel, &response, &plan);
 }
 
-static void give_reply(struct channel *channel, struct reply *reply)
+static void give_reply(struct channel *channel, struct channel_reply *reply)
 {
     uint32_t cqe[MANA_CQE_DATA_WORDS] = {0};
     struct wqe wqe;
@@ -132,7 +132,7 @@ static void run_channel(struct agenda_task *task)
     while (!channel->halted && !wq_is_empty(&channel->sq) && channel->reply_count < CHANNEL_DEPTH &&
            channel->cq.producer - first_entry < CHANNEL_DEPTH)
         serve_request(channel);
-    list_for_each_safe (reply, &channel->ready, struct reply, link)
+    list_for_each_safe (reply, &channel->ready, struct channel_reply, link)
         if (!channel->halted && !wq_is_empty(&channel->rq))
             give_reply(channel, reply);
     if (channel->cq.producer != first_entry)
@@ -141,66 +141,55 @@ static void run_channel(struct agenda_task *task)
         loop_schedule(setup->loop, task);
 }
 
-/* The region is the caller's to destroy, whatever the outcome. */
-static int map_ring(struct dma_space *space, uint64_t address, struct memory *ring)
+/* Makes a region of each ring's page. They are the caller's to destroy, even on failure. */
+static int map_rings(struct dma_space *space, const struct mana_window *window,
+                     struct dma_region *regions[MANA_WINDOW_RINGS])
 {
-    struct dma_region *region = NULL;
-    int error = dma_region_create(space, MANA_PAGE_SIZE, 0, MANA_PAGE_SHIFT, 1, &region);
+    int error = 0;
 
-    *ring = dma_region_memory(region);
-    if (!error)
-        error = dma_region_add_pages(region, &address, 1);
-    if (!error && !memory_pointer(ring, 0, MANA_PAGE_SIZE))
-        error = -EFAULT;
+    for (enum mana_window_ring i = 0; !error && i < MANA_WINDOW_RINGS; i++) {
+        const uint64_t page = mana_window_ring(window, i);
+
+        error = dma_region_create(space, MANA_PAGE_SIZE, 0, MANA_PAGE_SHIFT, 1, &regions[i]);
+        if (!error)
+            error = dma_region_add_pages(regions[i], &page, 1);
+        const struct memory ring = dma_region_memory(regions[i]);
+
+        if (!error && !memory_pointer(&ring, 0, MANA_PAGE_SIZE))
+            error = -EFAULT;
+    }
     return error;
 }
 
-static int open_wq(struct channel *channel, struct wq *wq, enum mana_queue_type type,
-                   uint64_t address)
-{
-    const struct firmware_setup *setup = &channel->firmware->setup;
-
-    *wq = (struct wq){
-        .queue = {.type = type, .doorbell_page = DOORBELL_DRIVER_PAGE, .size = MANA_PAGE_SIZE},
-        .loop = setup->loop,
-        .task = &channel->task,
-    };
-
-    int error = map_ring(setup->space, address, &wq->queue.memory);
-
-    return error ? error : wq_open(wq, setup->queues);
-}
-
-/* Returns the EQ's id, or a negative errno. */
+/* After a failure the channel is left for channel_close(). */
 static int open_rings(struct channel *channel, const struct mana_window *window)
 {
     const struct firmware_setup *setup = &channel->firmware->setup;
-    struct memory ring;
-    int error = map_ring(setup->space, mana_window_ring(window, MANA_WINDOW_EQ), &ring);
-    int eq_id =
-        error ? error : eq_create(setup->queues, ring.base, DOORBELL_DRIVER_PAGE, window->vector);
+    struct queue *const rings[] = {&channel->cq.queue, &channel->rq.queue, &channel->sq.queue};
+    struct dma_region *regions[MANA_WINDOW_RINGS] = {NULL};
+    int error = map_rings(setup->space, window, regions);
+    int eq_id = error ? error
+                      : eq_create(setup->queues, regions[MANA_WINDOW_EQ], DOORBELL_DRIVER_PAGE,
+                                  window->vector);
 
     if (eq_id < 0) {
-        dma_region_destroy(ring.base);
+        for (size_t i = 0; i < ARRAY_SIZE(regions); i++)
+            dma_region_destroy(regions[i]);
         return eq_id;
     }
     channel->eq = eq_get(setup->queues, (uint32_t)eq_id);
-    error =
-        map_ring(setup->space, mana_window_ring(window, MANA_WINDOW_CQ), &channel->cq.queue.memory);
-    if (!error)
-        error = cq_open(&channel->cq, setup->queues, channel->cq.queue.memory.base, MANA_PAGE_SIZE,
-                        channel->eq, DOORBELL_DRIVER_PAGE);
-    if (!error)
-        error =
-            open_wq(channel, &channel->rq, MANA_QUEUE_RQ, mana_window_ring(window, MANA_WINDOW_RQ));
-    if (!error)
-        error =
-            open_wq(channel, &channel->sq, MANA_QUEUE_SQ, mana_window_ring(window, MANA_WINDOW_SQ));
-    return error ? error : eq_id;
+    cq_ring_init(&channel->cq, dma_region_memory(regions[MANA_WINDOW_CQ]), MANA_PAGE_SIZE,
+                 &channel->eq->ring);
+    wq_init(&channel->rq, MANA_QUEUE_RQ, regions[MANA_WINDOW_RQ], setup->loop, &channel->task);
+    wq_init(&channel->sq, MANA_QUEUE_SQ, regions[MANA_WINDOW_SQ], setup->loop, &channel->task);
+    for (size_t i = 0; !error && i < ARRAY_SIZE(rings); i++)
+        error = queues_add_new(setup->queues, rings[i], DOORBELL_DRIVER_PAGE);
+    return error;
 }
 
-static void announce(struct channel *channel, uint32_t eq_id)
+static void announce(struct channel *channel)
 {
+    const uint32_t eq_id = channel->eq->ring.queue.id;
     const uint32_t values[] = {
         [MANA_CHANNEL_CQ_ID] = channel->cq.queue.id,
         [MANA_CHANNEL_RQ_ID] = channel->rq.queue.id,
@@ -236,14 +225,14 @@ int channel_open(struct channel *channel, struct firmware *firmware,
     list_init(&channel->ready);
     list_init(&channel->late);
 
-    int eq_id = open_rings(channel, window);
+    int error = open_rings(channel, window);
 
-    if (eq_id < 0) {
+    if (error) {
         channel_close(channel);
-        return eq_id;
+        return error;
     }
     channel->cq.armed = true;
-    announce(channel, (uint32_t)eq_id);
+    announce(channel);
     return 0;
 }
 
@@ -254,7 +243,7 @@ void channel_close(struct channel *channel)
     if (!channel->firmware)
         return;
     list_splice(&channel->ready, &channel->late);
-    list_for_each_safe (reply, &channel->ready, struct reply, link)
+    list_for_each_safe (reply, &channel->ready, struct channel_reply, link)
         free_reply(reply);
     agenda_cancel_task(&channel->task);
     for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {

@@ -1,8 +1,9 @@
 /* The hardware channel: the rings that carry requests to the PF and its responses back. */
 #pragma once
 
+#include "engine/queue/cq.h"
 #include "mana/message.h"
-#include "queue/cq.h"
+#include "queue/eq.h"
 #include "queue/wq.h"
 
 struct firmware;

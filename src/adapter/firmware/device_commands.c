@@ -106,19 +106,11 @@ static uint32_t channel_timeout(void *owner UNUSED, const void *in, void *out)
 }
 
 const struct command device_commands[] = {
-    {MANA_CMD_VERIFY_VERSION, "verify_version", MANA_DEVICE_NONE,
-     sizeof(struct mana_verify_version_request), sizeof(struct mana_verify_version_response),
-     verify_version},
-    {MANA_CMD_QUERY_RESOURCES, "query_resources", MANA_DEVICE_NONE, sizeof(struct mana_request),
-     sizeof(struct mana_query_resources_response), query_resources},
-    {MANA_CMD_LIST_DEVICES, "list_devices", MANA_DEVICE_NONE, sizeof(struct mana_request),
-     sizeof(struct mana_list_devices_response), list_devices},
-    {MANA_CMD_REGISTER_DEVICE, "register_device", MANA_DEVICE_NONE, sizeof(struct mana_request),
-     sizeof(struct mana_register_device_response), register_device},
-    {MANA_CMD_DEREGISTER_DEVICE, "deregister_device", MANA_DEVICE_NONE, sizeof(struct mana_request),
-     sizeof(struct mana_response), deregister_device},
-    {MANA_CMD_CHANNEL_TIMEOUT, "channel_timeout", MANA_DEVICE_NONE,
-     sizeof(struct mana_channel_timeout_request), sizeof(struct mana_channel_timeout_response),
-     channel_timeout},
+    PF_COMMAND(NONE, MANA_CMD_VERIFY_VERSION, verify_version, mana_verify_version_request),
+    PF_COMMAND(NONE, MANA_CMD_QUERY_RESOURCES, query_resources, mana_request),
+    PF_COMMAND(NONE, MANA_CMD_LIST_DEVICES, list_devices, mana_request),
+    PF_COMMAND(NONE, MANA_CMD_REGISTER_DEVICE, register_device, mana_request),
+    PF_COMMAND(NONE, MANA_CMD_DEREGISTER_DEVICE, deregister_device, mana_request),
+    PF_COMMAND(NONE, MANA_CMD_CHANNEL_TIMEOUT, channel_timeout, mana_channel_timeout_request),
     {0},
 };

@@ -7,11 +7,6 @@
 #include "firmware/trace.h"
 #include "rdma/rdma.h"
 
-void firmware_init(struct firmware *firmware, const struct firmware_setup *setup)
-{
-    *firmware = (struct firmware){.setup = *setup};
-}
-
 void firmware_reset(struct firmware *firmware)
 {
     const struct firmware_setup *setup = &firmware->setup;
@@ -21,7 +16,7 @@ void firmware_reset(struct firmware *firmware)
     ethernet_reset(setup->ethernet);
     eq_disable_all(setup->queues);
     dma_regions_clear(setup->regions);
-    doorbells_reset(setup->doorbells);
+    memset(setup->doorbells->allocated, 0, sizeof(setup->doorbells->allocated));
     firmware->extensions = false;
     memset(firmware->registered, 0, sizeof(firmware->registered));
 }

@@ -30,6 +30,7 @@ struct firmware_setup {
     bool allow_extensions;
 };
 
+/* Starts as zeros, but for its setup. */
 struct firmware {
     struct firmware_setup setup;
     struct channel channel;
@@ -42,8 +43,6 @@ struct firmware {
 extern const struct command device_commands[];
 extern const struct command queue_commands[];
 extern const struct command region_commands[];
-
-void firmware_init(struct firmware *firmware, const struct firmware_setup *setup);
 
 /* Closes the channel and destroys every object, writing nothing to memory. */
 void firmware_reset(struct firmware *firmware);

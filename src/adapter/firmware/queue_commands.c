@@ -55,34 +55,30 @@ static uint32_t disable_queue(void *owner, const void *in, void *out UNUSED)
 {
     const struct firmware *firmware = owner;
     const struct mana_disable_queue_request *request = in;
-    uint32_t status = MANA_STATUS_OK;
 
     if (request->type != MANA_QUEUE_EQ)
         return command_refuse(EXT_STATUS_INVALID, "disable_queue is for EQs, not type %u",
                               request->type);
 
-    struct eq *eq = eq_get(firmware->setup.queues, request->id);
+    struct eq *eq = eq_find(firmware->setup.queues, request->id);
 
     if (!eq)
         return refuse_eq(request->id);
     if (eq == firmware->channel.eq)
-        status = command_refuse(EXT_STATUS_BUSY, "EQ %u is the hardware channel's", request->id);
-    else
-        eq_disable(eq);
-    eq_put(eq);
-    return status;
+        return command_refuse(EXT_STATUS_BUSY, "EQ %u is the hardware channel's", request->id);
+    eq_disable(eq);
+    return MANA_STATUS_OK;
 }
 
 static uint32_t test_eq(void *owner, const void *in, void *out UNUSED)
 {
     const struct firmware *firmware = owner;
     const struct mana_test_eq_request *request = in;
-    struct eq *eq = eq_get(firmware->setup.queues, request->eq_id);
+    struct eq *eq = eq_find(firmware->setup.queues, request->eq_id);
 
     if (!eq)
         return refuse_eq(request->eq_id);
     eq_post(eq, MANA_EQE_TEST, 0, 0);
-    eq_put(eq);
     return MANA_STATUS_OK;
 }
 
@@ -94,12 +90,11 @@ static uint32_t move_eq(void *owner, const void *in, void *out UNUSED)
     if (request->vector >= firmware->setup.vectors)
         return refuse_vector(firmware, request->vector);
 
-    struct eq *eq = eq_get(firmware->setup.queues, request->eq_id);
+    struct eq *eq = eq_find(firmware->setup.queues, request->eq_id);
 
     if (!eq)
         return refuse_eq(request->eq_id);
-    eq_set_vector(eq, request->vector);
-    eq_put(eq);
+    eq->vector = request->vector;
     return MANA_STATUS_OK;
 }
 
@@ -138,27 +133,19 @@ static uint32_t free_doorbell(void *owner, const void *in, void *out UNUSED)
         return command_refuse(EXT_STATUS_NOT_FOUND, "doorbell page %u is not allocated",
                               request->doorbell);
     /* The hardware channel's own queues keep the driver's page from being freed. */
-    if (queues_use_page(setup->queues, request->doorbell))
+    if (setup->queues->page_users[request->doorbell])
         return command_refuse(EXT_STATUS_BUSY, "a queue still uses doorbell page %u",
                               request->doorbell);
-    doorbells_free_page(setup->doorbells, request->doorbell);
+    setup->doorbells->allocated[request->doorbell] = false;
     return MANA_STATUS_OK;
 }
 
 const struct command queue_commands[] = {
-    {MANA_CMD_TEST_EQ, "test_eq", MANA_DEVICE_NONE, sizeof(struct mana_test_eq_request),
-     sizeof(struct mana_response), test_eq},
-    {MANA_CMD_CREATE_QUEUE, "create_queue", MANA_DEVICE_NONE,
-     sizeof(struct mana_create_queue_request), sizeof(struct mana_create_queue_response),
-     create_queue},
-    {MANA_CMD_DISABLE_QUEUE, "disable_queue", MANA_DEVICE_NONE,
-     sizeof(struct mana_disable_queue_request), sizeof(struct mana_response), disable_queue},
-    {MANA_CMD_MOVE_EQ, "move_eq", MANA_DEVICE_NONE, sizeof(struct mana_move_eq_request),
-     sizeof(struct mana_response), move_eq},
-    {MANA_CMD_ALLOCATE_DOORBELL, "allocate_doorbell", MANA_DEVICE_NONE,
-     sizeof(struct mana_allocate_doorbell_request), sizeof(struct mana_allocate_doorbell_response),
-     allocate_doorbell},
-    {MANA_CMD_FREE_DOORBELL, "free_doorbell", MANA_DEVICE_NONE,
-     sizeof(struct mana_free_doorbell_request), sizeof(struct mana_response), free_doorbell},
+    PF_COMMAND(NONE, MANA_CMD_TEST_EQ, test_eq, mana_test_eq_request),
+    PF_COMMAND(NONE, MANA_CMD_CREATE_QUEUE, create_queue, mana_create_queue_request),
+    PF_COMMAND(NONE, MANA_CMD_DISABLE_QUEUE, disable_queue, mana_disable_queue_request),
+    PF_COMMAND(NONE, MANA_CMD_MOVE_EQ, move_eq, mana_move_eq_request),
+    PF_COMMAND(NONE, MANA_CMD_ALLOCATE_DOORBELL, allocate_doorbell, mana_allocate_doorbell_request),
+    PF_COMMAND(NONE, MANA_CMD_FREE_DOORBELL, free_doorbell, mana_free_doorbell_request),
     {0},
 };

@@ -100,11 +100,8 @@ static uint32_t destroy_region(void *owner, const void *in, void *out UNUSED)
 }
 
 const struct command region_commands[] = {
-    {MANA_CMD_CREATE_REGION, "create_region", MANA_DEVICE_NONE,
-     sizeof(struct mana_create_region_request), sizeof(struct mana_handle_response), create_region},
-    {MANA_CMD_ADD_PAGES, "add_pages", MANA_DEVICE_NONE, sizeof(struct mana_add_pages_request),
-     sizeof(struct mana_response), add_pages},
-    {MANA_CMD_DESTROY_REGION, "destroy_region", MANA_DEVICE_NONE,
-     sizeof(struct mana_handle_request), sizeof(struct mana_response), destroy_region},
+    PF_COMMAND(NONE, MANA_CMD_CREATE_REGION, create_region, mana_create_region_request),
+    PF_COMMAND(NONE, MANA_CMD_ADD_PAGES, add_pages, mana_add_pages_request),
+    PF_COMMAND(NONE, MANA_CMD_DESTROY_REGION, destroy_region, mana_handle_request),
     {0},
 };

@@ -1,42 +1,9 @@
 /* A record of the PF commands and WQEs that the adapter sees, one JSON object a line. */
 #include "firmware/trace.h"
 
-#include <errno.h>
 #include <jansson.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "base/log.h"
-
-struct trace {
-    FILE *file;
-    bool failed;
-};
-
-int trace_open(const char *path, struct trace **opened)
-{
-    struct trace *trace = calloc(1, sizeof(*trace));
-
-    if (!trace)
-        return -ENOMEM;
-    trace->file = fopen(path, "we");
-    if (!trace->file) {
-        int error = -errno;
-
-        free(trace);
-        return error;
-    }
-    *opened = trace;
-    return 0;
-}
-
-void trace_close(struct trace *trace)
-{
-    if (!trace)
-        return;
-    fclose(trace->file);
-    free(trace);
-}
 
 static json_t *hex(const void *bytes, uint32_t size)
 {
@@ -79,7 +46,6 @@ void trace_command(struct trace *trace, const struct command *command,
 void trace_wqe(struct trace *trace, enum mana_queue_type type, uint32_t queue_id, const void *wqe,
                uint32_t size)
 {
-
     if (!trace || trace->failed)
         return;
     write_record(trace, json_pack("{s:s,s:I,s:o}", "wqe", type == MANA_QUEUE_SQ ? "sq" : "rq",

@@ -11,7 +11,6 @@
 
 enum {
     EVENTS_PER_TURN = 64,
-
     /* How long ready work may keep descriptors waiting. */
     BUSY_CHECK_NS = 30 * NS_PER_US,
     LINGER_CHECK_NS = 2 * NS_PER_US,

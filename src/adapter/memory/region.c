@@ -29,9 +29,9 @@ static int reserve_extents(struct dma_region *region, size_t more)
 {
     size_t needed = region->extent_count + more;
 
-    if (region->extents && needed <= region->extent_capacity)
+    if (needed <= region->extent_capacity)
         return 0;
-    size_t capacity = MAX(MAX(needed, 1), region->extent_capacity * 2);
+    size_t capacity = MAX(needed, region->extent_capacity * 2);
     struct dma_extent *extents = reallocarray(region->extents, capacity, sizeof(*extents));
 
     if (!extents)
@@ -71,15 +71,15 @@ int dma_region_add_pages(struct dma_region *region, const uint64_t *pages, uint3
 int dma_region_create_whole_bus(struct dma_space *space, struct dma_region **region)
 {
     struct dma_region *bus = malloc(sizeof(*bus));
+    struct dma_extent *all = calloc(1, sizeof(*all));
 
-    if (!bus)
-        return -ENOMEM;
-    *bus = (struct dma_region){.space = space, .length = UINT64_MAX, .listed = UINT64_MAX};
-    if (reserve_extents(bus, 1) < 0) {
+    if (!bus || !all) {
         free(bus);
+        free(all);
         return -ENOMEM;
     }
-    bus->extents[bus->extent_count++] = (struct dma_extent){0};
+    *bus = (struct dma_region){space, UINT64_MAX, .listed = UINT64_MAX, .extents = all,
+                               .extent_count = 1};
     *region = bus;
     return 0;
 }
@@ -126,12 +126,11 @@ static bool fill_cache(struct dma_region *region, uint64_t offset)
     uint64_t before = MIN(MIN(offset, at - extent->offset), into);
     uint64_t after = MIN(MIN(region->length - offset, extent_end - at), mapping->size - into);
 
-    region->cache.generation = region->space->generation;
-    region->cache.offset = offset - before;
-    region->cache.span = (struct dma_span){
+    region->cache = (struct dma_span){
+        .generation = region->space->generation,
+        .offset = offset - before,
         .bytes = mapping->bytes + into - before,
         .length = before + after,
-
         .readable = mapping->readable,
         .writable = mapping->writable,
     };
@@ -141,14 +140,14 @@ static bool fill_cache(struct dma_region *region, uint64_t offset)
 static uint8_t *locate(void *base, uint64_t offset, uint64_t *length, bool writing)
 {
     struct dma_region *region = base;
-    const struct dma_span *span = &region->cache.span;
-    bool cached = region->cache.generation == region->space->generation &&
-                  offset - region->cache.offset < span->length;
+    const struct dma_span *span = &region->cache;
+    bool cached =
+        span->generation == region->space->generation && offset - span->offset < span->length;
 
     if ((!cached && !fill_cache(region, offset)) || !(writing ? span->writable : span->readable))
         return NULL;
-    *length = MIN(*length, span->length - (offset - region->cache.offset));
-    return span->bytes + (offset - region->cache.offset);
+    *length = MIN(*length, span->length - (offset - span->offset));
+    return span->bytes + (offset - span->offset);
 }
 
 struct memory dma_region_memory(struct dma_region *region)

@@ -11,13 +11,6 @@ struct dma_extent {
     uint64_t iova;
 };
 
-/* Bytes of a region that are contiguous in one memory. */
-struct dma_span {
-    uint8_t *bytes;
-    uint64_t length;
-    bool readable, writable;
-};
-
 struct dma_region {
     struct dma_space *space;
     uint64_t length;
@@ -27,10 +20,10 @@ struct dma_region {
     uint64_t listed; /* bytes of the pages so far */
     struct dma_extent *extents;
     size_t extent_count, extent_capacity;
-    struct { /* the last translation */
-        uint64_t generation;
-        uint64_t offset;
-        struct dma_span span;
+    struct dma_span { /* the last translation: bytes that lie together in one mapping */
+        uint64_t generation, offset, length;
+        uint8_t *bytes;
+        bool readable, writable;
     } cache;
 };
 

@@ -9,7 +9,7 @@
 #include "base/macros.h"
 
 /* The tree's key. Its last address is stored, as a range may end at 2^64. */
-struct node {
+struct dma_node {
     uint64_t first, last;
     struct dma_mapping mapping;
 };
@@ -17,15 +17,15 @@ struct node {
 /* Ranges that overlap are equal, so a search finds any mapping that touches the key. */
 static int compare(const void *left, const void *right)
 {
-    const struct node *a = left, *b = right;
+    const struct dma_node *a = left, *b = right;
 
     return a->last < b->first ? -1 : a->first > b->last;
 }
 
-static struct node *find(const struct dma_space *space, uint64_t first, uint64_t last)
+static struct dma_node *find(const struct dma_space *space, uint64_t first, uint64_t last)
 {
-    const struct node key = {.first = first, .last = last};
-    struct node **found = tfind(&key, &space->tree, compare);
+    const struct dma_node key = {.first = first, .last = last};
+    struct dma_node **found = tfind(&key, &space->tree, compare);
 
     return found ? *found : NULL;
 }
@@ -38,11 +38,11 @@ int dma_space_map(struct dma_space *space, const struct dma_mapping *mapping)
         return -EINVAL;
     if (find(space, mapping->iova, last))
         return -EEXIST;
-    struct node *node = malloc(sizeof(*node));
+    struct dma_node *node = malloc(sizeof(*node));
 
     if (!node)
         return -ENOMEM;
-    *node = (struct node){mapping->iova, last, *mapping};
+    *node = (struct dma_node){mapping->iova, last, *mapping};
     if (!tsearch(node, &space->tree, compare)) {
         free(node);
         return -ENOMEM;
@@ -55,7 +55,7 @@ uint64_t dma_space_unmap(struct dma_space *space, uint64_t first, uint64_t last)
 {
     uint64_t removed = 0;
 
-    for (struct node *node; (node = find(space, first, last));) {
+    for (struct dma_node *node; (node = find(space, first, last));) {
         tdelete(node, &space->tree, compare);
         space->count--;
         space->generation++;
@@ -69,7 +69,7 @@ uint64_t dma_space_unmap(struct dma_space *space, uint64_t first, uint64_t last)
 
 const struct dma_mapping *dma_space_find(const struct dma_space *space, uint64_t iova)
 {
-    const struct node *node = find(space, iova, iova);
+    const struct dma_node *node = find(space, iova, iova);
 
     return node ? &node->mapping : NULL;
 }

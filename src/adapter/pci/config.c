@@ -1,8 +1,6 @@
-/* The function's PCI configuration space: identity, BARs, and the Express and MSI-X capabilities.
- */
+/* The PCI configuration space: identity, BARs, and the Express and MSI-X capabilities. */
 #include "pci/config.h"
 
-#include <linux/pci_regs.h>
 #include <string.h>
 
 #include "base/macros.h"
@@ -82,14 +80,4 @@ bool config_space_write(struct config_space *config, uint32_t offset, const uint
     }
     return range_contains(offset, size, reset_byte, 1) &&
            (data[reset_byte - offset] & PCI_EXP_DEVCTL_BCR_FLR >> 8);
-}
-
-bool config_space_decodes_memory(const struct config_space *config)
-{
-    return config->bytes[PCI_COMMAND] & PCI_COMMAND_MEMORY;
-}
-
-bool config_space_is_bus_master(const struct config_space *config)
-{
-    return config->bytes[PCI_COMMAND] & PCI_COMMAND_MASTER;
 }

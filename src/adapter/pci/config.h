@@ -1,7 +1,7 @@
-/* The function's PCI configuration space: identity, BARs, and the Express and MSI-X capabilities.
- */
+/* The PCI configuration space: identity, BARs, and the Express and MSI-X capabilities. */
 #pragma once
 
+#include <linux/pci_regs.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -31,8 +31,8 @@ void config_space_read(const struct config_space *config, uint32_t offset, uint8
 bool config_space_write(struct config_space *config, uint32_t offset, const uint8_t *data,
                         uint32_t size);
 
-/* Whether the command register lets the function answer BAR accesses. */
-bool config_space_decodes_memory(const struct config_space *config);
-
-/* Whether it lets the function use DMA. */
-bool config_space_is_bus_master(const struct config_space *config);
+/* Whether the command register has PCI_COMMAND_MEMORY, for BAR accesses, or _MASTER, for DMA. */
+static inline bool config_space_allows(const struct config_space *config, uint8_t bit)
+{
+    return config->bytes[PCI_COMMAND] & bit;
+}

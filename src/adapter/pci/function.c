@@ -12,9 +12,9 @@
 #include "wire/wire.h"
 
 /* RoCE frames for one of the RDMA device's addresses are its own, and the rest the vPort's. */
-static void steer_frame(void *owner, uint8_t *frame, uint32_t size)
+static void steer_frame(struct tap *tap, uint8_t *frame, uint32_t size)
 {
-    struct function *function = owner;
+    struct function *function = container_of(tap, struct function, tap);
 
     if (!wire_take_frame(function->wire, frame, size))
         ethernet_receive(&function->ethernet, frame, size);
@@ -37,7 +37,7 @@ static int create_rdma(struct function *function, const struct function_setup *s
             },
         .space = &function->space,
         .regions = &function->regions,
-        .queues = function->queues,
+        .queues = &function->queues,
         .doorbells = &function->doorbells,
         .trace_wqe = setup->trace ? trace_wqe : NULL,
         .trace = setup->trace,
@@ -51,28 +51,25 @@ static int create_rdma(struct function *function, const struct function_setup *s
     return error;
 }
 
-static void init_ethernet(struct function *function, const struct function_setup *setup)
+/* The parts that cannot fail. */
+static void init_devices(struct function *function, const struct function_setup *setup)
 {
     struct ethernet_setup ethernet = {
         .loop = setup->loop,
         .space = &function->space,
         .regions = &function->regions,
-        .queues = function->queues,
+        .queues = &function->queues,
         .doorbells = &function->doorbells,
         .tap = setup->tap_fd >= 0 ? &function->tap : NULL,
     };
 
     memcpy(ethernet.mac, setup->mac, ETH_ALEN);
     ethernet_init(&function->ethernet, &ethernet);
-}
-
-static void init_firmware(struct function *function, const struct function_setup *setup)
-{
-    const struct firmware_setup firmware = {
+    function->firmware.setup = (struct firmware_setup){
         .loop = setup->loop,
         .space = &function->space,
         .regions = &function->regions,
-        .queues = function->queues,
+        .queues = &function->queues,
         .doorbells = &function->doorbells,
         .ethernet = &function->ethernet,
         .rdma = function->rdma,
@@ -81,16 +78,6 @@ static void init_firmware(struct function *function, const struct function_setup
         .max_page_size = setup->max_page_size,
         .allow_extensions = setup->extensions,
     };
-
-    firmware_init(&function->firmware, &firmware);
-}
-
-static int start_tap(struct function *function, int fd)
-{
-    function->tap.loop = function->loop;
-    function->tap.receive = steer_frame;
-    function->tap.owner = function;
-    return tap_start(&function->tap, fd);
 }
 
 int function_create(const struct function_setup *setup, struct function **created)
@@ -103,16 +90,14 @@ int function_create(const struct function_setup *setup, struct function **create
     interrupts_init(&function->interrupts, setup->vectors);
     config_space_init(&function->config, REGISTERS_BAR_SIZE, setup->vectors);
 
-    int error = queues_create(&function->interrupts, &function->queues);
+    int error = queues_init(&function->queues, &function->interrupts);
 
     if (!error)
         error = create_rdma(function, setup);
-    if (!error) {
-        init_ethernet(function, setup);
-        init_firmware(function, setup);
-    }
+    if (!error)
+        init_devices(function, setup);
     if (!error && setup->tap_fd >= 0)
-        error = start_tap(function, setup->tap_fd);
+        error = tap_start(&function->tap, setup->loop, setup->tap_fd, steer_frame);
     if (error) {
         function_destroy(function);
         return error;
@@ -131,8 +116,7 @@ void function_destroy(struct function *function)
         firmware_reset(&function->firmware);
     if (function->rdma)
         rdma_destroy(function->rdma);
-
-    queues_destroy(function->queues);
+    map_clear(&function->queues.by_type_and_id);
     interrupts_disconnect_all(&function->interrupts);
     dma_space_unmap(&function->space, 0, UINT64_MAX);
     free(function);

@@ -24,7 +24,7 @@ struct function {
     struct interrupts interrupts;
     struct dma_space space;
     struct dma_regions regions;
-    struct queues *queues;
+    struct queues queues;
     struct doorbells doorbells;
     struct rdma *rdma;
     struct wire *wire;
@@ -40,6 +40,5 @@ void function_destroy(struct function *function);
 /* A function-level reset. DMA mappings, contexts and eventfds belong to the bus, and stay. */
 void function_reset(struct function *function);
 
-/* Serves a control request. Takes `fd`, which may be -1. Returns the reply; NULL means no memory.
- */
+/* Serves a control request, and takes `fd` or -1. Returns the reply, or NULL with no memory. */
 json_t *function_control(struct function *function, json_t *request, int fd);

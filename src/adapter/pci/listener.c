@@ -40,7 +40,7 @@ static bool is_stale(const struct sockaddr_un *address)
     return refused;
 }
 
-/* A client can have the adapter read and write any process of its user, so it must be that user. */
+/* A client sends packets as the adapter's user, and captures them, so it must be that user. */
 static int bind_privately(int fd, const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};

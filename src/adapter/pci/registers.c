@@ -51,7 +51,8 @@ static bool is_inside(uint32_t region, uint64_t offset, uint32_t size)
 
 static bool answers_memory_accesses(const struct function *function)
 {
-    return config_space_decodes_memory(&function->config) && !function->firmware.faults.vanished;
+    return config_space_allows(&function->config, PCI_COMMAND_MEMORY) &&
+           !function->firmware.faults.vanished;
 }
 
 int registers_read(struct function *function, uint32_t region, uint64_t offset, uint8_t *data,
@@ -84,7 +85,7 @@ int registers_read(struct function *function, uint32_t region, uint64_t offset, 
 /* Returns NULL, or why it cannot be done. */
 static const char *establish_channel(struct function *function)
 {
-    if (!config_space_is_bus_master(&function->config))
+    if (!config_space_allows(&function->config, PCI_COMMAND_MASTER))
         return "bus mastering is off";
     switch (channel_open(&function->firmware.channel, &function->firmware, &function->window)) {
     case 0:
@@ -128,7 +129,7 @@ static void write_bar(struct function *function, uint64_t offset, const uint8_t 
 
     if (offset >= DOORBELL_OFFSET && size == sizeof(value)) {
         memcpy(&value, data, sizeof(value));
-        doorbell_write(function->queues, (uint32_t)((offset - DOORBELL_OFFSET) / MANA_PAGE_SIZE),
+        doorbell_write(&function->queues, (uint32_t)((offset - DOORBELL_OFFSET) / MANA_PAGE_SIZE),
                        offset % MANA_PAGE_SIZE, value);
     } else if (range_contains(WINDOW_OFFSET, sizeof(function->window), offset, size)) {
         memcpy((uint8_t *)&function->window + (offset - WINDOW_OFFSET), data, size);
@@ -141,11 +142,11 @@ static void write_bar(struct function *function, uint64_t offset, const uint8_t 
 static void write_config(struct function *function, uint32_t offset, const uint8_t *data,
                          uint32_t size)
 {
-    bool was_master = config_space_is_bus_master(&function->config);
+    bool was_master = config_space_allows(&function->config, PCI_COMMAND_MASTER);
 
     if (config_space_write(&function->config, offset, data, size))
         function_reset(function);
-    else if (was_master && !config_space_is_bus_master(&function->config))
+    else if (was_master && !config_space_allows(&function->config, PCI_COMMAND_MASTER))
         firmware_reset(&function->firmware);
 }
 

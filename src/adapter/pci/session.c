@@ -198,7 +198,6 @@ static const struct {
     {VFIO_USER_DEVICE_RESET, 0, reset},
     {EXT_VFIO_USER_ATTACH_CONTEXT, sizeof(struct ext_attach_context), session_attach_context},
     {EXT_VFIO_USER_DETACH_CONTEXT, sizeof(struct ext_detach_context), session_detach_context},
-
     {EXT_VFIO_USER_CONTROL, 0, control},
 };
 

@@ -2,7 +2,6 @@
 #include "queue/doorbell.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "base/macros.h"
 
@@ -26,11 +25,6 @@ void doorbell_write(const struct queues *queues, uint32_t page, uint32_t offset,
         if (queue && queue->rung && queue->doorbell_page == page)
             queue->rung(queue, registers[i].offset, value);
     }
-}
-
-void doorbells_reset(struct doorbells *doorbells)
-{
-    memset(doorbells->allocated, 0, sizeof(doorbells->allocated));
 }
 
 /* Pages rotate, so that one whose context is still attached is the last to be given again. */

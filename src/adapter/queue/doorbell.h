@@ -17,13 +17,6 @@ struct doorbells {
 /* Gives out a free page from `first` on, or returns -ENOSPC. */
 int doorbells_allocate_page(struct doorbells *doorbells, uint32_t first);
 
-static inline void doorbells_free_page(struct doorbells *doorbells, uint32_t page)
-{
-    doorbells->allocated[page] = false;
-}
-
-void doorbells_reset(struct doorbells *doorbells);
-
 static inline bool doorbells_page_is_allocated(const struct doorbells *doorbells, uint32_t page)
 {
     return page == DOORBELL_DRIVER_PAGE || (page < DOORBELL_PAGES && doorbells->allocated[page]);

@@ -5,25 +5,6 @@
 #include <stdlib.h>
 
 #include "queue/interrupts.h"
-#include "queue/table.h"
-
-struct eq {
-    struct eq_ring ring; /* it has no memory once the EQ is disabled */
-    struct queues *queues;
-    struct list link;
-    uint32_t holders; /* the table is one */
-    uint32_t vector;
-};
-
-struct eq_ring *eq_ring_of(struct eq *eq)
-{
-    return eq ? &eq->ring : NULL;
-}
-
-struct eq *eq_of(struct eq_ring *ring)
-{
-    return ring ? container_of(ring, struct eq, ring) : NULL;
-}
 
 static void raise_vector(struct eq_ring *ring, struct engine *from UNUSED)
 {
@@ -33,28 +14,20 @@ static void raise_vector(struct eq_ring *ring, struct engine *from UNUSED)
 int eq_create(struct queues *queues, struct dma_region *region, uint32_t doorbell_page,
               uint32_t vector)
 {
-    uint32_t id = queues_next_id(queues, MANA_QUEUE_EQ);
-
-    if (!id)
-        return -ENOSPC;
-
     struct eq *eq = malloc(sizeof(*eq));
 
     if (!eq)
         return -ENOMEM;
     *eq = (struct eq){.queues = queues, .holders = 1, .vector = vector};
     eq_ring_init(&eq->ring, dma_region_memory(region), (uint32_t)region->length, raise_vector);
-    eq->ring.queue.id = id;
-    eq->ring.queue.doorbell_page = doorbell_page;
-
-    int error = queues_add(queues, &eq->ring.queue);
+    int error = queues_add_new(queues, &eq->ring.queue, doorbell_page);
 
     if (error) {
         free(eq);
         return error;
     }
     list_append(&queues->eqs, &eq->link);
-    return (int)id;
+    return (int)eq->ring.queue.id;
 }
 
 void eq_disable(struct eq *eq)
@@ -72,21 +45,19 @@ void eq_disable_all(struct queues *queues)
         eq_disable(eq);
 }
 
-void eq_set_vector(struct eq *eq, uint32_t vector)
+struct eq *eq_find(const struct queues *queues, uint32_t id)
 {
-    eq->vector = vector;
+    struct queue *queue = queues_find(queues, MANA_QUEUE_EQ, id);
+
+    return queue ? container_of(queue, struct eq, ring.queue) : NULL;
 }
 
 struct eq *eq_get(struct queues *queues, uint32_t id)
 {
-    struct queue *queue = queues_find(queues, MANA_QUEUE_EQ, id);
+    struct eq *eq = eq_find(queues, id);
 
-    if (!queue)
-        return NULL;
-
-    struct eq *eq = container_of(queue, struct eq, ring.queue);
-
-    eq->holders++;
+    if (eq)
+        eq->holders++;
     return eq;
 }
 

@@ -4,7 +4,13 @@
 #include "engine/queue/eq.h"
 #include "queue/queue.h"
 
-struct eq;
+struct eq {
+    struct eq_ring ring; /* it has no memory once the EQ is disabled */
+    struct queues *queues;
+    struct list link;
+    uint32_t holders; /* the table is one */
+    uint32_t vector;
+};
 
 /*
  * Adds an armed EQ over all of `region`, which is a ring, and on success takes the region. The
@@ -17,9 +23,10 @@ int eq_create(struct queues *queues, struct dma_region *region, uint32_t doorbel
 void eq_disable(struct eq *eq);
 void eq_disable_all(struct queues *queues);
 
-void eq_set_vector(struct eq *eq, uint32_t vector);
+/* NULL if there is none. */
+struct eq *eq_find(const struct queues *queues, uint32_t id);
 
-/* Finds an EQ and keeps it from being freed until eq_put(). NULL if there is none. */
+/* The same, and keeps it from being freed until eq_put(). */
 struct eq *eq_get(struct queues *queues, uint32_t id);
 void eq_put(struct eq *eq);
 
@@ -27,5 +34,12 @@ void eq_put(struct eq *eq);
 void eq_post(struct eq *eq, uint8_t type, uint32_t word0, uint32_t word1);
 
 /* Harmless for NULL, both ways. */
-struct eq_ring *eq_ring_of(struct eq *eq);
-struct eq *eq_of(struct eq_ring *ring);
+static inline struct eq_ring *eq_ring_of(struct eq *eq)
+{
+    return eq ? &eq->ring : NULL;
+}
+
+static inline struct eq *eq_of(struct eq_ring *ring)
+{
+    return ring ? container_of(ring, struct eq, ring) : NULL;
+}

@@ -1,1 +1,1 @@
-adapter_sources += files('cq.c', 'doorbell.c', 'eq.c', 'interrupts.c', 'queue.c', 'wq.c')
+adapter_sources += files('doorbell.c', 'eq.c', 'interrupts.c', 'queue.c', 'wq.c')

@@ -2,13 +2,10 @@
 #include "queue/queue.h"
 
 #include <errno.h>
-#include <stdlib.h>
-
 #include <sys/random.h>
 
 #include "engine/link/directory.h"
 #include "mana/rdma_commands.h"
-#include "queue/table.h"
 
 /* An EQ's or CQ's counter runs over eight laps, which must fit a doorbell's 31 bits. */
 #define RING_MAX_SIZE (1ULL << 31)
@@ -29,30 +26,16 @@ static uint64_t key_of(enum mana_queue_type type, uint32_t id)
     return (uint64_t)type << 32 | id;
 }
 
-int queues_create(struct interrupts *interrupts, struct queues **created)
+int queues_init(struct queues *queues, struct interrupts *interrupts)
 {
     uint32_t start;
 
     if (getrandom(&start, sizeof(start), 0) < 0)
         return -errno;
-
-    struct queues *queues = calloc(1, sizeof(*queues));
-
-    if (!queues)
-        return -ENOMEM;
-    queues->interrupts = interrupts;
+    *queues = (struct queues){.interrupts = interrupts};
     queues->last_id[MANA_QUEUE_RQ] = align_down(start % QUEUE_WQ_ID_LIMIT, MANA_QP_ID_BLOCK);
     list_init(&queues->eqs);
-    *created = queues;
     return 0;
-}
-
-void queues_destroy(struct queues *queues)
-{
-    if (!queues)
-        return;
-    map_clear(&queues->by_type_and_id);
-    free(queues);
 }
 
 /* RQ ids are queue pair numbers, of which those a lap apart have one entry in the directory. */
@@ -90,6 +73,13 @@ int queues_add(struct queues *queues, struct queue *queue)
     return error;
 }
 
+int queues_add_new(struct queues *queues, struct queue *queue, uint32_t doorbell_page)
+{
+    queue->id = queues_next_id(queues, queue->type);
+    queue->doorbell_page = doorbell_page;
+    return queue->id ? queues_add(queues, queue) : -ENOSPC;
+}
+
 void queues_remove(struct queues *queues, struct queue *queue)
 {
     if (queues_find(queues, queue->type, queue->id) != queue)
@@ -101,11 +91,6 @@ void queues_remove(struct queues *queues, struct queue *queue)
 struct queue *queues_find(const struct queues *queues, enum mana_queue_type type, uint32_t id)
 {
     return map_get(&queues->by_type_and_id, key_of(type, id));
-}
-
-bool queues_use_page(const struct queues *queues, uint32_t doorbell_page)
-{
-    return queues->page_users[doorbell_page] != 0;
 }
 
 bool queue_region_is_ring(const struct dma_region *region, uint32_t trailer)

@@ -1,11 +1,10 @@
 /* The ids of the function's rings, by which doorbells name them. */
 #pragma once
 
+#include "base/list.h"
 #include "engine/queue/queue.h"
 #include "memory/region.h"
 
-/* The function's queues of all four types, by id. */
-struct queues;
 struct interrupts;
 
 enum {
@@ -15,11 +14,17 @@ enum {
     QUEUE_DOORBELL_PAGES = 4095, /* every queue's page is below it */
 };
 
-/* EQs raise vectors of `interrupts`. Returns 0 or a negative errno. */
-int queues_create(struct interrupts *interrupts, struct queues **created);
+/* The function's queues of all four types. */
+struct queues {
+    struct interrupts *interrupts; /* that the EQs raise */
+    struct map by_type_and_id;     /* to be cleared once every queue has been removed */
+    uint32_t last_id[MANA_QUEUE_EQ + 1];
+    uint32_t page_users[QUEUE_DOORBELL_PAGES]; /* the queues that are rung through each page */
+    struct list eqs;
+};
 
-/* Every queue has been removed. */
-void queues_destroy(struct queues *queues);
+/* Returns 0 or a negative errno. */
+int queues_init(struct queues *queues, struct interrupts *interrupts);
 
 /*
  * An id that is free, or 0 if none is. An SQ or RQ id starts a free aligned block of four, and RQ
@@ -31,13 +36,13 @@ uint32_t queues_next_id(struct queues *queues, enum mana_queue_type type);
 /* Returns 0, -EEXIST or -ENOMEM. */
 int queues_add(struct queues *queues, struct queue *queue);
 
+/* Adds a queue under a new id, on a doorbell page. Returns 0, -ENOSPC or -ENOMEM. */
+int queues_add_new(struct queues *queues, struct queue *queue, uint32_t doorbell_page);
+
 /* Harmless for a queue that is not in the table. */
 void queues_remove(struct queues *queues, struct queue *queue);
 
 struct queue *queues_find(const struct queues *queues, enum mana_queue_type type, uint32_t id);
-
-/* Whether any queue is rung through this page. */
-bool queues_use_page(const struct queues *queues, uint32_t doorbell_page);
 
 /* Whether `region` starts on a page and is a legal ring followed by `trailer` bytes. */
 bool queue_region_is_ring(const struct dma_region *region, uint32_t trailer);

@@ -14,12 +14,12 @@ static void rung(struct queue *queue, enum mana_doorbell doorbell, uint64_t valu
         loop_schedule(wq->loop, wq->task);
 }
 
-int wq_open(struct wq *wq, struct queues *queues)
+void wq_init(struct wq *wq, enum mana_queue_type type, struct dma_region *region, struct loop *loop,
+             struct agenda_task *task)
 {
-    wq->producer = wq->consumer = 0;
-    wq->queue.rung = rung;
-    wq->queue.id = queues_next_id(queues, wq->queue.type);
-    return wq->queue.id ? queues_add(queues, &wq->queue) : -ENOSPC;
+    *wq = (struct wq){{type, 0, dma_region_memory(region), (uint32_t)region->length, .rung = rung},
+                      .loop = loop,
+                      .task = task};
 }
 
 int wq_fetch(struct wq *wq, struct wqe *wqe)

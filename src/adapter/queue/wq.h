@@ -28,12 +28,9 @@ struct wqe {
     };
 };
 
-/*
- * Adds a queue to the table under a new id. The caller has filled in the queue's type, doorbell
- * page, memory and size, and `loop` and `task`, and keeps the region. Returns 0, -ENOSPC or
- * -ENOMEM.
- */
-int wq_open(struct wq *wq, struct queues *queues);
+/* Sets up an empty SQ or RQ over all of `region`, which stays the caller's. `task` may be NULL. */
+void wq_init(struct wq *wq, enum mana_queue_type type, struct dma_region *region, struct loop *loop,
+             struct agenda_task *task);
 
 static inline bool wq_is_empty(const struct wq *wq)
 {
@@ -49,7 +46,6 @@ int wq_fetch(struct wq *wq, struct wqe *wqe);
 /* The total length of a WQE's SGEs. */
 uint64_t wqe_length(const struct wqe *wqe);
 
-/* Copy the first `length` bytes that the SGEs name. Return 0, -EACCES for a wrong key, or -EFAULT.
- */
+/* Copy the SGEs' first `length` bytes. Return 0, -EACCES for a wrong key, or -EFAULT. */
 int wqe_gather(const struct wqe *wqe, struct dma_space *space, void *to, uint32_t length);
 int wqe_scatter(const struct wqe *wqe, struct dma_space *space, const void *from, uint32_t length);

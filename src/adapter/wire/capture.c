@@ -61,7 +61,7 @@ static void flush(struct capture *capture)
         reader_left(capture);
 }
 
-static void run_task(struct agenda_task *task)
+static void flush_in_turn(struct agenda_task *task)
 {
     flush(container_of(task, struct capture, task));
 }
@@ -107,7 +107,7 @@ static pcap_dumper_t *open_dumper(struct capture *capture)
 void capture_init(struct capture *capture, struct loop *loop, void (*ended)(struct capture *))
 {
     *capture = (struct capture){.loop = loop, .ended = ended, .watch = {-1, descriptor_ready}};
-    agenda_task_init(&capture->task, run_task);
+    agenda_task_init(&capture->task, flush_in_turn);
 }
 
 int capture_start(struct capture *capture, int fd)

@@ -1,4 +1,4 @@
-/* Parses and builds RoCEv2 packets . */
+/* Parses and builds RoCEv2 packets. */
 #include "wire/codec.h"
 
 #include <endian.h>
@@ -17,7 +17,6 @@ enum part {
 };
 
 enum {
-
     DEFAULT_PKEY = 0xffff,
     PKEY_BASE = 0x7fff,
     BTH_SOLICITED = 0x80,
@@ -32,15 +31,15 @@ static unsigned parts_of(const struct roce_packet *packet)
     static const struct {
         uint8_t always, first, last;
     } parts[] = {
-        [ROCE_SEND] = {PAYLOAD},
+        [ROCE_SEND] = {.always = PAYLOAD},
         [ROCE_WRITE] = {PAYLOAD, .first = RETH},
-        [ROCE_READ] = {RETH},
-        [ROCE_COMPARE_SWAP] = {ATOMIC_ETH},
-        [ROCE_FETCH_ADD] = {ATOMIC_ETH},
+        [ROCE_READ] = {.always = RETH},
+        [ROCE_COMPARE_SWAP] = {.always = ATOMIC_ETH},
+        [ROCE_FETCH_ADD] = {.always = ATOMIC_ETH},
         [ROCE_READ_RESPONSE] = {PAYLOAD, AETH, AETH},
-        [ROCE_ACKNOWLEDGE] = {AETH},
-        [ROCE_ATOMIC_ACKNOWLEDGE] = {AETH | ATOMIC_ACK_ETH},
-        [ROCE_UNKNOWN] = {PAYLOAD},
+        [ROCE_ACKNOWLEDGE] = {.always = AETH},
+        [ROCE_ATOMIC_ACKNOWLEDGE] = {.always = AETH | ATOMIC_ACK_ETH},
+        [ROCE_UNKNOWN] = {.always = PAYLOAD},
     };
     uint8_t operation = packet->operation, flags = packet->flags;
 
@@ -166,7 +165,6 @@ int roce_packet_parse(struct roce_packet *packet, uint8_t *bytes, size_t size)
 
 size_t roce_packet_build(const struct roce_packet *packet, uint8_t *bytes)
 {
-
     uint32_t pad = -packet->length & 3;
     uint32_t second = (packet->flags & ROCE_SOLICITED ? BTH_SOLICITED : 0) | pad << BTH_PAD_SHIFT;
     uint32_t ack_request = !!(packet->flags & ROCE_ACK_REQUEST);

@@ -21,6 +21,5 @@ enum {
  */
 int roce_packet_parse(struct roce_packet *packet, uint8_t *bytes, size_t size);
 
-/* Writes one packet, whose opcode exists, and its payload. Returns the size, with room for the
- * ICRC. */
+/* Writes one packet, whose opcode exists. Returns its size, which leaves room for the ICRC. */
 size_t roce_packet_build(const struct roce_packet *packet, uint8_t *bytes);

@@ -13,24 +13,24 @@ enum {
 
 const struct fault_settings fault_defaults = {.delay_us = 1000, .seed = 1};
 
-static void release(struct wire *wire, struct list *parcels, uint64_t until)
+static void release(struct wire *wire, struct list *copies, uint64_t until)
 {
-    list_for_each_safe (parcel, parcels, struct parcel, link) {
-        if (parcel->due > until)
+    list_for_each_safe (copy, copies, struct packet_copy, link) {
+        if (copy->due > until)
             break;
-        list_remove(&parcel->link);
+        list_remove(&copy->link);
         wire->fault.held--;
         if (!wire->fault.settings.link_down)
-            output_emit(wire, &parcel->path, &(struct outgoing){parcel->bytes, parcel->size, 0}, 1);
-        free(parcel);
+            output_emit(wire, &copy->path, &(struct outgoing){copy->bytes, copy->size, 0}, 1);
+        free(copy);
     }
 }
 
 static void set_timer(struct wire *wire)
 {
     struct fault *fault = &wire->fault;
-    const struct parcel *delayed = list_first(&fault->delayed, struct parcel, link);
-    const struct parcel *overtaken = list_first(&fault->overtaken, struct parcel, link);
+    const struct packet_copy *delayed = list_first(&fault->delayed, struct packet_copy, link);
+    const struct packet_copy *overtaken = list_first(&fault->overtaken, struct packet_copy, link);
 
     if (delayed || overtaken)
         loop_set_timer(
@@ -48,16 +48,16 @@ static void timer_expired(struct agenda_timer *timer)
     set_timer(wire);
 }
 
-static void hold(struct wire *wire, struct list *parcels, const struct route *path,
+static void hold(struct wire *wire, struct list *copies, const struct route *path,
                  const struct outgoing *packet, uint64_t microseconds)
 {
-    struct parcel *parcel =
-        wire->fault.held < MOST_HELD ? parcel_create(path, packet->bytes, packet->size) : NULL;
+    struct packet_copy *copy =
+        wire->fault.held < MOST_HELD ? packet_copy_create(path, packet->bytes, packet->size) : NULL;
 
-    if (!parcel)
+    if (!copy)
         return;
-    parcel->due = clock_now_ns() + microseconds * NS_PER_US;
-    list_append(parcels, &parcel->link);
+    copy->due = clock_now_ns() + microseconds * NS_PER_US;
+    list_append(copies, &copy->link);
     wire->fault.held++;
     set_timer(wire);
 }
@@ -140,6 +140,6 @@ void fault_init(struct fault *fault)
 void fault_finish(struct wire *wire)
 {
     loop_cancel_timer(wire->setup.loop, &wire->fault.timer);
-    parcels_free(&wire->fault.delayed);
-    parcels_free(&wire->fault.overtaken);
+    packet_copies_free(&wire->fault.delayed);
+    packet_copies_free(&wire->fault.overtaken);
 }

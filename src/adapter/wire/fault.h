@@ -28,8 +28,8 @@ struct fault {
     struct fault_settings settings;
     bool active;
     unsigned short random[3];
-    struct list delayed;   /* struct parcel, by time */
-    struct list overtaken; /* one parcel at most, which waits for the next packet */
+    struct list delayed;   /* struct packet_copy, by time */
+    struct list overtaken; /* one copy at most, which waits for the next packet */
     unsigned held;
     struct agenda_timer timer;
 };

@@ -24,10 +24,12 @@ static uint16_t get16(const uint8_t *bytes)
     return bytes[0] << 8 | bytes[1];
 }
 
-static void set16(uint8_t *bytes, uint16_t value)
+uint16_t headers_sum(uint32_t sum, const uint8_t *bytes, size_t size)
 {
-    bytes[0] = value >> 8;
-    bytes[1] = value;
+    for (size_t at = 0; at < size; at += 2)
+        sum += get16(bytes + at);
+    sum = (sum & 0xffff) + (sum >> 16);
+    return sum + (sum >> 16);
 }
 
 bool gid_is_ipv4(const uint8_t gid[16])
@@ -62,8 +64,8 @@ void headers_build(struct headers *headers, const struct route *path)
 
     memcpy(headers->ethernet, path->destination_mac, ETH_ALEN);
     memcpy(headers->ethernet + ETH_ALEN, path->source_mac, ETH_ALEN);
-    set16(headers->ethernet + AT(ether_header, ether_type),
-          path->ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP);
+    headers_put16(headers->ethernet + AT(ether_header, ether_type),
+                  path->ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP);
     if (path->ipv6) {
         struct ip6_hdr ip = {0};
 
@@ -94,31 +96,22 @@ void headers_build(struct headers *headers, const struct route *path)
 void headers_fit(struct headers *headers, size_t size, uint16_t id)
 {
     size += sizeof(struct udphdr);
-    set16(headers->ip + ip_size(headers) + AT(udphdr, len), size);
+    headers_put16(headers->ip + ip_size(headers) + AT(udphdr, len), size);
     if (is_ipv6(headers)) {
-        set16(headers->ip + AT(ip6_hdr, ip6_plen), size);
+        headers_put16(headers->ip + AT(ip6_hdr, ip6_plen), size);
     } else {
-        set16(headers->ip + AT(iphdr, tot_len), size + sizeof(struct iphdr));
-        set16(headers->ip + AT(iphdr, id), id);
+        headers_put16(headers->ip + AT(iphdr, tot_len), size + sizeof(struct iphdr));
+        headers_put16(headers->ip + AT(iphdr, id), id);
     }
-}
-
-static uint16_t ipv4_checksum(const uint8_t *ip)
-{
-    uint32_t sum = 0;
-
-    for (size_t at = 0; at < sizeof(struct iphdr); at += 2)
-        sum += get16(ip + at);
-    sum = (sum & 0xffff) + (sum >> 16);
-    return ~(sum + (sum >> 16));
 }
 
 void headers_finish(struct headers *headers)
 {
     if (is_ipv6(headers))
         return;
-    set16(headers->ip + AT(iphdr, check), 0);
-    set16(headers->ip + AT(iphdr, check), ipv4_checksum(headers->ip));
+    headers_put16(headers->ip + AT(iphdr, check), 0);
+    headers_put16(headers->ip + AT(iphdr, check),
+                  ~headers_sum(0, headers->ip, sizeof(struct iphdr)));
 }
 
 /* Each returns the length of UDP's header and payload, or as headers_parse(). */
@@ -134,7 +127,7 @@ static int parse_ipv4(const uint8_t *bytes, struct route *path)
     gid_from_ipv4(path->destination_gid, &ip.daddr);
     path->hop_limit = ip.ttl;
     path->traffic_class = ip.tos;
-    if (ipv4_checksum(bytes) || ntohs(ip.tot_len) < sizeof(ip))
+    if (headers_sum(0, bytes, sizeof(ip)) != UINT16_MAX || ntohs(ip.tot_len) < sizeof(ip))
         return -EBADMSG;
     return ntohs(ip.tot_len) - (int)sizeof(ip);
 }

@@ -36,5 +36,14 @@ void headers_finish(struct headers *headers);
 int headers_parse(struct headers *headers, struct route *path, const uint8_t *frame, size_t size,
                   const uint8_t **packet);
 
+static inline void headers_put16(uint8_t *bytes, uint16_t value)
+{
+    bytes[0] = value >> 8;
+    bytes[1] = value;
+}
+
+/* The ones'-complement sum of `sum` and an even number of bytes, as IP's checksums have it. */
+uint16_t headers_sum(uint32_t sum, const uint8_t *bytes, size_t size);
+
 bool gid_is_ipv4(const uint8_t gid[16]);
 void gid_from_ipv4(uint8_t gid[16], const void *address);

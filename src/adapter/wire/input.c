@@ -9,16 +9,8 @@ static void count(struct wire *wire, enum ext_port_counter counter)
     wire->counters->extended[counter]++;
 }
 
-static bool is_intact(const struct route *path, struct headers *headers, enum origin origin,
-                      const uint8_t *bytes, size_t size)
-{
-    if (origin == ORIGIN_SOCKET && !path->ipv6)
-        return roce_icrc_recover_id(headers->ip, bytes, size);
-    return roce_icrc_check(headers->ip, bytes, size);
-}
-
 void input_take(struct wire *wire, const struct route *path, struct headers *headers,
-                enum origin origin, uint8_t *bytes, size_t size)
+                bool from_socket, uint8_t *bytes, size_t size)
 {
     struct roce_packet packet;
 
@@ -27,10 +19,12 @@ void input_take(struct wire *wire, const struct route *path, struct headers *hea
         return;
     }
     int error = roce_packet_parse(&packet, bytes, size);
-    bool intact = error != -EBADMSG && is_intact(path, headers, origin, bytes, size);
+    bool lacks_id = from_socket && !path->ipv6;
+    bool intact = error != -EBADMSG && (lacks_id ? roce_icrc_recover_id(headers->ip, bytes, size)
+                                                 : roce_icrc_check(headers->ip, bytes, size));
 
     wire->counters->mana[MANA_COUNTER_RX_PACKETS]++;
-    if (origin == ORIGIN_SOCKET)
+    if (from_socket)
         capture_packet(&wire->capture, headers, bytes, size);
 
     if (!intact)
@@ -46,17 +40,30 @@ void input_take(struct wire *wire, const struct route *path, struct headers *hea
         count(wire, EXT_PORT_UNEXPECTED);
 }
 
-void input_take_arrivals(struct wire *wire)
+bool input_queue(struct wire *wire, const struct route *path, const struct headers *headers,
+                 const uint8_t *bytes, size_t size)
 {
+    struct packet_copy *copy = packet_copy_create(path, bytes, size);
+
+    if (copy) {
+        copy->headers = *headers;
+        list_append(&wire->arrivals, &copy->link);
+        loop_schedule(wire->setup.loop, &wire->task);
+    }
+    return copy;
+}
+
+void input_take_arrivals(struct agenda_task *task)
+{
+    struct wire *wire = container_of(task, struct wire, task);
     struct list taken;
 
     list_init(&taken);
     list_splice(&taken, &wire->arrivals);
-    list_for_each (parcel, &taken, struct parcel, link)
-        input_take(wire, &parcel->path, &parcel->headers, ORIGIN_WHOLE, parcel->bytes,
-                   parcel->size);
+    list_for_each (copy, &taken, struct packet_copy, link)
+        input_take(wire, &copy->path, &copy->headers, false, copy->bytes, copy->size);
     wire->setup.delivered(wire->setup.fabric);
-    parcels_free(&taken);
+    packet_copies_free(&taken);
 }
 
 bool wire_take_frame(struct wire *wire, const uint8_t *frame, size_t size)
@@ -69,19 +76,11 @@ bool wire_take_frame(struct wire *wire, const uint8_t *frame, size_t size)
     if (length == -ENOMSG || !directory_has_address(wire->setup.directory, path.destination_gid) ||
         memcmp(path.destination_mac, wire->setup.mac, sizeof(path.destination_mac)) != 0)
         return false;
-    if (length < 0) {
+    if (length < 0)
         count(wire, EXT_PORT_MALFORMED);
-        return true;
-    }
-
-    struct parcel *parcel = parcel_create(&path, packet, length);
-    if (!parcel) {
+    else if (input_queue(wire, &path, &headers, packet, length))
+        capture_packet(&wire->capture, &headers, packet, length);
+    else
         count(wire, EXT_PORT_RECEIVE_OVERFLOWS);
-        return true;
-    }
-    capture_packet(&wire->capture, &headers, packet, length);
-    parcel->headers = headers;
-    list_append(&wire->arrivals, &parcel->link);
-    loop_schedule(wire->setup.loop, &wire->task);
     return true;
 }

@@ -9,22 +9,22 @@ enum {
     DYNAMIC_PORTS = 0xc000
 };
 
-struct parcel *parcel_create(const struct route *path, const uint8_t *bytes, size_t size)
+struct packet_copy *packet_copy_create(const struct route *path, const uint8_t *bytes, size_t size)
 {
-    struct parcel *parcel = malloc(sizeof(*parcel) + size);
+    struct packet_copy *copy = malloc(sizeof(*copy) + size);
 
-    if (parcel) {
-        *parcel = (struct parcel){.path = *path, .size = size};
-        memcpy(parcel->bytes, bytes, size);
+    if (copy) {
+        *copy = (struct packet_copy){.path = *path, .size = size};
+        memcpy(copy->bytes, bytes, size);
     }
-    return parcel;
+    return copy;
 }
 
-void parcels_free(struct list *parcels)
+void packet_copies_free(struct list *copies)
 {
-    list_for_each_safe (parcel, parcels, struct parcel, link)
-        free(parcel);
-    list_init(parcels);
+    list_for_each_safe (copy, copies, struct packet_copy, link)
+        free(copy);
+    list_init(copies);
 }
 
 void output_seal(struct wire *wire, struct headers *headers, const struct outgoing *packet)
@@ -34,20 +34,6 @@ void output_seal(struct wire *wire, struct headers *headers, const struct outgoi
         packet->bytes[(packet->bad_bit - 1) / 8] ^= 1 << (packet->bad_bit - 1) % 8;
     wire->counters->mana[MANA_COUNTER_TX_PACKETS]++;
     capture_packet(&wire->capture, headers, packet->bytes, packet->size);
-}
-
-static void loop_back(struct wire *wire, const struct route *path, const struct headers *headers,
-                      const struct outgoing *packet)
-{
-    struct parcel *parcel = parcel_create(path, packet->bytes, packet->size);
-
-    if (!parcel) {
-        wire->counters->extended[EXT_PORT_SEND_ERRORS]++;
-        return;
-    }
-    parcel->headers = *headers;
-    list_append(&wire->arrivals, &parcel->link);
-    loop_schedule(wire->setup.loop, &wire->task);
 }
 
 void output_emit(struct wire *wire, const struct route *path, struct outgoing *packets,
@@ -76,10 +62,10 @@ void output_emit(struct wire *wire, const struct route *path, struct outgoing *p
         headers_fit(&headers, packet->size, 0);
         headers_finish(&headers);
         output_seal(wire, &headers, packet);
-        if (looped)
-            loop_back(wire, &marked, &headers, packet);
-        else
+        if (!looped)
             wire->setup.send_frame(wire->setup.owner, frame, ARRAY_SIZE(frame));
+        else if (!input_queue(wire, &marked, &headers, packet->bytes, packet->size))
+            wire->counters->extended[EXT_PORT_SEND_ERRORS]++;
     }
 }
 

@@ -8,7 +8,7 @@
 #include "wire/wire.h"
 
 /* A copy of a packet that waits: for its delay to end, or to be taken in. */
-struct parcel {
+struct packet_copy {
     struct list link;
     uint64_t due;
     struct route path;
@@ -29,7 +29,6 @@ enum {
 };
 
 struct wire {
-
     struct wire_setup setup;
     struct port_counters *counters;
     struct udp *udp; /* or NULL */
@@ -37,7 +36,7 @@ struct wire {
     struct fault fault;
 
     struct agenda_task task;
-    struct list arrivals; /* struct parcel: looped back, or from frames */
+    struct list arrivals; /* struct packet_copy: looped back, or from frames */
 
     /* Packets for one route, back to back, with their ICRCs still to fill. */
     struct {
@@ -58,16 +57,13 @@ void output_emit(struct wire *wire, const struct route *path, struct outgoing *p
 /* Makes a packet final under `headers`, which fit it, and records that it goes. */
 void output_seal(struct wire *wire, struct headers *headers, const struct outgoing *packet);
 /* NULL if memory is short. */
-struct parcel *parcel_create(const struct route *path, const uint8_t *bytes, size_t size);
-void parcels_free(struct list *parcels);
+struct packet_copy *packet_copy_create(const struct route *path, const uint8_t *bytes, size_t size);
+void packet_copies_free(struct list *copies);
 
-/* How much of a packet's IP header is known. */
-enum origin {
-    ORIGIN_WHOLE,
-    ORIGIN_SOCKET, /* all but IPv4's identification */
-};
-
-/* input.c: takes a packet in.  */
+/* input.c: takes a packet in. A socket does not tell IPv4's identification. */
 void input_take(struct wire *wire, const struct route *path, struct headers *headers,
-                enum origin origin, uint8_t *bytes, size_t size);
-void input_take_arrivals(struct wire *wire);
+                bool from_socket, uint8_t *bytes, size_t size);
+/* Keeps a copy of one for the wire's task, which is the next call. False if memory is short. */
+bool input_queue(struct wire *wire, const struct route *path, const struct headers *headers,
+                 const uint8_t *bytes, size_t size);
+void input_take_arrivals(struct agenda_task *task);

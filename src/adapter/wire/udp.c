@@ -13,7 +13,7 @@ enum {
     SOCKET_BUFFER = 4 << 20, /* the kernel cuts it to net.core.rmem_max and wmem_max */
 };
 
-static const struct option {
+static const struct udp_option {
     int family; /* 0 for both */
     int level, name, value;
 } options[] = {
@@ -69,7 +69,7 @@ static int open_socket(const struct udp *udp, const uint8_t gid[16])
 
     if (fd < 0)
         return -errno;
-    for (const struct option *o = options; !failed && o < options + ARRAY_SIZE(options); o++) {
+    for (const struct udp_option *o = options; !failed && o < options + ARRAY_SIZE(options); o++) {
         if (!o->family || o->family == address.any.sa_family)
             failed = setsockopt(fd, o->level, o->name, &o->value, sizeof(o->value));
     }
@@ -133,7 +133,6 @@ int udp_create(struct wire *wire, const char *interface, struct udp **result)
     }
     *udp = (struct udp){.wire = wire, .interface = index, .segments = true, .inbox = inbox};
     list_init(&udp->sockets);
-
     *result = udp;
     return 0;
 }
@@ -144,7 +143,6 @@ void udp_destroy(struct udp *udp)
         return;
     list_for_each_safe (socket, &udp->sockets, struct udp_socket, link)
         close_socket(socket);
-
     free(udp->inbox);
     free(udp);
 }

@@ -102,7 +102,7 @@ static void take_datagram(struct udp_socket *socket, struct mmsghdr *message)
         size_t size = segment ? MIN(segment, left) : left;
 
         headers_fit(&headers, size, id++);
-        input_take(socket->udp->wire, &path, &headers, ORIGIN_SOCKET, bytes, size);
+        input_take(socket->udp->wire, &path, &headers, true, bytes, size);
         bytes += size;
         left -= size;
     } while (left);

@@ -10,7 +10,7 @@ enum {
     LONGEST_DATAGRAM = 65535 - ROCE_IPV6_HEADERS,
 };
 
-struct batch {
+struct udp_batch {
     struct mmsghdr messages[ROCE_BURST_PACKETS];
     unsigned packet_counts[ROCE_BURST_PACKETS];
     struct iovec pieces[ROCE_BURST_PACKETS];
@@ -66,7 +66,7 @@ static size_t join(struct iovec *pieces, const struct outgoing *packets, unsigne
     return used;
 }
 
-static void submit(struct udp *udp, int fd, struct batch *batch)
+static void submit(struct udp *udp, int fd, struct udp_batch *batch)
 {
     for (unsigned at = 0; at < batch->count;) {
         int sent = sendmmsg(fd, batch->messages + at, batch->count - at, 0);
@@ -90,7 +90,7 @@ void udp_send(struct udp *udp, const struct route *path, struct outgoing *packet
     union udp_address peer;
     socklen_t peer_size = udp_address(udp, path->destination_gid, &peer);
     struct headers headers;
-    struct batch batch;
+    struct udp_batch batch;
 
     if (!socket) {
         udp->wire->counters->extended[EXT_PORT_SEND_ERRORS] += count;

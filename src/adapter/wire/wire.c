@@ -9,20 +9,13 @@ void wire_update_intercept(struct wire *wire)
     wire->setup.intercept(wire->setup.fabric, wire->fault.active || capture_is_on(&wire->capture));
 }
 
-static void take_arrivals(struct agenda_task *task)
-{
-    input_take_arrivals(container_of(task, struct wire, task));
-}
-
 int wire_add_address(struct wire *wire, const uint8_t gid[16])
 {
-
     return wire->udp ? udp_add_address(wire->udp, gid) : 0;
 }
 
 void wire_remove_address(struct wire *wire, const uint8_t gid[16])
 {
-
     if (wire->udp)
         udp_remove_address(wire->udp, gid);
 }
@@ -46,12 +39,9 @@ int wire_create(const struct wire_setup *setup, struct wire **result)
         return error;
     }
     list_init(&wire->arrivals);
-
-    agenda_task_init(&wire->task, take_arrivals);
-
+    agenda_task_init(&wire->task, input_take_arrivals);
     capture_init(&wire->capture, setup->loop, capture_ended);
     fault_init(&wire->fault);
-
     *result = wire;
     return 0;
 }
@@ -63,8 +53,7 @@ void wire_destroy(struct wire *wire)
     fault_finish(wire);
     capture_close(&wire->capture);
     agenda_cancel_task(&wire->task);
-
-    parcels_free(&wire->arrivals);
+    packet_copies_free(&wire->arrivals);
     udp_destroy(wire->udp);
     free(wire);
 }

@@ -2,13 +2,18 @@
 #include "base/clock.h"
 #include "engine/transport/turn.h"
 
-#define LEAST_PATIENCE (500 * NS_PER_US)
-#define FIRST_PATIENCE (10 * NS_PER_MS)
+#define LEAST_LOSS_DELAY (500 * NS_PER_US)
+#define FIRST_LOSS_DELAY (10 * NS_PER_MS)
+
+enum {
+    LEAST_STEP = 2,
+    MOST_STEP = 8,
+    KEEP_TENTHS = 7, /* what a loss leaves of the window */
+};
 
 void roce_path_init(struct roce_path *path)
 {
-    *path = (struct roce_path){0};
-    roce_window_init(&path->window);
+    *path = (struct roce_path){.window = ROCE_WINDOW_INITIAL, .threshold = ROCE_WINDOW_MAX};
     list_init(&path->waiting);
 }
 
@@ -18,7 +23,7 @@ void roce_path_init(struct roce_path *path)
  */
 static unsigned room(const struct roce_path *path)
 {
-    uint32_t size = path->window.size;
+    uint32_t size = path->window;
     uint32_t burst = MIN((size + 1) / 2, ROCE_TURN_PACKETS);
     uint32_t spare = size > path->in_flight ? size - path->in_flight : 0;
 
@@ -59,6 +64,22 @@ void roce_path_leave(struct roce_qp *qp, uint32_t packets)
     set_share(qp, packets);
 }
 
+static void grow_window(struct roce_path *path, uint32_t arrived)
+{
+    /* Packets gained in a round without loss. A small window suggests many senders to one queue. */
+    uint32_t step = MIN(MAX(1 + path->window / 5, LEAST_STEP), MOST_STEP);
+
+    arrived = MIN(arrived, path->window);
+    if (path->window < path->threshold) {
+        path->window = MIN(path->window + arrived, path->threshold);
+        return;
+    }
+    path->earned += arrived * step;
+    uint32_t gained = path->earned / path->window;
+    path->earned %= path->window;
+    path->window = MIN(path->window + gained, ROCE_WINDOW_MAX);
+}
+
 void roce_path_release(struct roce_qp *qp, uint64_t packets, bool arrived)
 {
     struct roce_path *path = qp->path;
@@ -67,8 +88,8 @@ void roce_path_release(struct roce_qp *qp, uint64_t packets, bool arrived)
     if (!path)
         return;
     /* A window that is not being filled has not been shown to be too small. */
-    if (arrived && (!list_is_empty(&path->waiting) || path->in_flight * 2 >= path->window.size))
-        roce_window_grow(&path->window, qp->requester.share - share);
+    if (arrived && (!list_is_empty(&path->waiting) || path->in_flight * 2 >= path->window))
+        grow_window(path, qp->requester.share - share);
     set_share(qp, share);
 }
 
@@ -86,13 +107,18 @@ void roce_path_measure(struct roce_path *path, uint64_t round_trip)
 
 void roce_path_lost(struct roce_qp *qp)
 {
-    if (qp->path)
-        roce_window_shrink(&qp->path->window, qp->ops->now(qp), qp->path->round_trip);
+    struct roce_path *path = qp->path;
+
+    if (!path || qp->ops->now(qp) < path->quiet_until)
+        return;
+    path->quiet_until = qp->ops->now(qp) + path->round_trip;
+    path->window = path->threshold = MAX(path->window * KEEP_TENTHS / 10, ROCE_WINDOW_MIN);
+    path->earned = 0;
 }
 
-uint64_t roce_path_patience(const struct roce_path *path)
+uint64_t roce_path_loss_delay(const struct roce_path *path)
 {
     if (!path->round_trip)
-        return FIRST_PATIENCE;
-    return MAX(path->round_trip + MAX(4 * path->variation, path->round_trip), LEAST_PATIENCE);
+        return FIRST_LOSS_DELAY;
+    return MAX(path->round_trip + MAX(4 * path->variation, path->round_trip), LEAST_LOSS_DELAY);
 }

@@ -6,13 +6,23 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/list.h"
-#include "engine/transport/window.h"
 
 struct roce_qp;
 
+enum {
+    ROCE_WINDOW_MIN = 4,
+    ROCE_WINDOW_INITIAL = 32,
+    ROCE_WINDOW_MAX = 256,
+};
+
 struct roce_path {
-    struct roce_window window;
+    uint32_t window;      /* in packets: it grows while they arrive, and shrinks at a loss */
+    uint32_t threshold;   /* below it the window doubles each round, above it grows by a step */
+    uint32_t earned;      /* towards the next packet of growth, in 1/window */
+    uint64_t quiet_until; /* losses before then are taken for the last one */
     uint32_t in_flight;
     uint64_t round_trip; /* smoothed, in nanoseconds; 0 until measured */
     uint64_t variation;
@@ -38,4 +48,4 @@ void roce_path_measure(struct roce_path *path, uint64_t round_trip);
 void roce_path_lost(struct roce_qp *qp);
 
 /* How long silence lasts before a packet has probably been lost. */
-uint64_t roce_path_patience(const struct roce_path *path);
+uint64_t roce_path_loss_delay(const struct roce_path *path);

@@ -12,13 +12,11 @@ void roce_qp_init(struct roce_qp *qp, const struct roce_operations *ops, enum ro
                   uint32_t mtu)
 {
     *qp = (struct roce_qp){.ops = ops, .service = service, .mtu = mtu};
-
     list_init(&qp->requester.waiting_link);
 }
 
 void roce_qp_connect(struct roce_qp *qp, uint32_t peer_qpn, uint32_t psn)
 {
-
     qp->peer_qpn = peer_qpn;
     qp->responder = (struct roce_responder){.running = true, .expected = roce_psn_origin(psn)};
 }
@@ -99,12 +97,4 @@ bool roce_qp_is_idle(const struct roce_qp *qp)
 
     return qp->requester.oldest_psn == qp->requester.unsent && !rs->in_message && !rs->unanswered &&
            !rs->reply && !rs->refusal;
-}
-
-void roce_qp_expire(struct roce_qp *qp)
-{
-    qp->timer = 0;
-
-    if (qp->requester.running)
-        roce_requester_expire(qp);
 }

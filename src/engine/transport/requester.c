@@ -104,7 +104,7 @@ static struct roce_fetch fetch_at_cursor(struct roce_qp *qp, uint32_t left)
             return *roce_nth_fetch(rq, i);
     }
     if (qp->path) {
-        uint32_t window = qp->path->window.size;
+        uint32_t window = qp->path->window;
 
         left = MIN(left, MAX(window / read_depth(qp), MIN(window / 2, ROCE_TURN_PACKETS)));
     }

@@ -90,4 +90,3 @@ void roce_retry_progress(struct roce_qp *qp);
 /* The peer has shown that the packet at `unacked`, or its response, was lost. */
 void roce_retry_lost(struct roce_qp *qp);
 void roce_retry_not_ready(struct roce_qp *qp, const struct roce_packet *nak);
-void roce_requester_expire(struct roce_qp *qp);

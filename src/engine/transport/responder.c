@@ -72,8 +72,7 @@ static void accept_payload(struct roce_qp *qp, const struct roce_packet *head,
         reply(qp, ROCE_ACK);
 }
 
-/* The segment is at `expected`, and part of a send or write. Returns as roce_responder_receive().
- */
+/* Takes a segment of a send or write at `expected`. Returns as roce_responder_receive(). */
 static bool take_payload(struct roce_qp *qp, const struct roce_packet *segment)
 {
     struct roce_responder *rs = &qp->responder;
@@ -92,8 +91,7 @@ static bool take_payload(struct roce_qp *qp, const struct roce_packet *segment)
     if (likely(verdict == ROCE_ACCEPTED)) {
         accept_payload(qp, head, segment);
     } else if (verdict == ROCE_NOT_READY && head->operation == ROCE_WRITE && several) {
-        return false; /* it needs its receive only at the last packet, and that is the one to refuse
-                       */
+        return false; /* only its last packet needs the receive, and is to be refused */
     } else if (verdict == ROCE_NOT_READY && qp->service == ROCE_RC) {
         roce_count(qp, ROCE_EVENT_RNR_NAK_SENT);
         rs->nak_sent = true;

@@ -16,11 +16,11 @@ enum {
 
 static uint64_t probe_wait(const struct roce_qp *qp)
 {
-    uint64_t patience = roce_path_patience(qp->path);
+    uint64_t least = roce_path_loss_delay(qp->path);
     uint64_t most = roce_ack_timeout_ns(qp->limits.ack_timeout) / PROBES_A_TIMEOUT;
-    uint64_t wait = patience << qp->requester.probes;
+    uint64_t wait = least << qp->requester.probes;
 
-    return most ? MIN(wait, MAX(most, patience)) : wait;
+    return most ? MIN(wait, MAX(most, least)) : wait;
 }
 
 void roce_retry_start_timers(struct roce_qp *qp)
@@ -61,8 +61,7 @@ void roce_retry_progress(struct roce_qp *qp)
     rq->retries = rq->rnr_retries = rq->repeats = rq->probes = 0;
     rq->probe_at = rq->resume_at = 0;
     rq->epoch++;
-    /* With no path the timer runs on, and finds the epoch changed. That spares reading the clock.
-     */
+    /* With no path the timer runs on and finds the epoch changed, which spares a clock reading. */
     if (qp->path)
         rq->timeout_at = 0;
     roce_path_release(qp, rq->next - rq->unacked, true);
@@ -178,11 +177,14 @@ void roce_qp_resume(struct roce_qp *qp)
         end_hold(qp);
 }
 
-void roce_requester_expire(struct roce_qp *qp)
+void roce_qp_expire(struct roce_qp *qp)
 {
     struct roce_requester *rq = &qp->requester;
     uint64_t now = qp->ops->now(qp);
 
+    qp->timer = 0;
+    if (!rq->running)
+        return;
     if (rq->resume_at && rq->resume_at <= now) {
         end_hold(qp);
     } else if (rq->timeout_at && rq->timeout_at <= now) {

@@ -103,8 +103,7 @@ struct roce_operations {
     /* A peer's packet broke a rule of the protocol, and is being refused. */
     void (*violated)(struct roce_qp *qp, enum roce_violation violation,
                      const struct roce_packet *packet);
-    /* The latest refusal takes effect: RC has stopped and sends its NAK next, UC drops the message.
-     */
+    /* The latest refusal takes effect: RC has stopped and will NAK, and UC drops the message. */
     void (*refused)(struct roce_qp *qp);
 
     /*

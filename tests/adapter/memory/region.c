@@ -12,11 +12,8 @@ static uint8_t memory[4 * PAGE];
 
 static void map_memory(void)
 {
-    const struct dma_mapping mapping = {.iova = PAGE,
-                                        .size = sizeof(memory),
-                                        .bytes = memory,
-                                        .readable = true,
-                                        .writable = true};
+    const struct dma_mapping mapping = {
+        .iova = PAGE, .size = sizeof(memory), .bytes = memory, .readable = true, .writable = true};
 
     ck_assert_int_eq(dma_space_map(&space, &mapping), 0);
 }

@@ -147,11 +147,11 @@ TEST(a_message_may_come_a_byte_at_a_time_and_want_no_reply)
 
     rig_connect();
     for (size_t i = 0; i < sizeof(reset); i++) {
-        ck_assert(config_space_is_bus_master(&rig.function->config));
+        ck_assert(config_space_allows(&rig.function->config, PCI_COMMAND_MASTER));
         ck_assert_int_eq(write(rig.socket, reset + i, 1), 1);
         rig_settle();
     }
-    ck_assert(!config_space_is_bus_master(&rig.function->config));
+    ck_assert(!config_space_allows(&rig.function->config, PCI_COMMAND_MASTER));
     ck_assert_int_eq(read(rig.socket, &rig.reply, 1), -1);
 }
 
@@ -184,7 +184,7 @@ TEST(a_client_that_leaves_takes_its_memory_and_vectors_along)
     ck_assert_int_eq(rig.session_error, 0);
     ck_assert_uint_eq(rig.function->space.count, 0);
     ck_assert_int_lt(rig.function->interrupts.fd[0], 0);
-    ck_assert(!queues_use_page(rig.function->queues, DOORBELL_DRIVER_PAGE));
+    ck_assert(!rig.function->queues.page_users[DOORBELL_DRIVER_PAGE]);
 }
 
 TEST(vectors_are_triggered_and_disconnected_singly_or_together)

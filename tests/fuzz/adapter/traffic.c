@@ -83,8 +83,7 @@ static void finish(struct input *input, struct rig_ring *ring, enum mana_doorbel
     if (stride)
         ring->count = start + stride;
     scene_spoil(input, rig_at(ring->iova + offset), MIN(ring->count - start, ring->size - offset));
-    scene_ring(doorbell,
-                    mana_doorbell_wq(ring->id, ring->count));
+    scene_ring(doorbell, mana_doorbell_wq(ring->id, ring->count));
 }
 
 static void post_native_ud(struct scene_qp *qp, struct draft *draft)
@@ -122,8 +121,7 @@ static void post_native_rc(struct input *input, struct scene_qp *qp, struct draf
     rig_post(&qp->sq, MANA_PUT(MANA_WQE_DATA_UNIT, SCENE_MTU), &oob,
              draft->type == MANA_WQE_WRITE_IMMEDIATE ? 32 : 24, draft->sges, draft->count);
     qp->psn += MAX(1U, (draft->length + SCENE_MTU - 1) / SCENE_MTU);
-    scene_ring(MANA_DOORBELL_PSN,
-                    mana_doorbell_psn(qp->read_rq.id, qp->psn - 1));
+    scene_ring(MANA_DOORBELL_PSN, mana_doorbell_psn(qp->read_rq.id, qp->psn - 1));
 }
 
 static void post_extended(struct input *input, struct scene_qp *qp, const struct draft *draft)
@@ -220,8 +218,8 @@ struct roce_packet scene_draw_packet(struct input *input, const struct scene_qp 
     packet.address = SCENE_ADDRESS + input_u16(input) - SCENE_MTU;
     packet.dma_length = choose_length(input);
     if (packet.operation <= ROCE_WRITE || packet.operation == ROCE_READ_RESPONSE)
-        packet.length =
-            packet.flags & ROCE_LAST ? choose_length(input) : (input_u8(input) % 4 + 1U) * SCENE_MTU;
+        packet.length = packet.flags & ROCE_LAST ? choose_length(input)
+                                                 : (input_u8(input) % 4 + 1U) * SCENE_MTU;
     if (packet.operation == ROCE_WRITE && (packet.flags & ROCE_ONLY) == ROCE_ONLY)
         packet.dma_length = packet.length;
     return packet;

@@ -35,8 +35,7 @@ static void ring_anything(struct input *input)
     uint32_t id = choose_ring(input)->id;
     enum mana_doorbell doorbell = doorbells[input_u8(input) % ARRAY_SIZE(doorbells)];
 
-    scene_ring(doorbell,
-                    mana_doorbell_wq(id, input_u32(input)));
+    scene_ring(doorbell, mana_doorbell_wq(id, input_u32(input)));
 }
 
 static void scribble(struct input *input)

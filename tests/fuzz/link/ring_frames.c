@@ -148,8 +148,8 @@ static void create_qp(int index, uint32_t own_id, uint32_t peer_id)
         spec.rings[QP_RQ] = new_ring(&qp->own_rq, 0, extended ? SCENE_RQ_STRIDE : 0);
     if (!extended && spec.type == QP_RC)
         spec.rings[QP_READ_RQ] = new_ring(&qp->read_rq, 0, 0);
-    directory_set_qp(&directory, qp->qpn, (struct directory_qp){own_id, index});
-    directory_set_qp(&directory, qp->peer_qpn, (struct directory_qp){peer_id, index});
+    directory_set_qp(&directory, qp->qpn, (struct directory_qp){.engine = own_id, .slot = index});
+    directory_set_qp(&directory, qp->peer_qpn, (struct directory_qp){.engine = peer_id});
     MUST(qps[index] = engine_qp_create(engine, &spec));
     connect_qp(index);
 }
@@ -157,14 +157,15 @@ static void create_qp(int index, uint32_t own_id, uint32_t peer_id)
 static void start(bool through_uplink)
 {
     static _Alignas(MANA_PAGE_SIZE) uint8_t memory[RIG_MEMORY_SIZE];
-    uint32_t own_id = directory.contexts[1] = engine_id(1, 1, 0);
-    uint32_t peer_id = directory.contexts[2] = engine_id(1, 2, 0);
+    uint32_t own_id = engine_id(1, 1, 0), peer_id = engine_id(1, 2, 0);
     uint32_t other_end = through_uplink ? ENGINE_UPLINK : peer_id;
 
     memset(rig.memory = memory, 0, rig.memory_used);
     rig.memory_used = 0;
     route = scene_route();
     memcpy((void *)directory.addresses[0], route.source_gid, sizeof(route.source_gid));
+    directory.contexts[1] = own_id;
+    directory.contexts[2] = peer_id;
     directory.address_count = 1;
     directory.flags = DIRECTORY_ERROR_CQES | (through_uplink ? DIRECTORY_INTERCEPTS : 0);
     host = (struct engine_host){
@@ -262,8 +263,8 @@ static void check_canaries(void)
 }
 
 static void (*const steps[])(struct input *input) = {
-    send_frame,   send_frame,     send_frame,    send_frame, scene_send,  scene_receive, run,
-    read_answers, write_anything, expire_timers, reconnect,  peer_leaves,
+    send_frame, send_frame,   send_frame,     send_frame,    scene_send, scene_receive,
+    run,        read_answers, write_anything, expire_timers, reconnect,  peer_leaves,
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -66,8 +66,8 @@ static bool scatter(struct roce_qp *qp, uint32_t offset, void *bytes, uint32_t l
     bool is_read = job->request.operation == ROCE_READ;
 
     require(roce_fetches(job->request.operation));
-    place(job, is_read ? contents + job->request.address : (uint8_t *)&job->original, offset,
-          bytes, length);
+    place(job, is_read ? contents + job->request.address : (uint8_t *)&job->original, offset, bytes,
+          length);
     note_progress(end);
     return job->doom != DOOM_LOCAL;
 }
@@ -168,8 +168,7 @@ static enum roce_verdict deliver(struct roce_qp *qp, const struct roce_packet *h
 {
     struct end *sender = end_of(qp)->peer;
     struct job *job = arriving(sender, head);
-    bool needs_receive = job->request.operation == ROCE_SEND ||
-                         segment->flags & ROCE_IMMEDIATE;
+    bool needs_receive = job->request.operation == ROCE_SEND || segment->flags & ROCE_IMMEDIATE;
 
     if (needs_receive && !job->receive_at)
         job->receive_at = world.now + job->receive_delay;

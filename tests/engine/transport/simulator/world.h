@@ -86,8 +86,8 @@ struct end {
 struct network {
     /* Chances, in percent. */
     unsigned drop, duplicate, reorder, corrupt, delay;
-    unsigned full;  /* that a segment finds no room on its way to the network */
-    unsigned stall; /* that a ring's reader is stopped for a while */
+    unsigned full;         /* that a segment finds no room on its way to the network */
+    unsigned stall;        /* that a ring's reader is stopped for a while */
     unsigned most_mishaps; /* in a row, so that a schedule that stalls is the transport's fault */
     bool cut;              /* nothing arrives but what a test injects */
     uint64_t latency, longest_delay, longest_sleep, longest_stall;

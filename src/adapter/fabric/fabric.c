@@ -144,30 +144,29 @@ void fabric_reset(struct fabric *fabric)
     fabric->counters = (struct port_counters){0};
 }
 
-/* A count that has gone back adds nothing, so that the sums only rise. */
-static void add_rises(uint64_t *sums, uint64_t *counted, const volatile uint64_t *shared,
-                      size_t count)
+/* A total that has gone back adds nothing, so that the sums only rise. */
+static uint64_t rise(uint64_t now, uint64_t before)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t now = shared[i];
-
-        if (now > counted[i] && now - counted[i] < 1ULL << 56)
-            sums[i] += now - counted[i];
-        counted[i] = now;
-    }
+    return now > before && now - before < 1ULL << 56 ? now - before : 0;
 }
 
 void fabric_collect_counters(struct member *member)
 {
-    struct port_counters *sums = &member->fabric->counters;
+    struct port_counters *sums = &member->fabric->counters, now = {0};
 
-    for (uint32_t i = 0; i < member->engines; i++) {
-        const struct port_counters *shared = &member->status->counters[i];
+    for (uint32_t engine = 0; engine < member->engines; engine++) {
+        const volatile struct port_counters *shared = &member->status->counters[engine];
 
-        add_rises(sums->mana, member->counted[i]->mana, shared->mana, ARRAY_SIZE(sums->mana));
-        add_rises(sums->extended, member->counted[i]->extended, shared->extended,
-                  ARRAY_SIZE(sums->extended));
+        for (size_t i = 0; i < MANA_PORT_COUNTERS; i++)
+            now.mana[i] += shared->mana[i];
+        for (size_t i = 0; i < EXT_PORT_COUNTERS; i++)
+            now.extended[i] += shared->extended[i];
     }
+    for (size_t i = 0; i < MANA_PORT_COUNTERS; i++)
+        sums->mana[i] += rise(now.mana[i], member->counted.mana[i]);
+    for (size_t i = 0; i < EXT_PORT_COUNTERS; i++)
+        sums->extended[i] += rise(now.extended[i], member->counted.extended[i]);
+    member->counted = now;
 }
 
 const struct port_counters *fabric_counters(struct fabric *fabric)
@@ -180,16 +179,9 @@ const struct port_counters *fabric_counters(struct fabric *fabric)
 /* In turn, so that threads that make queues of their own get engines of their own. */
 static uint32_t next_engine(struct member *member)
 {
-    uint32_t index = member->user ? member->next_engine % CONTEXT_ENGINES : 0;
+    uint32_t index = member->user ? member->next_engine++ % CONTEXT_ENGINES : 0;
 
-    if (index == member->engines) {
-        member->counted[index] =
-            aligned_alloc(_Alignof(struct port_counters), sizeof(struct port_counters));
-        if (!member->counted[index])
-            return 0;
-        *member->counted[member->engines++] = (struct port_counters){0};
-    }
-    member->next_engine++;
+    member->engines = MAX(member->engines, index + 1);
     return member->id + index;
 }
 
@@ -201,13 +193,13 @@ int fabric_add_qp(struct fabric_qp *qp, uint32_t engine)
            member->slots[member->first_free_word] == UINT64_MAX)
         member->first_free_word++;
     if (member->first_free_word == ARRAY_SIZE(member->slots) ||
-        (!engine && !(engine = next_engine(member))) ||
         map_add(&member->fabric->qps, qp->qpn, qp) < 0)
         return -ENOMEM;
     uint64_t *word = &member->slots[member->first_free_word];
 
-    qp->entry = (struct directory_qp){engine, .slot = member->first_free_word * 64 +
-                                                      (uint32_t)__builtin_ctzll(~*word)};
+    qp->entry = (struct directory_qp){engine ? engine : next_engine(member),
+                                      .slot = member->first_free_word * 64 +
+                                              (uint32_t)__builtin_ctzll(~*word)};
     *word |= *word + 1;
     list_init(&qp->unanswered);
     member->status->qps[qp->entry.slot] = (struct qp_status){0};

@@ -164,18 +164,18 @@ bool member_give_link(struct member *member, uint32_t engine, uint32_t peer, boo
 
 struct member *member_create(struct fabric *fabric, uint32_t page, struct context_status *status)
 {
-    struct member *member = calloc(1, sizeof(*member));
+    struct member *member = aligned_alloc(_Alignof(struct member), sizeof(*member));
 
     if (!member) {
         munmap(status, sizeof(*status));
         return NULL;
     }
     fabric->last_serial += 1 + (fabric->last_serial == UINT16_MAX);
-    member->fabric = fabric;
-    member->id = engine_id(fabric->last_serial, page, 0);
-    member->holders = 1;
-    member->watch = (struct loop_watch){-1, readable};
-    member->status = status;
+    *member = (struct member){.fabric = fabric,
+                              .id = engine_id(fabric->last_serial, page, 0),
+                              .holders = 1,
+                              .watch = {-1, readable},
+                              .status = status};
     list_append(&fabric->members, &member->link);
     fabric->by_page[page] = member;
     fabric->directory->contexts[page] = member->id;
@@ -271,8 +271,6 @@ void member_put(struct member *member)
 {
     if (!member || --member->holders)
         return;
-    for (uint32_t i = 0; i < member->engines; i++)
-        free(member->counted[i]);
     munmap(member->status, sizeof(*member->status));
     free(member);
 }

@@ -30,9 +30,9 @@ struct member {
     struct loop_watch watch; /* its socket, or -1 */
     bool hearing;            /* one of its notices is being handled */
     struct context_status *status;
-    uint32_t engines;                               /* how many have been given a queue pair */
-    uint32_t next_engine;                           /* to be given one */
-    struct port_counters *counted[CONTEXT_ENGINES]; /* as they were when last added to the sums */
+    uint32_t engines;             /* how many have been given a queue pair */
+    uint32_t next_engine;         /* to be given one */
+    struct port_counters counted; /* its engines' totals, when they were last added to the sums */
     struct uplink *uplinks[CONTEXT_ENGINES];
     struct map introductions; /* by both engines' ids */
     struct map strangers;     /* by user: how many links that one's engines have to these */

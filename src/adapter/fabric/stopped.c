@@ -17,7 +17,7 @@ static uint64_t silence_allowed(const struct fabric_qp *qp)
 {
     uint64_t total = roce_ack_timeout_ns(qp->attributes.ack_timeout) * (qp->attributes.retries + 1);
 
-    return total ? MIN(total / 2 - LOOK_NS, LONGEST_SILENCE_NS) : UNKNOWN_PEER_NS;
+    return total ? MIN(MAX(total / 2, LOOK_NS) - LOOK_NS, LONGEST_SILENCE_NS) : UNKNOWN_PEER_NS;
 }
 
 /* The wait doubles the silence so far, which makes the most of a peer's few retries. */

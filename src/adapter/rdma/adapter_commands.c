@@ -1,4 +1,4 @@
-/* PF commands for the adapter as a whole: capabilities, addresses, counters and faults. */
+/* PF commands for the adapter as a whole: capabilities, addresses and counters. */
 #include <errno.h>
 #include <netinet/in.h>
 #include <string.h>
@@ -165,15 +165,6 @@ static uint32_t query_extended_counters(void *owner, UNUSED const void *request,
     return MANA_STATUS_OK;
 }
 
-static uint32_t read_faults(void *owner, UNUSED const void *request, void *response)
-{
-    struct rdma *rdma = owner;
-
-    fabric_hear_all(rdma->fabric);
-    fault_log_read(&rdma->faults, response);
-    return MANA_STATUS_OK;
-}
-
 const struct command adapter_commands[] = {
     RDMA_COMMAND(MANA_CMD_QUERY_CAPABILITIES, query_capabilities, mana_request,
                  mana_capabilities_response),
@@ -186,6 +177,5 @@ const struct command adapter_commands[] = {
                  mana_port_counters_response),
     RDMA_COMMAND(EXT_QUERY_CAPABILITIES, query_extensions, mana_request, ext_capabilities_response),
     RDMA_COMMAND(EXT_QUERY_COUNTERS, query_extended_counters, mana_request, ext_counters_response),
-    RDMA_COMMAND(EXT_READ_FAULTS, read_faults, mana_request, ext_faults_response),
     {0},
 };

@@ -5,19 +5,20 @@
 #include "extension/cqe.h"
 #include "rdma/device.h"
 
-/* Returns 0 and the region, or the status that refuses it as a ring. */
-void rdma_cq_destroy(struct rdma *rdma, struct rdma_cq *cq, bool created)
+void rdma_cq_destroy(struct rdma *rdma, void *object)
 {
+    struct rdma_cq *cq = object;
+
     if (cq->own)
         engine_cq_destroy(cq->own);
-    shared_queue_close(rdma, &cq->shared, OBJECT_CQ, created);
+    shared_queue_close(rdma, &cq->shared, OBJECT_CQ);
     eq_put(cq->eq);
     free(cq);
 }
 
-/* `spec` has the mode and the flags. */
+/* `spec` has the mode and the flags. The extended command's reply begins as MANA's does. */
 static uint32_t create(struct rdma *rdma, struct ring_plan plan, uint32_t eq_id,
-                       struct cq_spec spec, struct rdma_cq **created)
+                       struct cq_spec spec, struct mana_create_cq_response *reply)
 {
     struct rdma_cq *cq = calloc(1, sizeof(*cq));
 
@@ -37,55 +38,38 @@ static uint32_t create(struct rdma *rdma, struct ring_plan plan, uint32_t eq_id,
     if (engine && !(cq->own = engine_cq_create(engine, &spec)))
         status = EXT_STATUS_EXHAUSTED;
     if (status) {
-        rdma_cq_destroy(rdma, cq, false);
+        rdma_cq_destroy(rdma, cq);
         return status;
     }
     cq->shared.ring.own = cq->own ? engine_cq_queue(cq->own) : NULL;
-    dma_regions_take(rdma->setup.regions, plan.region);
-    *created = cq;
+    rdma_ring_keep(rdma, &cq->shared.ring);
+    reply->handle = cq->shared.handle;
+    reply->id = plan.id;
     return MANA_STATUS_OK;
 }
 
 static uint32_t create_cq(void *owner, const void *request, void *response)
 {
-    struct rdma *rdma = owner;
     const struct mana_create_cq_request *wanted = request;
-    struct mana_create_cq_response *reply = response;
-    struct rdma_cq *cq;
+    const struct ring_plan plan = {.doorbell_page = wanted->doorbell, .region = wanted->region};
 
-    if (!device_is_adapter(rdma, wanted->adapter))
+    if (!device_is_adapter(owner, wanted->adapter))
         return EXT_STATUS_NOT_FOUND;
-    uint32_t status = create(
-        rdma, (struct ring_plan){.doorbell_page = wanted->doorbell, .region = wanted->region},
-        wanted->eq_id, (struct cq_spec){0}, &cq);
-
-    if (status)
-        return status;
-    reply->handle = cq->shared.handle;
-    reply->id = cq->shared.ring.queue.id;
-    return MANA_STATUS_OK;
+    return create(owner, plan, wanted->eq_id, (struct cq_spec){0}, response);
 }
 
 static uint32_t create_extended_cq(void *owner, const void *request, void *response)
 {
     struct rdma *rdma = owner;
     const struct ext_create_cq_request *wanted = request;
-    struct ext_create_response *reply = response;
-    struct rdma_cq *cq;
 
     if (!rdma->adapter)
         return EXT_STATUS_WRONG_STATE;
     if (wanted->flags & ~(uint32_t)(EXT_CQ_TIMESTAMPS | EXT_CQ_IGNORE_OVERRUN))
         return EXT_STATUS_INVALID;
-    uint32_t status = create(
+    return create(
         rdma, (struct ring_plan){.doorbell_page = wanted->doorbell_page, .region = wanted->region},
-        wanted->eq_id, (struct cq_spec){.extended = true, .flags = wanted->flags}, &cq);
-
-    if (status)
-        return status;
-    reply->handle = cq->shared.handle;
-    reply->id = cq->shared.ring.queue.id;
-    return MANA_STATUS_OK;
+        wanted->eq_id, (struct cq_spec){.extended = true, .flags = wanted->flags}, response);
 }
 
 static uint32_t resize_cq(void *owner, const void *request, UNUSED void *response)
@@ -123,7 +107,7 @@ static uint32_t destroy_cq(void *owner, const void *request, UNUSED void *respon
         return EXT_STATUS_NOT_FOUND;
     if (cq->shared.users)
         return command_refuse(EXT_STATUS_BUSY, "a queue pair uses the CQ");
-    rdma_cq_destroy(owner, cq, true);
+    rdma_cq_destroy(owner, cq);
     return MANA_STATUS_OK;
 }
 

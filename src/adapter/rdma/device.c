@@ -36,8 +36,8 @@ void rdma_offer_extensions(struct rdma *rdma)
 const struct command *rdma_find_command(const struct rdma *rdma, uint32_t code)
 {
     static const struct command *const tables[] = {
-        adapter_commands, memory_commands,   cq_commands,
-        qp_commands,      qp_state_commands, srq_commands,
+        adapter_commands,  memory_commands, cq_commands,    qp_commands,
+        qp_state_commands, srq_commands,    fault_commands,
     };
 
     if (code >= EXT_QUERY_CAPABILITIES && !rdma->extensions)
@@ -68,44 +68,36 @@ uint64_t device_add(struct rdma *rdma, enum object_kind kind, void *object)
     return map_add(&rdma->objects[kind], handle, object) < 0 ? 0 : handle;
 }
 
-static void destroy_object(struct rdma *rdma, enum object_kind kind, void *object)
+static void free_pd(UNUSED struct rdma *rdma, void *pd)
 {
-    switch (kind) {
-    case OBJECT_QP:
-        rdma_qp_destroy(rdma, object, true);
-        break;
-    case OBJECT_SRQ:
-        rdma_srq_destroy(rdma, object, true);
-        break;
-    case OBJECT_CQ:
-        rdma_cq_destroy(rdma, object, true);
-        break;
-    case OBJECT_WINDOW:
-    case OBJECT_MR:
-        rdma_key_destroy(rdma, object);
-        break;
-    default:
-        free(object);
-    }
+    free(pd);
 }
 
 void rdma_reset(struct rdma *rdma)
 {
-    /* Each kind uses only those before it. The table is set aside, as a walk cannot bear removals.
-     */
+    static void (*const destructors[OBJECT_KINDS])(struct rdma *, void *) = {
+        [OBJECT_PD] = free_pd,
+        [OBJECT_MR] = rdma_key_destroy,
+        [OBJECT_WINDOW] = rdma_key_destroy,
+        [OBJECT_CQ] = rdma_cq_destroy,
+        [OBJECT_SRQ] = rdma_srq_destroy,
+        [OBJECT_QP] = rdma_qp_destroy,
+    };
+
+    /* Each kind uses only those before it. A walk cannot bear removals, so the table goes aside. */
     for (int kind = OBJECT_KINDS - 1; kind >= 0; kind--) {
         struct map objects = rdma->objects[kind];
         size_t cursor = 0;
 
         rdma->objects[kind] = (struct map){0};
         for (void *object; (object = map_next(&objects, &cursor));)
-            destroy_object(rdma, kind, object);
+            destructors[kind](rdma, object);
         map_clear(&objects);
     }
     map_clear(&rdma->shared_queues);
     adapter_clear(rdma);
     rdma->extensions = false;
-    rdma->faults.count = rdma->faults.lost = rdma->refusal_count = 0;
+    rdma->fault_count = rdma->faults_lost = rdma->refusal_count = 0;
 }
 
 void rdma_destroy(struct rdma *rdma)

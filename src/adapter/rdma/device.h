@@ -5,7 +5,6 @@
 #include "extension/event.h"
 #include "mana/rdma_commands.h"
 #include "queue/eq.h"
-#include "rdma/fault_log.h"
 #include "rdma/rdma.h"
 
 /* The software adapter's own limits. Hardware's are not public. */
@@ -42,9 +41,10 @@ struct pd {
     bool allows_raw;
 };
 
-/* A ring's entry in the table of ids. It owns the region. All zeros is none. */
+/* A ring's entry in the table of ids. All zeros is none. */
 struct rdma_ring {
     struct queue queue;
+    uint64_t borrowed; /* its region's handle, until it owns the region */
     struct member *member;
     struct queue *own; /* the same ring in the adapter's own engine, or NULL */
 };
@@ -86,7 +86,8 @@ struct rdma_qp {
 };
 
 enum {
-    RECENT_REFUSALS = 64
+    FAULT_LOG_RECORDS = 1024,
+    RECENT_REFUSALS = 64,
 };
 
 struct rdma {
@@ -102,8 +103,9 @@ struct rdma {
 
     struct map objects[OBJECT_KINDS]; /* by handle */
     uint64_t last_handle;
-    struct map shared_queues; /* by shared_queue_key() */
-    struct fault_log faults;
+    struct map shared_queues;                   /* by shared_queue_key() */
+    struct ext_fault faults[FAULT_LOG_RECORDS]; /* those that the driver has yet to read */
+    uint32_t first_fault, fault_count, faults_lost;
     struct ext_fault refusals[RECENT_REFUSALS]; /* of responders, to explain their peers' NAKs */
     uint32_t refusal_count;
 };
@@ -176,15 +178,14 @@ uint32_t shared_queue_open(struct rdma *rdma, struct shared_queue *shared, enum 
                            const struct ring_plan *plan, struct ring_spec *spec);
 
 /* Undoes any part of that. */
-void shared_queue_close(struct rdma *rdma, struct shared_queue *shared, enum object_kind kind,
-                        bool region_taken);
+void shared_queue_close(struct rdma *rdma, struct shared_queue *shared, enum object_kind kind);
 
 /* The fabric's `hear`. */
 void device_hear(void *owner, struct member *member, const struct notice *notice);
 
 /*
  * Checks the plan, enters a zeroed ring in the table, and describes it for an engine. Returns 0 or
- * the status that refuses it. The region is only borrowed until the command takes it.
+ * the status that refuses it. The region is only borrowed until rdma_ring_keep().
  */
 uint32_t rdma_ring_open(struct rdma *rdma, struct rdma_ring *ring, const struct ring_plan *plan,
                         struct ring_spec *spec);
@@ -193,22 +194,19 @@ uint32_t rdma_ring_open(struct rdma *rdma, struct rdma_ring *ring, const struct 
 uint32_t rdma_ring_find_region(struct rdma *rdma, const struct ring_plan *plan,
                                struct ring_spec *spec);
 
-/* Leaves the table, and destroys the region if it was taken. Harmless for a zeroed ring. */
-void rdma_ring_close(struct rdma *rdma, struct rdma_ring *ring, bool region_taken);
+/* Takes the region, once the command cannot fail. Both are harmless for a zeroed ring. */
+void rdma_ring_keep(struct rdma *rdma, struct rdma_ring *ring);
+void rdma_ring_close(struct rdma *rdma, struct rdma_ring *ring);
 
-/* Each destroys an object that nothing uses, or with `created` false one that could not be made. */
-void rdma_cq_destroy(struct rdma *rdma, struct rdma_cq *cq, bool created);
-void rdma_srq_destroy(struct rdma *rdma, struct rdma_srq *srq, bool created);
-void rdma_qp_destroy(struct rdma *rdma, struct rdma_qp *qp, bool created);
-
-struct rdma_key;
-
-/* No window is bound to it. */
-void rdma_key_destroy(struct rdma *rdma, struct rdma_key *key);
+/* Each destroys an object that nothing uses, or one that could be made only in part. */
+void rdma_key_destroy(struct rdma *rdma, void *object);
+void rdma_cq_destroy(struct rdma *rdma, void *object);
+void rdma_srq_destroy(struct rdma *rdma, void *object);
+void rdma_qp_destroy(struct rdma *rdma, void *object);
 
 /* Each file of commands has one table, which ends with an empty row. */
 extern const struct command adapter_commands[], memory_commands[], cq_commands[], qp_commands[],
-    qp_state_commands[], srq_commands[];
+    qp_state_commands[], srq_commands[], fault_commands[];
 
 /* Forgets the adapter, its addresses and its counters. */
 void adapter_clear(struct rdma *rdma);

@@ -124,8 +124,10 @@ static enum object_kind kind_of(const struct rdma_key *key)
                                                                                     : OBJECT_MR;
 }
 
-void rdma_key_destroy(struct rdma *rdma, struct rdma_key *key)
+void rdma_key_destroy(struct rdma *rdma, void *object)
 {
+    struct rdma_key *key = object;
+
     engine_key_remove(fabric_host(rdma->fabric), key->spec.value);
     dma_region_destroy(key->spec.memory.base);
     device_remove(rdma, kind_of(key), key->handle);

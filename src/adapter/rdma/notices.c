@@ -1,5 +1,4 @@
-/* Passes engines' events and faults to the driver, as far as they concern the sender's own objects.
- */
+/* Passes engines' events and faults to the driver, if they concern the sender's own objects. */
 #include <string.h>
 
 #include "rdma/device.h"
@@ -23,8 +22,7 @@ static bool may_raise_shared(struct rdma *rdma, const struct member *member, uin
     return true;
 }
 
-/* No event comes twice without a PF command between, so that no program can fill the driver's EQ.
- */
+/* No event comes twice without a PF command between, so no program can fill the driver's EQ. */
 static void take_event(struct rdma *rdma, const struct member *member, uint32_t event, uint32_t id)
 {
     const uint32_t of_qps = 1 << EXT_EVENT_QP_FATAL | 1 << EXT_EVENT_QP_INVALID_REQUEST |
@@ -109,7 +107,12 @@ static void take_fault(struct rdma *rdma, const struct member *member, struct ex
         else if (fault.reason == EXT_FAULT_PEER_SILENT)
             explain_silence(qp, device_find_qp(rdma, fault.peer_qpn), &fault);
     }
-    if (fault_log_add(&rdma->faults, &fault))
+    /* A full log keeps what it has: the first fault is the cause, and later ones its effects. */
+    if (rdma->fault_count == FAULT_LOG_RECORDS)
+        rdma->faults_lost += rdma->faults_lost < UINT32_MAX;
+    else
+        rdma->faults[(rdma->first_fault + rdma->fault_count++) % FAULT_LOG_RECORDS] = fault;
+    if (rdma->fault_count == 1)
         raise_event(rdma, EXT_EVENT_FAULTS, 0);
 }
 
@@ -125,3 +128,21 @@ void device_hear(void *owner, struct member *member, const struct notice *notice
         rdma->setup.trace_wqe(rdma->setup.trace, notice->wqe.type, notice->wqe.id,
                               notice->wqe.bytes, notice->wqe.size);
 }
+
+static uint32_t read_faults(void *owner, UNUSED const void *request, void *response)
+{
+    struct rdma *rdma = owner;
+    struct ext_faults_response *reply = response;
+
+    fabric_hear_all(rdma->fabric);
+    for (; rdma->fault_count && reply->count < EXT_READ_FAULTS_MAX; rdma->fault_count--)
+        reply->faults[reply->count++] = rdma->faults[rdma->first_fault++ % FAULT_LOG_RECORDS];
+    reply->lost = rdma->faults_lost;
+    rdma->faults_lost = 0;
+    return MANA_STATUS_OK;
+}
+
+const struct command fault_commands[] = {
+    RDMA_COMMAND(EXT_READ_FAULTS, read_faults, mana_request, ext_faults_response),
+    {0},
+};

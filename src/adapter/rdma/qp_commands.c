@@ -93,6 +93,17 @@ static uint32_t open_rings(struct rdma *rdma, struct rdma_qp *qp, const struct q
     return status;
 }
 
+static void count_uses(struct rdma_qp *qp, uint32_t change)
+{
+    qp->pd->users += change;
+    for (int n = 0; n < SHARED_QUEUES; n++) {
+        struct shared_queue *shared = nth_shared(qp, n);
+
+        shared->engine = shared->users ? shared->engine : qp->port.entry.engine;
+        shared->users += change;
+    }
+}
+
 /* It joins the engine of a queue that it shares, so that one thread's objects stay together. */
 static uint32_t publish(struct rdma_qp *qp)
 {
@@ -141,31 +152,23 @@ static uint32_t set_up(struct rdma *rdma, struct rdma_qp *qp, const struct qp_pl
         return command_refuse(EXT_STATUS_BUSY, "there is a GSI queue pair already");
     if ((status = open_rings(rdma, qp, plan, specs)) || (status = publish(qp)))
         return status;
+    count_uses(qp, 1);
     qp->handle = device_add(rdma, OBJECT_QP, qp);
     return qp->handle ? give_to_own_engine(qp, specs) : EXT_STATUS_EXHAUSTED;
 }
 
-static void count_uses(struct rdma_qp *qp, uint32_t change)
+void rdma_qp_destroy(struct rdma *rdma, void *object)
 {
-    qp->pd->users += change;
-    for (int n = 0; n < SHARED_QUEUES; n++) {
-        struct shared_queue *shared = nth_shared(qp, n);
+    struct rdma_qp *qp = object;
 
-        shared->engine = shared->users ? shared->engine : qp->port.entry.engine;
-        shared->users += change;
-    }
-}
-
-void rdma_qp_destroy(struct rdma *rdma, struct rdma_qp *qp, bool created)
-{
     if (qp->own)
         engine_qp_destroy(qp->own);
-    if (created)
+    if (qp->port.entry.engine)
         count_uses(qp, -1U);
     fabric_remove_qp(&qp->port);
     device_remove(rdma, OBJECT_QP, qp->handle);
     for (int i = 0; i < MANA_RC_QUEUES; i++)
-        rdma_ring_close(rdma, &qp->rings[i], created);
+        rdma_ring_close(rdma, &qp->rings[i]);
     free(qp);
 }
 
@@ -185,12 +188,11 @@ static uint32_t create(struct rdma *rdma, const struct qp_plan *plan, struct rdm
     qp->extended = plan->extended;
     status = set_up(rdma, qp, plan);
     if (status) {
-        rdma_qp_destroy(rdma, qp, false);
+        rdma_qp_destroy(rdma, qp);
         return status;
     }
     for (int i = 0; i < MANA_RC_QUEUES; i++)
-        dma_regions_take(rdma->setup.regions, plan->regions[i]);
-    count_uses(qp, 1);
+        rdma_ring_keep(rdma, &qp->rings[i]);
     *created = qp;
     return MANA_STATUS_OK;
 }
@@ -208,7 +210,6 @@ static uint32_t create_rc_qp(void *owner, const void *request, void *response)
     struct mana_create_rc_qp_response *reply = response;
     struct qp_plan plan = {
         .type = QP_RC,
-
         .pd = wanted->pd,
         .send_cq = wanted->send_cq,
         .receive_cq = wanted->receive_cq,
@@ -240,7 +241,6 @@ static uint32_t create_ud_qp(void *owner, const void *request, void *response)
     struct mana_create_ud_qp_response *reply = response;
     const struct qp_plan plan = {
         .type = wanted->type,
-
         .pd = wanted->pd,
         .send_cq = wanted->send_cq,
         .receive_cq = wanted->receive_cq,
@@ -306,7 +306,7 @@ static uint32_t destroy_qp(void *owner, const void *request, UNUSED void *respon
         for_datagrams != (!qp->extended && qp->port.type != QP_RC))
         return EXT_STATUS_NOT_FOUND;
     rdma_qp_catch_up(qp);
-    rdma_qp_destroy(owner, qp, true);
+    rdma_qp_destroy(owner, qp);
     return MANA_STATUS_OK;
 }
 

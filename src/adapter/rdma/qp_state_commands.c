@@ -27,57 +27,52 @@ enum {
     MIGRATION_STATE = 1 << 18,
     PEER_QPN = 1 << 20,
 
+    START = PKEY | PORT | QKEY | ACCESS,
     CONNECT = PATH | MTU | PEER_QPN | RECEIVE_PSN,
-    RETRY = ACK_TIMEOUT | RETRIES | RNR_RETRIES | REQUESTER_READS,
-    RUNNING = CURRENT_STATE | ACCESS | MIGRATION_STATE,
+    REQUESTS = ACK_TIMEOUT | RETRIES | RNR_RETRIES | REQUESTER_READS,
+    RESPONSES = RESPONDER_READS | RNR_TIMER,
+    RUNNING = CURRENT_STATE | QKEY | ACCESS | MIGRATION_STATE | RNR_TIMER,
+    COMMON = CURRENT_STATE | DRAIN_EVENT | PKEY | SEND_PSN,
 };
 
-#define BY_TYPE(gsi, rc, uc, ud)                                                                   \
-    {                                                                                              \
-        [QP_GSI] = (gsi), [QP_RC] = (rc), [QP_UC] = (uc), [QP_UD] = (ud)                           \
-    }
-#define WHILE_RUNNING                                                                              \
-    BY_TYPE(CURRENT_STATE | QKEY, RUNNING | RNR_TIMER, RUNNING, CURRENT_STATE | QKEY)
-#define AT_START                                                                                   \
-    BY_TYPE(PKEY | QKEY, PKEY | PORT | ACCESS, PKEY | PORT | ACCESS, PKEY | PORT | QKEY)
+/* The attributes that each type has. A transition takes only those among its own. */
+static const uint32_t attributes_of[] = {
+    [QP_GSI] = COMMON | QKEY,
+    [QP_UD] = COMMON | QKEY | PORT,
+    [QP_UC] = COMMON | ACCESS | PORT | CONNECT | MIGRATION_STATE,
+    [QP_RC] = COMMON | ACCESS | PORT | CONNECT | MIGRATION_STATE | REQUESTS | RESPONSES,
+};
 
 /* Any state may also go to RESET, and any but RESET to ERR, with no attribute. */
 static const struct transition {
-    bool legal;
-    uint32_t required[QP_UD + 1], optional[QP_UD + 1];
+    uint32_t required, optional, optional_for_rc;
 } transitions[QP_STATES][QP_STATES] = {
-    [QP_RESET][QP_INIT] = {true, .required = AT_START},
-    [QP_INIT][QP_INIT] = {true, .optional = AT_START},
-    [QP_INIT][QP_RTR] = {true, BY_TYPE(0, CONNECT | RESPONDER_READS | RNR_TIMER, CONNECT, 0),
-                         BY_TYPE(PKEY | QKEY, PKEY | ACCESS, PKEY | ACCESS, PKEY | QKEY)},
-    [QP_RTR][QP_RTS] = {true, BY_TYPE(SEND_PSN, SEND_PSN | RETRY, SEND_PSN, SEND_PSN),
-                        WHILE_RUNNING},
-    [QP_RTS][QP_RTS] = {true, .optional = WHILE_RUNNING},
-    [QP_RTS][QP_SQD] = {true,
-                        .optional = BY_TYPE(DRAIN_EVENT, DRAIN_EVENT, DRAIN_EVENT, DRAIN_EVENT)},
-    [QP_SQD][QP_RTS] = {true, .optional = WHILE_RUNNING},
-    [QP_SQD][QP_SQD] = {true,
-                        .optional = BY_TYPE(PKEY | QKEY,
-                                            PKEY | PORT | PATH | ACCESS | MIGRATION_STATE | RETRY |
-                                                RESPONDER_READS | RNR_TIMER,
-                                            PKEY | PATH | ACCESS | MIGRATION_STATE, PKEY | QKEY)},
-    [QP_SQE][QP_RTS] = {true, .optional = BY_TYPE(CURRENT_STATE | QKEY, 0, CURRENT_STATE | ACCESS,
-                                                  CURRENT_STATE | QKEY)},
+    [QP_RESET][QP_INIT] = {START},
+    [QP_INIT][QP_INIT] = {0, START},
+    [QP_INIT][QP_RTR] = {CONNECT | RESPONSES, PKEY | QKEY | ACCESS},
+    [QP_RTR][QP_RTS] = {SEND_PSN | REQUESTS, RUNNING},
+    [QP_RTS][QP_RTS] = {0, RUNNING},
+    [QP_RTS][QP_SQD] = {0, DRAIN_EVENT},
+    [QP_SQD][QP_RTS] = {0, RUNNING},
+    [QP_SQD][QP_SQD] = {0, PKEY | QKEY | PATH | ACCESS | MIGRATION_STATE,
+                        PORT | REQUESTS | RESPONSES},
+    [QP_SQE][QP_RTS] = {0, CURRENT_STATE | QKEY | ACCESS},
 };
 
 static uint32_t check_transition(enum qp_type type, enum qp_state state, enum qp_state next,
                                  uint64_t mask)
 {
     const struct transition *transition = &transitions[state][next];
-    uint32_t required = transition->required[type];
+    uint32_t required = transition->required & attributes_of[type];
+    uint32_t optional = (transition->optional & attributes_of[type]) |
+                        (type == QP_RC ? transition->optional_for_rc : 0);
 
-    if (!transition->legal && next != QP_RESET && (next != QP_ERR || state == QP_RESET))
+    if (!(required | optional) && next != QP_RESET && (next != QP_ERR || state == QP_RESET))
         return command_refuse(EXT_STATUS_WRONG_STATE, "state %u cannot go to %u", state, next);
-    if ((mask & required) != required ||
-        (mask & ~(uint64_t)(STATE | required | transition->optional[type])))
+    if ((mask & required) != required || (mask & ~(uint64_t)(STATE | required | optional)))
         return command_refuse(EXT_STATUS_INVALID,
                               "from state %u to %u the mask needs %#x, and may add %#x", state,
-                              next, required, transition->optional[type]);
+                              next, required, optional);
     return 0;
 }
 

@@ -51,17 +51,24 @@ uint32_t rdma_ring_open(struct rdma *rdma, struct rdma_ring *ring, const struct 
                                  ring_own_engine, NULL,     plan->doorbell_page};
     if (!plan->id || queues_add(rdma->setup.queues, &ring->queue) < 0)
         return EXT_STATUS_EXHAUSTED;
+    ring->borrowed = plan->region;
     ring->member = fabric_get_member(rdma->fabric, plan->doorbell_page);
     return 0;
 }
 
-void rdma_ring_close(struct rdma *rdma, struct rdma_ring *ring, bool region_taken)
+void rdma_ring_keep(struct rdma *rdma, struct rdma_ring *ring)
+{
+    dma_regions_take(rdma->setup.regions, ring->borrowed);
+    ring->borrowed = 0;
+}
+
+void rdma_ring_close(struct rdma *rdma, struct rdma_ring *ring)
 {
     if (!ring->member)
         return;
     queues_remove(rdma->setup.queues, &ring->queue);
     member_put(ring->member);
-    if (region_taken)
+    if (!ring->borrowed)
         dma_region_destroy(ring->queue.memory.base);
 }
 
@@ -79,12 +86,11 @@ uint32_t shared_queue_open(struct rdma *rdma, struct shared_queue *shared, enum 
                : EXT_STATUS_EXHAUSTED;
 }
 
-void shared_queue_close(struct rdma *rdma, struct shared_queue *shared, enum object_kind kind,
-                        bool region_taken)
+void shared_queue_close(struct rdma *rdma, struct shared_queue *shared, enum object_kind kind)
 {
     if (shared->ring.member)
         map_remove(&rdma->shared_queues,
                    shared_queue_key(shared->ring.queue.type, shared->ring.queue.id));
     device_remove(rdma, kind, shared->handle);
-    rdma_ring_close(rdma, &shared->ring, region_taken);
+    rdma_ring_close(rdma, &shared->ring);
 }

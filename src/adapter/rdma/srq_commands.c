@@ -3,11 +3,13 @@
 
 #include "rdma/device.h"
 
-void rdma_srq_destroy(struct rdma *rdma, struct rdma_srq *srq, bool created)
+void rdma_srq_destroy(struct rdma *rdma, void *object)
 {
+    struct rdma_srq *srq = object;
+
     if (srq->own)
         engine_srq_destroy(srq->own);
-    shared_queue_close(rdma, &srq->shared, OBJECT_SRQ, created);
+    shared_queue_close(rdma, &srq->shared, OBJECT_SRQ);
     srq->pd->users--;
     free(srq);
 }
@@ -45,11 +47,11 @@ static uint32_t create_srq(void *owner, const void *request, void *response)
     if (engine && !(srq->own = engine_srq_create(engine, pd->id, &ring)))
         status = EXT_STATUS_EXHAUSTED;
     if (status) {
-        rdma_srq_destroy(rdma, srq, false);
+        rdma_srq_destroy(rdma, srq);
         return status;
     }
     srq->shared.ring.own = srq->own ? engine_srq_queue(srq->own) : NULL;
-    dma_regions_take(rdma->setup.regions, wanted->region);
+    rdma_ring_keep(rdma, &srq->shared.ring);
     reply->handle = srq->shared.handle;
     reply->id = plan.id;
     return MANA_STATUS_OK;
@@ -80,7 +82,7 @@ static uint32_t destroy_srq(void *owner, const void *request, UNUSED void *respo
         return EXT_STATUS_NOT_FOUND;
     if (srq->shared.users)
         return EXT_STATUS_BUSY;
-    rdma_srq_destroy(owner, srq, true);
+    rdma_srq_destroy(owner, srq);
     return MANA_STATUS_OK;
 }
 

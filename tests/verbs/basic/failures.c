@@ -86,7 +86,7 @@ TEST_WITH(ends_that_disagree_on_the_mtu_pass_only_what_fits_one_packet, 4, TEST_
     receive(2, PAGE);
     succeed(work(pushes[_i % 2], 1, 256));
     perform(work(pushes[_i % 2], 2, PAGE), IBV_WC_REM_INV_REQ_ERR);
-    ck_assert_int_eq(state_of(there.qp), IBV_QPS_ERR);
+    wait_for(state_of(there.qp) == IBV_QPS_ERR);
     assert_delivered(256);
 }
 
@@ -108,7 +108,7 @@ TEST(a_responder_with_no_read_resources_takes_writes_and_refuses_reads)
     connect_unlike(usual);
     succeed(work(IBV_WR_RDMA_WRITE, 1, 8));
     perform(work(IBV_WR_RDMA_READ, 2, PAGE), IBV_WC_REM_INV_REQ_ERR);
-    ck_assert_int_eq(state_of(there.qp), IBV_QPS_ERR);
+    wait_for(state_of(there.qp) == IBV_QPS_ERR);
     ck_assert(!is_zero(here.memory + 8, PAGE - 8));
 }
 

@@ -27,6 +27,7 @@ enum {
     GRH_BYTES = 40,
     QKEY = 0x1234,
     SETTLE_US = 200000,
+    MESH_SECONDS = 240, /* then a datagram has been lost */
 };
 
 static struct {
@@ -164,9 +165,11 @@ static void send_to_all(size_t index)
     for (size_t i = 1; i < count; i++)
         post_receive();
     meet();
-    for (size_t i = 1; i < count; i++)
+    alarm(MESH_SECONDS);
+    for (size_t i = 1; i < count; i++) {
         post_send(ah, shared->qp_numbers[(index + i) % count]);
-    await_completions(count - 1, count - 1);
+        await_completions(i, i);
+    }
     meet();
 }
 
@@ -228,10 +231,12 @@ static const struct work {
     {"mesh", send_to_all, bytes_held},
 };
 
-/* A client that ends has failed and said why, and the others would wait for it. */
+/* The others would wait for a client that has ended. */
 static void end_too(UNUSED int signal_number)
 {
-    _exit(1);
+    static const char message[] = "clients: one has failed, or run out of time\n";
+
+    _exit(write(STDERR_FILENO, message, sizeof(message) - 1) < 0 ? 2 : 1);
 }
 
 static void start_clients(const struct work *work)

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "provider/expect.h"
-#include "verbs/ah.h"
 #include "verbs/buffer.h"
+#include "verbs/verbs.h"
 
 static void setup(void)
 {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "provider/expect.h"
-#include "verbs/srq.h"
+#include "verbs/verbs.h"
 
 static const bool modes[] = {false, true};
 

@@ -4,7 +4,7 @@
 
 #include "provider/expect.h"
 #include "verbs/device.h"
-#include "verbs/query.h"
+#include "verbs/verbs.h"
 
 static struct device device = {.base.name = "rnic0"};
 

@@ -1,7 +1,6 @@
 /* Completions from extended entries. */
 #include "provider/expect.h"
-#include "queue/status.h"
-#include "verbs/srq.h"
+#include "verbs/verbs.h"
 
 static void setup(void)
 {

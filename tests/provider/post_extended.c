@@ -1,7 +1,6 @@
 /* Extended WQEs, word by word, from ibv_post_send() and from the builders. */
 #include "provider/expect.h"
-#include "verbs/ah.h"
-#include "verbs/mw.h"
+#include "verbs/verbs.h"
 
 #define QP qp_of(rig.qp)
 

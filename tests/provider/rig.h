@@ -5,10 +5,7 @@
 #include "extension/wqe.h"
 #include "mana/cqe.h"
 #include "provider/stand_in.h"
-#include "verbs/channel.h"
-#include "verbs/mr.h"
-#include "verbs/pd.h"
-#include "verbs/qp.h"
+#include "verbs/verbs.h"
 
 enum {
     RIG_DEPTH = 16,

@@ -1,11 +1,11 @@
 /* Checks and makes changes to a queue pair. */
+#include "contract/qp_attributes.h"
 #include "extension/commands.h"
 #include "gdma/command.h"
 #include "rdma/checks.h"
 #include "rdma/faults.h"
 #include "rdma/path.h"
 #include "rdma/private.h"
-#include "rdma/qp_fields.h"
 #include "rdma/transitions.h"
 
 #include <string.h>
@@ -15,56 +15,11 @@
     (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |                   \
      IBV_ACCESS_REMOTE_ATOMIC)
 
-#define FIELD(bit, name)                                                                           \
-    {                                                                                              \
-#name, bit, offsetof(struct ibv_qp_attr, name), sizeof(((struct ibv_qp_attr *)0)->name)    \
-    }
-
-const struct qp_field qp_fields[] = {
-    FIELD(IBV_QP_STATE, qp_state),
-    FIELD(IBV_QP_CUR_STATE, cur_qp_state),
-    FIELD(IBV_QP_EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify),
-    FIELD(IBV_QP_ACCESS_FLAGS, qp_access_flags),
-    FIELD(IBV_QP_PKEY_INDEX, pkey_index),
-    FIELD(IBV_QP_PORT, port_num),
-    FIELD(IBV_QP_QKEY, qkey),
-    FIELD(IBV_QP_PATH_MTU, path_mtu),
-    FIELD(IBV_QP_TIMEOUT, timeout),
-    FIELD(IBV_QP_RETRY_CNT, retry_cnt),
-    FIELD(IBV_QP_RNR_RETRY, rnr_retry),
-    FIELD(IBV_QP_RQ_PSN, rq_psn),
-    FIELD(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic),
-    FIELD(IBV_QP_MIN_RNR_TIMER, min_rnr_timer),
-    FIELD(IBV_QP_SQ_PSN, sq_psn),
-    FIELD(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic),
-    FIELD(IBV_QP_DEST_QPN, dest_qp_num),
-};
-const size_t qp_field_count = ARRAY_SIZE(qp_fields);
-
 struct qp_change {
     struct ibv_qp_attr after; /* every attribute, as it is to be */
     uint32_t mask;
     struct path path;
 };
-
-static struct ibv_qp_attr merge(const struct qp *qp, const struct ibv_qp_attr *given, uint32_t mask)
-{
-    struct ibv_qp_attr after = qp->attributes;
-
-    if (mask & IBV_QP_STATE && given->qp_state == IBV_QPS_RESET)
-        after = (struct ibv_qp_attr){.cap = after.cap};
-    if (mask & IBV_QP_STATE && after.qp_state != IBV_QPS_SQD)
-        after.en_sqd_async_notify = 0;
-    for (size_t i = 0; i < qp_field_count; i++)
-        if (mask & qp_fields[i].mask)
-            memcpy((char *)&after + qp_fields[i].offset, (const char *)given + qp_fields[i].offset,
-                   qp_fields[i].size);
-    if (mask & IBV_QP_AV)
-        after.ah_attr = given->ah_attr;
-    after.sq_psn &= MANA_PSN_MASK;
-    after.rq_psn &= MANA_PSN_MASK;
-    return after;
-}
 
 static int check_values(const struct device_capabilities *limits, const struct qp_change *change,
                         struct refusal *why)
@@ -190,7 +145,8 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attributes, uint32_t mask
               struct refusal *why)
 {
     struct device *device = qp->object.context->device;
-    struct qp_change change = {.after = merge(qp, attributes, mask), .mask = mask};
+    struct qp_change change = {.after = contract_qp_merge(qp->attributes, attributes, mask),
+                               .mask = mask};
     int error = check_change(qp, &change, privileged, why);
 
     if (!error && mask & IBV_QP_AV)

@@ -1,11 +1,11 @@
 /* The methods for queue pairs and address handles. */
 #include "verbs/request.h"
 
+#include "contract/qp_attributes.h"
 #include "extension/commands.h"
 #include "rdma/checks.h"
 #include "rdma/faults.h"
 #include "rdma/path.h"
-#include "rdma/qp_fields.h"
 #include "service/json.h"
 
 #include <arpa/inet.h>
@@ -78,9 +78,7 @@ static struct ibv_qp_attr read_attributes(struct params params, uint32_t mask)
 {
     struct ibv_qp_attr attributes = {0};
 
-    for (size_t i = 0; i < qp_field_count; i++) {
-        const struct qp_field *field = &qp_fields[i];
-
+    for (const struct contract_qp_field *field = contract_qp_fields; field->name; field++) {
         if (mask & field->mask) {
             uint64_t value = param_range(params, field->name, 0, (1ULL << 8 * field->size) - 1);
 

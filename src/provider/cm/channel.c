@@ -115,7 +115,7 @@ static int open_channel(void)
 {
     struct cm_channel *channel = calloc(1, sizeof(*channel));
     int result = channel ? join_session(channel) : -ENOMEM;
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     if (!result) {
         result = connection_call(&channel->session->connection, "cm.open",
@@ -127,9 +127,7 @@ static int open_channel(void)
         free(channel);
         return result;
     }
-    result = list_channel(channel, &reply);
-    reply_clear(&reply);
-    return result;
+    return list_channel(channel, &reply);
 }
 
 int cm_channel_open(void)

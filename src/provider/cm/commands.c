@@ -33,7 +33,7 @@ union response {
     struct rdma_ucm_event_resp event;
 };
 
-struct job {
+struct cm_job {
     int fd;
     struct cm_channel *channel;
     struct cm_id *id;
@@ -41,16 +41,16 @@ struct job {
     union response out;
 };
 
-static int call(struct job *job, const char *method, json_t *params)
+static int call(struct cm_job *job, const char *method, json_t *params)
 {
     return cm_id_call(job->channel->session, job->id, method, params, NULL);
 }
 
-static int on_create(struct job *job)
+static int on_create(struct cm_job *job)
 {
     const struct rdma_ucm_create_id *in = &job->in.create;
     struct connection *connection = &job->channel->session->connection;
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     /* librdmacm tries RDMA_PS_IB as it starts, and without it keeps to the commands for IP. */
     if (in->ps != RDMA_PS_TCP && in->ps != RDMA_PS_UDP)
@@ -67,13 +67,12 @@ static int on_create(struct job *job)
         return connection->broken ? -ENODEV : error;
     }
     job->out.created.id = field_number(reply.result, "id");
-    reply_clear(&reply);
     *id = (struct cm_id){
         .handle = job->out.created.id, .uid = in->uid, .datagram = in->ps == RDMA_PS_UDP};
     return cm_id_add(job->channel, id);
 }
 
-static int on_destroy(struct job *job)
+static int on_destroy(struct cm_job *job)
 {
     job->out.events_reported = job->id->events_reported;
     cm_id_destroy(job->channel->session, job->id);
@@ -96,14 +95,14 @@ static json_t *address_json(const struct sockaddr_in6 *address)
                      (json_int_t)(ipv6 ? address->sin6_scope_id : 0));
 }
 
-static int on_bind(struct job *job)
+static int on_bind(struct cm_job *job)
 {
     if (!is_ip(&job->in.bind.addr))
         return -EINVAL;
     return call(job, "cm.bind", json_pack("{so}", "source", address_json(&job->in.bind.addr)));
 }
 
-static int on_resolve(struct job *job)
+static int on_resolve(struct cm_job *job)
 {
     const struct rdma_ucm_resolve_ip *in = &job->in.resolve;
 
@@ -117,22 +116,16 @@ static int on_resolve(struct job *job)
     return call(job, "cm.resolve", params);
 }
 
-static int on_route(struct job *job)
+static int on_query(struct cm_job *job)
 {
-    return call(job, "cm.route", json_object());
-}
-
-static int on_query(struct job *job)
-{
-    struct reply reply;
+    SCOPED_REPLY(reply);
     int error = cm_id_call(job->channel->session, job->id, "cm.query", json_object(), &reply);
 
     cm_read_route(reply.result, &job->out.route);
-    reply_clear(&reply);
     return error;
 }
 
-static int on_listen(struct job *job)
+static int on_listen(struct cm_job *job)
 {
     return call(job, "cm.listen", json_pack("{sI}", "backlog", (json_int_t)job->in.listen.backlog));
 }
@@ -156,7 +149,7 @@ static json_t *offer_json(const struct rdma_ucm_conn_param *offer)
                      private_data_json(offer->private_data, offer->private_data_len));
 }
 
-static int on_connect(struct job *job)
+static int on_connect(struct cm_job *job)
 {
     const struct rdma_ucm_conn_param *offer = &job->in.connect.conn_param;
 
@@ -164,7 +157,7 @@ static int on_connect(struct job *job)
 }
 
 /* Without an offer, the side that connected says that its queue pair is ready. */
-static int on_accept(struct job *job)
+static int on_accept(struct cm_job *job)
 {
     const struct rdma_ucm_accept *in = &job->in.accept;
     int error =
@@ -175,7 +168,7 @@ static int on_accept(struct job *job)
     return error;
 }
 
-static int on_reject(struct job *job)
+static int on_reject(struct cm_job *job)
 {
     const struct rdma_ucm_reject *in = &job->in.reject;
 
@@ -184,30 +177,24 @@ static int on_reject(struct job *job)
                           private_data_json(in->private_data, in->private_data_len)));
 }
 
-static int on_disconnect(struct job *job)
-{
-    return call(job, "cm.disconnect", json_object());
-}
-
-static int on_qp_attributes(struct job *job)
+static int on_qp_attributes(struct cm_job *job)
 {
     uint32_t state = job->in.attributes.qp_state;
-    struct reply reply;
+    SCOPED_REPLY(reply);
     int error = cm_id_call(job->channel->session, job->id, "cm.qp_attributes",
                            json_pack("{sI}", "qp_state", (json_int_t)state), &reply);
 
     cm_read_qp_attributes(reply.result, &job->out.attributes);
     job->out.attributes.qp_state = state;
-    reply_clear(&reply);
     return error;
 }
 
-static int on_get_event(struct job *job)
+static int on_get_event(struct cm_job *job)
 {
     return cm_event_get(job->fd, &job->out.event);
 }
 
-static int on_set_option(struct job *job)
+static int on_set_option(struct cm_job *job)
 {
     static const struct {
         const char *name;
@@ -234,14 +221,14 @@ static int on_set_option(struct job *job)
                           in->optlen == sizeof(int) ? value != 0 : value));
 }
 
-static int on_notify(struct job *job)
+static int on_notify(struct cm_job *job)
 {
     if (job->in.notify.event != IBV_EVENT_COMM_EST)
         return -EINVAL;
     return call(job, "cm.establish", json_object());
 }
 
-static int on_migrate(struct job *job)
+static int on_migrate(struct cm_job *job)
 {
     const struct cm_channel *from = cm_channel_find((int)job->in.migrate.fd);
 
@@ -264,7 +251,8 @@ static int on_migrate(struct job *job)
 
 /* The others are for multicast and for InfiniBand's own addresses. */
 static const struct kind {
-    int (*run)(struct job *job);
+    int (*run)(struct cm_job *job);
+    const char *method; /* instead, where there is nothing to send or receive */
     bool has_id;
     uint16_t id_at;
     uint16_t response_at, response_size;
@@ -274,13 +262,13 @@ static const struct kind {
                                      RESPONDS(destroy_id, events_reported)},
     [RDMA_USER_CM_CMD_BIND_IP] = {on_bind, ON_ID(bind_ip)},
     [RDMA_USER_CM_CMD_RESOLVE_IP] = {on_resolve, ON_ID(resolve_ip)},
-    [RDMA_USER_CM_CMD_RESOLVE_ROUTE] = {on_route, ON_ID(resolve_route)},
+    [RDMA_USER_CM_CMD_RESOLVE_ROUTE] = {.method = "cm.route", ON_ID(resolve_route)},
     [RDMA_USER_CM_CMD_QUERY_ROUTE] = {on_query, ON_ID(query), RESPONDS(query, route)},
     [RDMA_USER_CM_CMD_CONNECT] = {on_connect, ON_ID(connect)},
     [RDMA_USER_CM_CMD_LISTEN] = {on_listen, ON_ID(listen)},
     [RDMA_USER_CM_CMD_ACCEPT] = {on_accept, ON_ID(accept)},
     [RDMA_USER_CM_CMD_REJECT] = {on_reject, ON_ID(reject)},
-    [RDMA_USER_CM_CMD_DISCONNECT] = {on_disconnect, ON_ID(disconnect)},
+    [RDMA_USER_CM_CMD_DISCONNECT] = {.method = "cm.disconnect", ON_ID(disconnect)},
     [RDMA_USER_CM_CMD_INIT_QP_ATTR] = {on_qp_attributes, ON_ID(init_qp_attr),
                                        RESPONDS(init_qp_attr, attributes)},
     [RDMA_USER_CM_CMD_GET_EVENT] = {on_get_event, RESPONDS(get_event, event)},
@@ -297,7 +285,7 @@ static size_t least_size(const struct kind *kind)
                kind->response_size ? kind->response_at + sizeof(uint64_t) : 0);
 }
 
-static int run(const struct kind *kind, struct job *job)
+static int run_command(const struct kind *kind, struct cm_job *job)
 {
     uint32_t handle;
 
@@ -306,13 +294,15 @@ static int run(const struct kind *kind, struct job *job)
         return -EBADF;
     memcpy(&handle, (const char *)&job->in + kind->id_at, sizeof(handle));
     job->id = map_get(&job->channel->session->ids, handle);
-    return kind->has_id && !job->id ? -ENOENT : kind->run(job);
+    if (kind->has_id && !job->id)
+        return -ENOENT;
+    return kind->run ? kind->run(job) : call(job, kind->method, json_object());
 }
 
 int cm_command_run(int fd, const void *bytes, size_t length)
 {
     struct rdma_ucm_cmd_hdr header;
-    struct job job;
+    struct cm_job job;
     void *response;
 
     if (length < sizeof(header))
@@ -320,7 +310,7 @@ int cm_command_run(int fd, const void *bytes, size_t length)
     memcpy(&header, bytes, sizeof(header));
     if (header.in > length - sizeof(header))
         return -EINVAL;
-    if (header.cmd >= ARRAY_SIZE(kinds) || !kinds[header.cmd].run) {
+    if (header.cmd >= ARRAY_SIZE(kinds) || !least_size(&kinds[header.cmd])) {
         log_warning("rdma_cm command %u is not supported: there is no multicast and no AF_IB",
                     header.cmd);
         return -EOPNOTSUPP;
@@ -337,7 +327,7 @@ int cm_command_run(int fd, const void *bytes, size_t length)
         return response ? -ENOSPC : -EFAULT;
     job.fd = fd;
     cm_lock();
-    int error = run(kind, &job);
+    int error = run_command(kind, &job);
 
     cm_unlock();
     if (!error && kind->response_size)

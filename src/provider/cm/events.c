@@ -66,7 +66,7 @@ static int fetch(struct cm_channel *channel, bool polling, struct rdma_ucm_event
 {
     struct connection *connection = &channel->session->connection;
     struct cm_id *spare = calloc(1, sizeof(*spare));
-    struct reply reply = {0};
+    SCOPED_REPLY(reply);
     int error =
         spare ? connection_call(connection, "cm.event",
                                 json_pack("{sisb}", "channel", channel->handle, "polling", polling),
@@ -78,7 +78,6 @@ static int fetch(struct cm_channel *channel, bool polling, struct rdma_ucm_event
     else if (!error)
         error = json_object_size(reply.result) ? deliver(channel, reply.result, &spare, event)
                                                : -EAGAIN;
-    reply_clear(&reply);
     free(spare);
     return error;
 }

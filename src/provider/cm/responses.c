@@ -96,19 +96,11 @@ void cm_read_qp_attributes(const json_t *result, struct ib_uverbs_qp_attr *attri
     read_path(json_object_get(result, "path"), &attributes->ah_attr);
 }
 
-static int digit_value(char digit)
-{
-    return digit <= '9' ? digit - '0' : digit - 'a' + 10;
-}
-
 static uint8_t read_private_data(const json_t *result, uint8_t bytes[RDMA_MAX_PRIVATE_DATA])
 {
-    const char *digits = field_text(result, "private_data");
-    size_t count = strnlen(digits, 2UL * UINT8_MAX) / 2;
+    size_t count = field_bytes(result, "private_data", bytes, UINT8_MAX);
 
-    for (size_t i = 0; i < count; i++)
-        bytes[i] = digit_value(digits[2 * i]) * 16 + digit_value(digits[2 * i + 1]);
-    return count;
+    return MIN(count, UINT8_MAX);
 }
 
 #define CONNECTION_FIELD(member) FIELD(struct rdma_ucm_conn_param, member)

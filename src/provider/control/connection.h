@@ -43,6 +43,9 @@ int reply_take_descriptor(struct reply *reply, const char *name);
 /* Frees the result and closes the descriptors not taken. */
 void reply_clear(struct reply *reply);
 
+/* Declares a reply that is cleared when its block ends. */
+#define SCOPED_REPLY(name) struct reply name __attribute__((cleanup(reply_clear))) = {0}
+
 /* Whether `error` says that something ran out, here or in the daemon. */
 static inline bool is_shortage(int error)
 {

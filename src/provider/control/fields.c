@@ -36,12 +36,15 @@ void fields_read(const json_t *object, const struct field *fields, size_t count,
     }
 }
 
-uint64_t field_of(const struct field *field, const void *structure)
+size_t field_bytes(const json_t *object, const char *name, void *bytes, size_t room)
 {
-    uint64_t value = 0;
+    const char *digits = field_text(object, name);
+    size_t count = strspn(digits, "0123456789abcdefABCDEF") / 2;
 
-    memcpy(&value, (const char *)structure + field->offset, field->size);
-    return value;
+    for (size_t i = 0; i < count && i < room; i++)
+        ((uint8_t *)bytes)[i] =
+            (uint8_t)strtoul((char[3]){digits[2 * i], digits[2 * i + 1]}, NULL, 16);
+    return count;
 }
 
 json_t *field_add(json_t *object, const char *name, json_t *value)

@@ -11,14 +11,12 @@ struct field {
     const char *name;
     uint16_t offset;
     uint8_t size;
-    uint32_t mask; /* the bit of an attribute mask that selects it, if any */
 };
 
-#define MASKED_FIELD(type, member, bit)                                                            \
+#define FIELD(type, member)                                                                        \
     {                                                                                              \
-#member, offsetof(type, member), sizeof(((type *)0)->member), bit                          \
+#member, offsetof(type, member), sizeof(((type *)0)->member)                               \
     }
-#define FIELD(type, member) MASKED_FIELD(type, member, 0)
 
 /* The integer or hex string under `name`; 0 if there is none. */
 uint64_t field_number(const json_t *object, const char *name);
@@ -32,8 +30,8 @@ json_t *field_hex(uint64_t value);
 /* Sets each member of `structure` that `object` has. */
 void fields_read(const json_t *object, const struct field *fields, size_t count, void *structure);
 
-/* The value of one member. */
-uint64_t field_of(const struct field *field, const void *structure);
+/* Decodes up to `room` bytes of the hex digits under `name`, and returns how many there are. */
+size_t field_bytes(const json_t *object, const char *name, void *bytes, size_t room);
 
 /* Adds `value`, taking it over. Returns `object`, or frees it and returns NULL if memory is short.
  */

@@ -1,15 +1,6 @@
 /* The libibverbs exports that the provider implements. */
 #include "loader/front.h"
-#include "verbs/ah.h"
-#include "verbs/async.h"
-#include "verbs/channel.h"
-#include "verbs/context.h"
-#include "verbs/cq.h"
-#include "verbs/mr.h"
-#include "verbs/pd.h"
-#include "verbs/qp.h"
-#include "verbs/query.h"
-#include "verbs/srq.h"
+#include "verbs/verbs.h"
 
 #define OF(object) (object)->context->device
 

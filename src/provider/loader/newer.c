@@ -1,7 +1,7 @@
 /* The exports that the provider implements, and that an older system library lacks. */
 #include "loader/front.h"
 #include "verbs/buffer.h"
-#include "verbs/context.h"
+#include "verbs/verbs.h"
 
 #define OF(object) (object)->context->device
 

@@ -1,8 +1,6 @@
-/* Gathers a request's parts, and encodes it as soon as its data is known. */
-#include "queue/builder.h"
-
-#include "queue/chain.h"
-#include "verbs/ah.h"
+/* The ibv_wr_* calls: they gather a request's parts, and encode it once its data is known. */
+#include "queue/ah.h"
+#include "queue/qp.h"
 
 /* Stands in a datagram whose data is set before its address. */
 static struct ah no_address;
@@ -202,7 +200,7 @@ static void wr_start(struct ibv_qp_ex *base)
 static void restore_keys(const struct qp *qp)
 {
     for (uint32_t count = qp->builder.cursor.count; count-- != qp->send.cursor.count;) {
-        const struct request *request = request_at(&qp->send, count);
+        const struct queue_request *request = request_at(&qp->send, count);
 
         if (request->opcode == IBV_WC_BIND_MW)
             request->window->rkey = request->old_key;
@@ -234,11 +232,11 @@ static void wr_abort(struct ibv_qp_ex *base)
     lock_release(&of(base)->send.lock);
 }
 
-void builder_install(struct qp *qp, const struct send_format *format)
+void builder_install(struct qp *qp)
 {
     struct ibv_qp_ex *base = &qp->base_ex;
 
-    qp->builder.format = format;
+    qp->builder.format = context_of(qp->base.context)->format;
     base->wr_send = wr_send;
     base->wr_send_imm = wr_send_imm;
     base->wr_send_inv = wr_send_inv;

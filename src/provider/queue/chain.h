@@ -1,14 +1,20 @@
 /* What posting has in common in both formats: checks, locking, and one doorbell for each chain. */
 #pragma once
 
-#include <errno.h>
-
 #include "queue/flush.h"
-#include "queue/post.h"
-#include "verbs/qp.h"
+#include "queue/qp.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE static __attribute__((noinline))
+
+/* The format's file defines these. A receive is checked, and its encoder gives the next position.
+ */
+typedef uint32_t receive_encoder(struct work_queue *queue, const struct ibv_recv_wr *wr,
+                                 uint32_t sges);
+ALWAYS_INLINE receive_encoder encode_receive;
+ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr,
+                              uint32_t count);
+ALWAYS_INLINE void publish_sends(struct qp *qp);
 
 /* Returns a positive errno if the request cannot go at `count`. Every queue takes one SGE. */
 ALWAYS_INLINE int check_send(const struct qp *qp, uint32_t count, const struct ibv_send_wr *wr,
@@ -49,8 +55,13 @@ ALWAYS_INLINE bool announce(struct work_queue *queue, uint32_t count)
     return false;
 }
 
-ALWAYS_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad,
-                             struct send_format format)
+ALWAYS_INLINE int encode_any(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+{
+    return likely(wr->num_sge == 1) ? encode_send(qp, cursor, wr, 1)
+                                    : encode_send(qp, cursor, wr, (uint32_t)wr->num_sge);
+}
+
+NEVER_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
     struct work_queue *queue = &qp->send;
     const struct ibv_send_wr *first = wr;
@@ -59,43 +70,34 @@ ALWAYS_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_s
     int error = unlikely(work_queue_gate(queue) == GATE_CLOSED) ? EINVAL : 0;
 
     while (wr && !error) {
-        error = format.encode(qp, &queue->cursor, wr);
+        error = encode_any(qp, &queue->cursor, wr);
         if (likely(!error))
             wr = wr->next;
     }
     if (likely(wr != first))
-        format.publish(qp);
+        publish_sends(qp);
     lock_release(&queue->lock);
     if (unlikely(error) && bad)
         *bad = wr;
     return error;
 }
 
-/*
- * Posts the usual chain, of one request with one SGE, in a straight line. The format `one`
- * may rely on that. Any other chain, any wait and any refusal is left to `post_any`.
- */
-ALWAYS_INLINE int post_one_send(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad,
-                                struct send_format one,
-                                int post_any(struct qp *, struct ibv_send_wr *,
-                                             struct ibv_send_wr **))
+/* Posts one request with one SGE in a straight line. Other chains, waits and refusals go above. */
+static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
+    struct qp *qp = qp_of(base);
     struct work_queue *queue = &qp->send;
 
     if (unlikely(!wr || wr->next || wr->num_sge != 1 || !lock_try(&queue->lock)))
-        return post_any(qp, wr, bad);
-    if (unlikely(work_queue_gate(queue) == GATE_CLOSED || one.encode(qp, &queue->cursor, wr))) {
+        return post_sends(qp, wr, bad);
+    if (unlikely(work_queue_gate(queue) == GATE_CLOSED || encode_send(qp, &queue->cursor, wr, 1))) {
         lock_release(&queue->lock);
-        return post_any(qp, wr, bad);
+        return post_sends(qp, wr, bad);
     }
-    one.publish(qp);
+    publish_sends(qp);
     lock_release(&queue->lock);
     return 0;
 }
-
-/* Writes a checked receive at the queue's cursor, and returns the producer position after it. */
-typedef uint32_t receive_encoder(struct work_queue *queue, const struct ibv_recv_wr *wr,
-                                 uint32_t sges);
 
 ALWAYS_INLINE void publish_receives(struct work_queue *queue, uint32_t position, uint32_t added)
 {
@@ -132,22 +134,25 @@ ALWAYS_INLINE int post_receives(struct work_queue *queue, struct ibv_recv_wr *wr
     return error;
 }
 
-/* As post_one_send(). */
-ALWAYS_INLINE int post_one_receive(struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad,
-                                   receive_encoder *encode,
-                                   int post_any(struct qp *, struct ibv_recv_wr *,
-                                                struct ibv_recv_wr **))
+NEVER_INLINE int post_own_receives(struct work_queue *queue, struct ibv_recv_wr *wr,
+                                   struct ibv_recv_wr **bad)
 {
-    struct work_queue *queue = &qp->receive;
+    return post_receives(queue, wr, bad, encode_receive);
+}
+
+/* As post_send(). */
+static int post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+    struct work_queue *queue = &qp_of(base)->receive;
 
     if (unlikely(!wr || wr->next || wr->num_sge != 1 || !lock_try(&queue->lock)))
-        return post_any(qp, wr, bad);
+        return post_own_receives(queue, wr, bad);
     if (unlikely(work_queue_gate(queue) == GATE_CLOSED ||
                  work_queue_is_full(queue, queue->cursor.count))) {
         lock_release(&queue->lock);
-        return post_any(qp, wr, bad);
+        return post_own_receives(queue, wr, bad);
     }
-    uint32_t position = encode(queue, wr, 1);
+    uint32_t position = encode_receive(queue, wr, 1);
 
     queue->cursor.count++;
     publish_receives(queue, position, 1);

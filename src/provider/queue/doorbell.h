@@ -1,15 +1,20 @@
-/* Rings a queue's doorbell: a store to MANA's mapped page, or a call to the context's own engine.
- */
+/* A queue's doorbell: a store to MANA's mapped page, or a call to the context's own engine. */
 #pragma once
 
-#include "bus/vfio.h"
-#include "host/host.h"
+#include "context/context.h"
 
 struct doorbell {
     void *target;        /* the page, or with `queue` the host */
     struct queue *queue; /* in the engine; NULL for a page */
     enum mana_doorbell offset;
 };
+
+static inline struct doorbell doorbell_of(struct context *context, enum mana_doorbell offset,
+                                          struct queue *queue)
+{
+    return (struct doorbell){queue ? (void *)&context->host : context->doorbell_page, queue,
+                             offset};
+}
 
 /* Rings, after all earlier writes to the queue. */
 static inline void doorbell_ring(const struct doorbell *doorbell, uint64_t value)

@@ -2,9 +2,9 @@
 #include "queue/flush.h"
 
 #include "mana/cqe.h"
+#include "queue/channel.h"
 #include "queue/poll.h"
-#include "verbs/channel.h"
-#include "verbs/srq.h"
+#include "queue/srq.h"
 
 /* The SRQ that a receive queue stands for, or NULL. */
 static struct srq *shared_behind(const struct work_queue *queue)
@@ -83,12 +83,11 @@ void flush_context(struct context *context)
 
 void flush_stop(struct work_queue *queue)
 {
-    pthread_mutex_lock(&queue->cq->flush_lock);
+    SCOPED_LOCK(&queue->cq->flush_lock);
     list_remove(&queue->flush_link);
-    pthread_mutex_unlock(&queue->cq->flush_lock);
 }
 
-static bool take_request(struct work_queue *queue, struct request *request)
+static bool take_request(struct work_queue *queue, struct queue_request *request)
 {
     uint32_t oldest = work_queue_oldest(queue);
 
@@ -105,15 +104,14 @@ int flush_poll(struct cq *cq, int room, struct ibv_wc *wc)
 {
     int count = 0;
 
-    pthread_mutex_lock(&cq->flush_lock);
+    SCOPED_LOCK(&cq->flush_lock);
     list_for_each_safe (queue, &cq->flushing, struct work_queue, flush_link) {
-        for (struct request request; count < room && take_request(queue, &request); count++)
+        for (struct queue_request request; count < room && take_request(queue, &request); count++)
             complete_request(&wc[count], queue->qp, &request, MANA_ERROR_SOFTWARE_FLUSH, 0);
         if (count == room)
             break;
         list_remove(&queue->flush_link);
     }
     atomic_store(&cq->flush_due, !list_is_empty(&cq->flushing));
-    pthread_mutex_unlock(&cq->flush_lock);
     return count;
 }

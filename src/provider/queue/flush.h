@@ -1,8 +1,8 @@
 /* Flushes the requests that the device will not: in MANA's error state, and after a device dies. */
 #pragma once
 
+#include "queue/cq.h"
 #include "queue/work_queue.h"
-#include "verbs/cq.h"
 
 /* From now on an open queue's requests are flushed, after the entries that its CQ holds. */
 void flush_start(struct work_queue *queue);

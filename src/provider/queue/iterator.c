@@ -1,8 +1,6 @@
 /* Takes one completion at a time, and keeps it for the program to read field by field. */
-#include "queue/iterator.h"
-
 #include "base/clock.h"
-#include "verbs/cq.h"
+#include "queue/poll.h"
 
 static struct cq *of(struct ibv_cq_ex *base)
 {

@@ -1,13 +1,11 @@
 /* What a poller does off its usual path: waiting, and entries that yield no completion. */
 #include "queue/poll.h"
 
-#include <errno.h>
+#include <stdio.h>
 
-#include "extension/cqe.h"
+#include "context/readiness.h"
 #include "host/progress.h"
-#include "verbs/async.h"
-#include "verbs/srq.h"
-#include "verbs/watch.h"
+#include "queue/srq.h"
 
 enum {
     CQE = sizeof(struct mana_cqe)
@@ -37,13 +35,35 @@ void poll_note_armed(struct cq *cq)
         progress_arm(cq->doorbell.target, cq->hosted);
 }
 
+static void nudge(struct watch *watch)
+{
+    watch->nudges++;
+    readiness_set(&watch->nudge);
+}
+
+/* A queue pair that was reset or destroyed has a closed gate. */
+void poll_queue_failure(struct context *context, struct qp *qp)
+{
+    if (!list_is_empty(&qp->failed_link) || work_queue_gate(&qp->receive) == GATE_CLOSED)
+        return;
+    list_append(&context->watch.failed_qps, &qp->failed_link);
+    nudge(&context->watch);
+}
+
 int poll_reject(struct cq *cq, const void *entry, const char *why)
 {
     struct context *context = context_of(cq->base.context);
+    struct watch *watch = &context->watch;
+    const uint32_t *words = entry;
 
     if (context->dead)
         return 0;
-    watch_report_entry(context, cq->ring.id, entry, why);
+    SCOPED_LOCK(&context->lock);
+    snprintf(watch->rejection, sizeof(watch->rejection),
+             "CQ %u: dropped the entry %08x %08x %08x %08x %08x ... %08x: %s", cq->ring.id,
+             words[0], words[1], words[2], words[3], words[4], words[MANA_CQE_DATA_WORDS], why);
+    if (watch->rejected_entries++ == 0)
+        nudge(watch);
     return -EIO;
 }
 
@@ -67,7 +87,7 @@ static bool release_entry(const struct cq *cq, const void *entry, const struct q
                name == qp_table_index(qp->send.id | MANA_CQE_IS_SQ);
     }
     const struct ext_cqe *cqe = entry;
-    struct request dropped;
+    struct queue_request dropped;
 
     if (cqe->qpn != qp->base.qp_num)
         return false;

@@ -1,10 +1,9 @@
 /* The calls that turn CQEs into work completions, and what their two decoders share. */
 #pragma once
 
+#include "queue/cq.h"
 #include "queue/flush.h"
-#include "queue/status.h"
-#include "verbs/cq.h"
-#include "verbs/qp.h"
+#include "queue/qp.h"
 
 /* The context's operations. A poll that meets an entry that cannot be drops it and gives -EIO. */
 int native_poll(struct ibv_cq *base, int room, struct ibv_wc *wc);
@@ -12,8 +11,7 @@ int native_arm(struct ibv_cq *base, int solicited_only);
 int extended_poll(struct ibv_cq *base, int room, struct ibv_wc *wc);
 int extended_arm(struct ibv_cq *base, int solicited_only);
 
-/* Asks for a CQE when the first packet of a queue pair that has just entered RTS is acknowledged.
- */
+/* Asks for a CQE when the first packet of a queue pair that enters RTS is acknowledged. */
 void native_start_sending(struct qp *qp, uint32_t psn);
 
 /* Removes a queue pair's unpolled entries, once the device adds no more. The CQ is locked. */
@@ -30,6 +28,15 @@ int poll_reject(struct cq *cq, const void *entry, const char *why);
  * After a device's death it gives the flushed requests instead.
  */
 int poll_overflowed(struct cq *cq, int room, struct ibv_wc *wc);
+
+/* The status of a request with this opcode that ended with the vendor's `code`. */
+enum ibv_wc_status status_of(uint32_t code, enum ibv_wc_opcode opcode);
+
+/* Sets the function pointers of ibv_start_poll() and its kin. */
+void iterator_install(struct ibv_cq_ex *base);
+
+/* Has the watching thread put a native queue pair in the error state. The context is locked. */
+void poll_queue_failure(struct context *context, struct qp *qp);
 
 /* Polls a locked CQ, and unlocks it. */
 typedef int entry_taker(struct cq *cq, int room, struct ibv_wc *wc);
@@ -55,7 +62,8 @@ static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_ta
 }
 
 static inline void complete_request(struct ibv_wc *wc, const struct qp *qp,
-                                    const struct request *request, uint32_t code, uint32_t length)
+                                    const struct queue_request *request, uint32_t code,
+                                    uint32_t length)
 {
     *wc = (struct ibv_wc){
         .wr_id = request->wr_id,

@@ -1,8 +1,7 @@
 /* Polls and arms an extended CQ, where each entry is one work completion. */
 #include "extension/cqe.h"
-#include "queue/flush.h"
 #include "queue/poll.h"
-#include "verbs/srq.h"
+#include "queue/srq.h"
 
 enum {
     CQE = sizeof(struct ext_cqe),
@@ -58,7 +57,7 @@ static inline const char *decode_receive(struct cq *cq, struct qp *qp, const str
     if (unlikely(queue->cq != cq || (cqe->last & MANA_CQE_IS_SQ)))
         return "a receive completion is on the wrong queue";
     if (qp->base.srq) {
-        struct request request;
+        struct queue_request request;
 
         if (unlikely(!srq_take(srq_of(qp->base.srq), cqe->tag, &request)))
             return "no shared receive has this tag";

@@ -5,10 +5,7 @@
 #include <errno.h>
 
 #include "mana/cqe.h"
-#include "queue/flush.h"
 #include "queue/poll.h"
-#include "queue/psn.h"
-#include "verbs/watch.h"
 
 enum {
     CQE = sizeof(struct mana_cqe),
@@ -25,6 +22,12 @@ struct batch {
     const char *why; /* the entry cannot be */
 };
 
+/* How far `psn` is after `other`; negative if it is before. Bits above 23 are ignored. */
+static inline int32_t psn_distance(uint32_t psn, uint32_t other)
+{
+    return (int32_t)((psn - other) << 8) >> 8;
+}
+
 /* Each decoder returns true when it has finished with the entry. */
 
 static bool reject(struct batch *batch, const char *why)
@@ -37,12 +40,12 @@ static bool reject(struct batch *batch, const char *why)
 static inline bool retire_sends(struct batch *batch, struct qp *qp, uint32_t psn, uint32_t posted)
 {
     struct work_queue *queue = &qp->send;
-    const struct request *last = NULL;
+    const struct queue_request *last = NULL;
     uint32_t at = work_queue_oldest(queue);
     bool finished = true;
 
     for (; at != posted && psn_distance(psn, request_at(queue, at)->last_psn) >= 0; at++) {
-        const struct request *request = request_at(queue, at);
+        const struct queue_request *request = request_at(queue, at);
 
         if (request->signaled) {
             finished = batch->next != batch->end;
@@ -114,7 +117,7 @@ static inline bool decode_receive(struct batch *batch, struct qp *qp, uint32_t t
 {
     struct work_queue *queue = &qp->receive;
     uint32_t oldest = work_queue_oldest(queue);
-    const struct request *request = request_at(queue, oldest);
+    const struct queue_request *request = request_at(queue, oldest);
     struct ibv_wc *wc = batch->next;
 
     if (unlikely(!work_queue_outstanding(queue) || cqe->receive.position != request->position))
@@ -153,7 +156,7 @@ static bool decode_error(struct batch *batch, struct work_queue *queue,
     uint32_t oldest = work_queue_oldest(queue);
 
     if (oldest != posted) {
-        const struct request *request = request_at(queue, oldest);
+        const struct queue_request *request = request_at(queue, oldest);
 
         if (code != MANA_ERROR_FLUSHED)
             atomic_store(&qp->failure, ((struct failure){(uint16_t)code, request->opcode}));
@@ -161,7 +164,8 @@ static bool decode_error(struct batch *batch, struct work_queue *queue,
         work_queue_retire(queue, oldest + 1);
     }
     flush_start(queue);
-    watch_fail_qp(qp);
+    SCOPED_LOCK(&context_of(qp->base.context)->lock);
+    poll_queue_failure(context_of(qp->base.context), qp);
     return true;
 }
 

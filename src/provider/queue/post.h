@@ -35,24 +35,26 @@ uint32_t operations_allowed(enum ibv_qp_type type, bool extended);
 /* The errno for an opcode that is not allowed: EOPNOTSUPP if only the device lacks it. */
 int operation_refusal(enum ibv_qp_type type, enum ibv_wr_opcode opcode);
 
-/* The ring bytes of the largest WQE that these limits allow. */
-uint32_t native_send_size(uint32_t sges);
-uint32_t native_receive_size(uint32_t sges);
-uint32_t extended_send_stride(enum ibv_qp_type type, uint32_t sges, uint32_t inline_bytes);
-uint32_t extended_receive_stride(uint32_t sges);
-
 /* Where the SGEs or inline data of an extended send start. */
 uint32_t extended_send_data_offset(enum ibv_qp_type type);
 
-/* How a format posts sends. The caller holds the send queue's lock. */
-struct send_format {
-    /* Writes one request and moves the cursor, or returns a positive errno and does neither. */
+struct post_format {
+    /* The context's operations, as their manual pages describe them. */
+    int (*post_send)(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+    int (*post_receive)(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
+    /* Under the queue's lock: writes one send and moves the cursor, or gives a positive errno. */
     int (*encode)(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr);
-    /* Shows the device all before the queue's own cursor.  */
+    /* Shows the device all before the queue's own cursor. */
     void (*publish)(struct qp *qp);
+    /* The ring bytes of the largest WQE that these limits allow. */
+    uint32_t (*send_size)(enum ibv_qp_type type, uint32_t sges, uint32_t inline_bytes);
+    uint32_t (*receive_size)(uint32_t sges);
 };
 
-extern const struct send_format native_sends, extended_sends;
+extern const struct post_format native_format, extended_format;
+
+/* Sets the function pointers of the ibv_wr_* calls. */
+void builder_install(struct qp *qp);
 
 /* Readdresses the datagram just before the cursor. */
 void extended_set_destination(struct qp *qp, const struct cursor *cursor,
@@ -61,9 +63,4 @@ void extended_set_destination(struct qp *qp, const struct cursor *cursor,
 /* How many outstanding requests of an extended send queue are signalled. Its CQ is locked. */
 uint32_t extended_signalled_sends(const struct work_queue *queue);
 
-/* The context's operations, as their manual pages describe them. */
-int native_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
-int native_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
-int extended_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
-int extended_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 int extended_post_shared(struct ibv_srq *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);

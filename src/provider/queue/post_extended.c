@@ -1,9 +1,9 @@
 /* Posts requests in the software adapter's extended format: one WQE at each stride of the ring. */
 #include "extension/wqe.h"
 #include "mana/memory_commands.h"
+#include "queue/ah.h"
 #include "queue/chain.h"
-#include "verbs/ah.h"
-#include "verbs/srq.h"
+#include "queue/srq.h"
 
 enum {
     SGE = sizeof(struct mana_sge),
@@ -15,16 +15,16 @@ uint32_t extended_send_data_offset(enum ibv_qp_type type)
     return type == IBV_QPT_UD ? EXT_UD_SEND_SGES_AT : EXT_SEND_SGES_AT;
 }
 
-uint32_t extended_send_stride(enum ibv_qp_type type, uint32_t sges, uint32_t inline_bytes)
+static uint32_t send_size(enum ibv_qp_type type, uint32_t sges, uint32_t inline_bytes)
 {
     uint32_t data = MAX(MAX(sges * SGE, inline_bytes), INLINE_MIN);
 
     return (uint32_t)round_up_to_power_of_two(extended_send_data_offset(type) + data);
 }
 
-uint32_t extended_receive_stride(uint32_t sges)
+static uint32_t receive_size(uint32_t sges)
 {
-    return (uint32_t)round_up_to_power_of_two(native_receive_size(sges));
+    return (uint32_t)round_up_to_power_of_two(mana_wqe_size(MANA_OOB_8, MAX(sges, 1)));
 }
 
 ALWAYS_INLINE void *wqe_at(const struct work_queue *queue, uint32_t count)
@@ -58,7 +58,8 @@ ALWAYS_INLINE void put_remote(struct ext_send_wqe *wqe, uint64_t address, uint32
 }
 
 /* The window has its new key at once, so that the program can send that behind the bind. */
-static int put_bind(struct ext_send_wqe *wqe, struct request *request, const struct ibv_send_wr *wr)
+static int put_bind(struct ext_send_wqe *wqe, struct queue_request *request,
+                    const struct ibv_send_wr *wr)
 {
     const struct ibv_mw_bind_info *info = &wr->bind_mw.bind_info;
     struct ibv_mw *mw = wr->bind_mw.mw;
@@ -130,7 +131,8 @@ ALWAYS_INLINE int put_gather_list(const struct qp *qp, struct ext_send_wqe *wqe,
 
 /* Writes what the opcode adds to the OOB, and for a datagram its destination. */
 ALWAYS_INLINE int put_details(const struct qp *qp, struct ext_send_wqe *wqe,
-                              struct request *request, const struct ibv_send_wr *wr, uint8_t traits)
+                              struct queue_request *request, const struct ibv_send_wr *wr,
+                              uint8_t traits)
 {
     if (traits & OPERATION_IMMEDIATE)
         wqe->immediate = be32toh(wr->imm_data);
@@ -162,7 +164,7 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
         return error;
     const struct operation operation = operations[wr->opcode];
     struct ext_send_wqe *wqe = wqe_at(&qp->send, cursor->count);
-    struct request *request = request_at(&qp->send, cursor->count);
+    struct queue_request *request = request_at(&qp->send, cursor->count);
 
     *wqe = (struct ext_send_wqe){
         .header[1] = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_32),
@@ -183,17 +185,6 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
     return 0;
 }
 
-ALWAYS_INLINE int encode_one(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
-{
-    return encode_send(qp, cursor, wr, 1);
-}
-
-ALWAYS_INLINE int encode_any(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
-{
-    return likely(wr->num_sge == 1) ? encode_one(qp, cursor, wr)
-                                    : encode_send(qp, cursor, wr, (uint32_t)wr->num_sge);
-}
-
 ALWAYS_INLINE void publish_sends(struct qp *qp)
 {
     struct work_queue *queue = &qp->send;
@@ -202,19 +193,6 @@ ALWAYS_INLINE void publish_sends(struct qp *qp)
     if (announce(queue, cursor->count))
         doorbell_ring(&queue->doorbell,
                       mana_doorbell_wq(queue->id, cursor->count << queue->stride_shift));
-}
-
-const struct send_format extended_sends = {encode_any, publish_sends};
-
-NEVER_INLINE int post_any_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
-{
-    return post_sends(qp, wr, bad, (struct send_format){encode_any, publish_sends});
-}
-
-int extended_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
-{
-    return post_one_send(qp_of(base), wr, bad, (struct send_format){encode_one, publish_sends},
-                         post_any_sends);
 }
 
 uint32_t extended_signalled_sends(const struct work_queue *queue)
@@ -234,14 +212,14 @@ ALWAYS_INLINE uint32_t put_receive(struct work_queue *queue, const struct ibv_re
 {
     uint32_t count = queue->cursor.count;
     struct ext_receive_wqe *wqe = wqe_at(queue, count);
-    struct request *request = &queue->requests[tag];
+    struct queue_request *request = &queue->requests[tag];
     const struct ibv_sge *sges = wr->sg_list;
 
     *wqe = (struct ext_receive_wqe){
         .header[1] = MANA_PUT(MANA_WQE_OOB_CODE, MANA_OOB_8) | sge_count,
         .tag = tag,
     };
-    *request = (struct request){
+    *request = (struct queue_request){
         .wr_id = wr->wr_id,
         .position = count << queue->stride_shift,
         .opcode = IBV_WC_RECV,
@@ -258,16 +236,6 @@ ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv
     return put_receive(queue, wr, sges, queue->cursor.count & queue->request_mask);
 }
 
-NEVER_INLINE int post_any_receives(struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
-{
-    return post_receives(&qp->receive, wr, bad, encode_receive);
-}
-
-int extended_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
-{
-    return post_one_receive(qp_of(base), wr, bad, encode_receive, post_any_receives);
-}
-
 ALWAYS_INLINE uint32_t encode_shared(struct work_queue *queue, const struct ibv_recv_wr *wr,
                                      uint32_t sges)
 {
@@ -280,3 +248,6 @@ int extended_post_shared(struct ibv_srq *base, struct ibv_recv_wr *wr, struct ib
 {
     return post_receives(&srq_of(base)->queue, wr, bad, encode_shared);
 }
+
+const struct post_format extended_format = {post_send,     post_receive, encode_any,
+                                            publish_sends, send_size,    receive_size};

@@ -1,21 +1,21 @@
 /* Posts RC requests as MANA takes them: software numbers the packets, and a read is two WQEs. */
 #include "queue/chain.h"
-#include "queue/psn.h"
 
 enum {
     SGE = sizeof(struct mana_sge),
     MESSAGE_MAX = 1 << 30, /* its packets fit the PSN window at every MTU */
+    PSN_WINDOW = 1 << 23,  /* comparisons hold while fewer packets are outstanding */
     SHORT_SEND = 32,       /* the header and an OOB with no write immediate */
 };
 
 static const struct ibv_sge placeholder = {.addr = MANA_PLACEHOLDER_ADDRESS};
 
-uint32_t native_send_size(uint32_t sges)
+static uint32_t send_size(enum ibv_qp_type type UNUSED, uint32_t sges, uint32_t inline_bytes UNUSED)
 {
     return mana_wqe_size(MANA_OOB_32, MAX(sges, 1));
 }
 
-uint32_t native_receive_size(uint32_t sges)
+static uint32_t receive_size(uint32_t sges)
 {
     return mana_wqe_size(MANA_OOB_8, MAX(sges, 1));
 }
@@ -114,7 +114,7 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
         if (unlikely(count > MANA_RQ_MAX_SGES))
             return EINVAL;
         cursor->read_position =
-            put_receive(qp->read.ring, qp->read.ring_mask, cursor->read_position, sges, count,
+            put_receive(qp->read.base, qp->read.bytes - 1, cursor->read_position, sges, count,
                         MANA_WQE_CHECK_SEQUENCE, cursor->psn & MANA_PSN_MASK);
         count = 0;
     } else if (unlikely(wr->send_flags & IBV_SEND_INLINE) && length) {
@@ -127,7 +127,7 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
     cursor->position = end;
     cursor->psn += packets;
     cursor->sequence++;
-    *request_at(&qp->send, cursor->count++) = (struct request){
+    *request_at(&qp->send, cursor->count++) = (struct queue_request){
         .wr_id = wr->wr_id,
         .position = end,
         .last_psn = cursor->psn - 1,
@@ -136,17 +136,6 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
         .signaled = (wr->send_flags | qp->forced_flags) & IBV_SEND_SIGNALED,
     };
     return 0;
-}
-
-ALWAYS_INLINE int encode_one(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
-{
-    return encode_send(qp, cursor, wr, 1);
-}
-
-ALWAYS_INLINE int encode_any(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
-{
-    return likely(wr->num_sge == 1) ? encode_one(qp, cursor, wr)
-                                    : encode_send(qp, cursor, wr, (uint32_t)wr->num_sge);
 }
 
 ALWAYS_INLINE void publish_sends(struct qp *qp)
@@ -159,28 +148,15 @@ ALWAYS_INLINE void publish_sends(struct qp *qp)
     qp->rollback->right = cursor->newest_position / MANA_WQE_UNIT;
     if (cursor->read_position != cursor->rung_read_position) {
         queue->cursor.rung_read_position = cursor->read_position;
-        doorbell_ring(&qp->read.doorbell, mana_doorbell_wq(qp->read.id, cursor->read_position));
+        doorbell_ring(&qp->read_doorbell, mana_doorbell_wq(qp->read.id, cursor->read_position));
     }
     doorbell_ring(&queue->doorbell, mana_doorbell_wq(queue->id, cursor->position));
-}
-
-const struct send_format native_sends = {encode_any, publish_sends};
-
-NEVER_INLINE int post_any_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
-{
-    return post_sends(qp, wr, bad, (struct send_format){encode_any, publish_sends});
-}
-
-int native_post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
-{
-    return post_one_send(qp_of(base), wr, bad, (struct send_format){encode_one, publish_sends},
-                         post_any_sends);
 }
 
 ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv_recv_wr *wr,
                                       uint32_t sges)
 {
-    struct request *request = request_at(queue, queue->cursor.count);
+    struct queue_request *request = request_at(queue, queue->cursor.count);
 
     request->wr_id = wr->wr_id;
     request->position = queue->cursor.position;
@@ -190,12 +166,5 @@ ALWAYS_INLINE uint32_t encode_receive(struct work_queue *queue, const struct ibv
     return queue->cursor.position;
 }
 
-NEVER_INLINE int post_any_receives(struct qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
-{
-    return post_receives(&qp->receive, wr, bad, encode_receive);
-}
-
-int native_post_receive(struct ibv_qp *base, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
-{
-    return post_one_receive(qp_of(base), wr, bad, encode_receive, post_any_receives);
-}
+const struct post_format native_format = {post_send,     post_receive, encode_any,
+                                          publish_sends, send_size,    receive_size};

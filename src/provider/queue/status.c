@@ -1,8 +1,6 @@
 /* The table of vendor codes. */
-#include "queue/status.h"
-
-#include "base/macros.h"
 #include "mana/cqe.h"
+#include "queue/poll.h"
 
 /* A code that is not listed reads as 0. */
 static const uint8_t statuses[] = {

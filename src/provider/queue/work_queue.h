@@ -7,7 +7,7 @@
 #include "base/lock.h"
 #include "queue/doorbell.h"
 
-struct request {
+struct queue_request {
     uint64_t wr_id;
     union {
         struct {
@@ -53,7 +53,7 @@ struct work_queue {
     uint32_t depth;
     uint32_t max_sge;
     uint32_t request_mask;
-    struct request *requests;
+    struct queue_request *requests;
     struct doorbell doorbell;
     struct cursor cursor;
     /* Each is released by its writer after it has finished with the requests that it passes. */
@@ -67,7 +67,7 @@ struct work_queue {
     struct list flush_link; /* under the CQ's flush_lock */
 };
 
-static inline struct request *request_at(const struct work_queue *queue, uint32_t count)
+static inline struct queue_request *request_at(const struct work_queue *queue, uint32_t count)
 {
     return &queue->requests[count & queue->request_mask];
 }

@@ -1,12 +1,8 @@
 /* An address handle is an address vector that the daemon resolved, copied into each datagram. */
-#include "verbs/ah.h"
+#include "verbs/verbs.h"
 
 #include <arpa/inet.h>
 #include <netinet/ip.h>
-#include <stdlib.h>
-
-#include "verbs/pd.h"
-#include "verbs/query.h"
 
 json_t *ah_describe(const struct ibv_ah_attr *attr)
 {
@@ -20,23 +16,11 @@ json_t *ah_describe(const struct ibv_ah_attr *attr)
                      grh->hop_limit, "traffic_class", grh->traffic_class);
 }
 
-static int read_vector(const char *digits, struct mana_address_vector *vector)
-{
-    if (strspn(digits, "0123456789abcdefABCDEF") != 2 * sizeof(*vector))
-        return -EPROTO;
-    for (size_t i = 0; i < sizeof(*vector); i++) {
-        char pair[] = {digits[2 * i], digits[2 * i + 1], '\0'};
-
-        ((uint8_t *)vector)[i] = (uint8_t)strtoul(pair, NULL, 16);
-    }
-    return 0;
-}
-
 struct ibv_ah *ah_create(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
     struct context *context = context_of(pd->context);
     struct ah *ah = context_allocate(context, sizeof(*ah));
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     if (!ah)
         return fail_with(-ENOMEM);
@@ -44,9 +28,9 @@ struct ibv_ah *ah_create(struct ibv_pd *pd, struct ibv_ah_attr *attr)
         context, "ah.resolve",
         json_pack("{s:I,s:o}", "pd", (json_int_t)pd->handle, "ah_attr", ah_describe(attr)), &reply);
 
-    if (!error)
-        error = read_vector(field_text(reply.result, "vector"), &ah->vector);
-    reply_clear(&reply);
+    if (!error &&
+        field_bytes(reply.result, "vector", &ah->vector, sizeof(ah->vector)) != sizeof(ah->vector))
+        error = -EPROTO;
     if (error) {
         context_free(context, ah);
         return fail_with(error);

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "verbs/context.h"
-#include "verbs/mr.h"
+#include "verbs/verbs.h"
 
 /* No buffer of the system library can start with this address. */
 static const char mark;

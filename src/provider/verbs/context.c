@@ -1,5 +1,5 @@
 /* Opens and closes a device. */
-#include "verbs/context.h"
+#include "verbs/verbs.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -8,16 +8,8 @@
 
 #include "base/log.h"
 #include "contract/version.h"
-#include "queue/poll.h"
-#include "queue/post.h"
-#include "verbs/async.h"
-#include "verbs/channel.h"
 #include "verbs/device.h"
 #include "verbs/fork.h"
-#include "verbs/hosted.h"
-#include "verbs/mw.h"
-#include "verbs/pd.h"
-#include "verbs/query.h"
 #include "verbs/watch.h"
 
 enum {
@@ -32,8 +24,9 @@ static void set_operations(struct context *context)
 
     ops->_compat_query_device = query_device;
     ops->_compat_query_port = query_port_short;
-    ops->post_send = context->extended ? extended_post_send : native_post_send;
-    ops->post_recv = context->extended ? extended_post_receive : native_post_receive;
+    context->format = context->extended ? &extended_format : &native_format;
+    ops->post_send = context->format->post_send;
+    ops->post_recv = context->format->post_receive;
     ops->post_srq_recv = extended_post_shared;
     ops->poll_cq = context->extended ? extended_poll : native_poll;
     ops->req_notify_cq = context->extended ? extended_arm : native_arm;
@@ -169,11 +162,26 @@ static void free_later(struct context *context)
     free_context(atomic_exchange(&kept[count++ % CLOSED_CONTEXTS_KEPT], context));
 }
 
+/* The engines have stopped. */
+static void clear_engines(struct context *context)
+{
+    const struct event_source *source;
+
+    host_clear_queue_pairs(&context->host);
+    for (size_t at = 0; (source = map_next(&context->sources[SOURCE_SRQ], &at));)
+        if (srq_of(source->object)->hosted)
+            engine_srq_destroy(srq_of(source->object)->hosted);
+    for (size_t at = 0; (source = map_next(&context->sources[SOURCE_CQ], &at));)
+        if (cq_of(source->object)->hosted)
+            engine_cq_destroy(cq_of(source->object)->hosted);
+    host_clear(&context->host);
+}
+
 static void release(struct context *context)
 {
     fork_forget(context);
     host_stop(&context->host);
-    hosted_clear(context);
+    clear_engines(context);
     context_close_descriptors(context);
     connection_close(&context->connection);
     held_close(&context->async);
@@ -194,7 +202,7 @@ static void release(struct context *context)
 struct ibv_context *context_open(struct ibv_device *device)
 {
     struct context *context = calloc(1, sizeof(*context));
-    struct reply reply = {0};
+    SCOPED_REPLY(reply);
 
     if (!context)
         return NULL;
@@ -208,7 +216,6 @@ struct ibv_context *context_open(struct ibv_device *device)
             &reply);
     if (!error)
         error = adopt(context, &reply);
-    reply_clear(&reply);
     if (error) {
         release(context);
         return fail_with(error);
@@ -231,4 +238,14 @@ int context_close(struct ibv_context *base)
         context_call(context, "context.close", json_object(), NULL);
     release(context);
     return 0;
+}
+
+void async_acknowledge(struct ibv_async_event *event)
+{
+    enum source_kind kind = async_kind(event->event_type);
+
+    async_release(context_of(event->element.cq->context),
+                  kind == SOURCE_CQ   ? &cq_of(event->element.cq)->source
+                  : kind == SOURCE_QP ? &qp_of(event->element.qp)->source
+                                      : &srq_of(event->element.srq)->source);
 }

@@ -1,15 +1,10 @@
 /* Creates, resizes and destroys completion queues. */
-#include "verbs/cq.h"
+#include "verbs/verbs.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "extension/commands.h"
-#include "queue/iterator.h"
-#include "queue/post.h"
-#include "verbs/channel.h"
-#include "verbs/hosted.h"
-#include "verbs/pd.h"
-#include "verbs/qp.h"
 
 enum {
     CQE = sizeof(struct mana_cqe),
@@ -76,24 +71,39 @@ static int use_ring(struct context *context, struct cq *cq, const json_t *result
     return 0;
 }
 
-static int call_create(struct context *context, struct cq *cq,
-                       const struct ibv_cq_init_attr_ex *attr)
+static struct ring_spec ring_of(const struct cq *cq)
 {
-    json_t *params = json_pack("{s:I,s:I,s:b,s:b}", "cqe", (json_int_t)attr->cqe, "bytes",
-                               (json_int_t)cq_bytes(context, attr->cqe), "timestamps",
-                               !!(attr->wc_flags & TIMESTAMPS), "ignore_overrun",
-                               !!(flags_of(attr) & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN));
-    struct reply reply;
+    return (struct ring_spec){cq->ring.id, cq->ring.entries * CQE, .memory.base = cq->ring.base};
+}
 
-    if (attr->channel)
-        params = field_add(params, "channel", json_integer(channel_of(attr->channel)->handle));
+static int build(struct context *context, struct cq *cq, const struct ibv_cq_init_attr_ex *attr)
+{
+    uint32_t flags =
+        (attr->wc_flags & TIMESTAMPS ? EXT_CQ_TIMESTAMPS : 0) |
+        (flags_of(attr) & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN ? EXT_CQ_IGNORE_OVERRUN : 0);
+    json_t *params =
+        json_pack("{s:I,s:I,s:b,s:b}", "cqe", (json_int_t)attr->cqe, "bytes",
+                  (json_int_t)cq_bytes(context, attr->cqe), "timestamps", flags & EXT_CQ_TIMESTAMPS,
+                  "ignore_overrun", flags & EXT_CQ_IGNORE_OVERRUN);
+    struct channel *channel = attr->channel ? channel_of(attr->channel) : NULL;
+    SCOPED_REPLY(reply);
+
+    if (channel)
+        params = field_add(params, "channel", json_integer(channel->handle));
     int error = context_call(context, "cq.create", params, &reply);
 
     cq->base.handle = (uint32_t)field_number(reply.result, "cq");
+    if (error || (error = use_ring(context, cq, reply.result, attr->cqe)))
+        return error;
+    struct cq_spec spec = {ring_of(cq), channel ? &channel->hosted.ring : NULL, cq->trailer, flags};
+
+    with_engines (context)
+        error = (cq->hosted = engine_cq_create(host->shared.engines[0], &spec)) ? 0 : -ENOMEM;
+    cq->doorbell =
+        doorbell_of(context, MANA_DOORBELL_CQ, cq->hosted ? engine_cq_queue(cq->hosted) : NULL);
     if (!error)
-        error = use_ring(context, cq, reply.result, attr->cqe);
-    reply_clear(&reply);
-    return error;
+        error = async_attach(context, &cq->source, SOURCE_CQ, cq->base.handle, &cq->base);
+    return error || !channel ? error : channel_attach(cq);
 }
 
 static void initialise(struct context *context, struct cq *cq,
@@ -116,7 +126,9 @@ static void initialise(struct context *context, struct cq *cq,
 
 static void release(struct context *context, struct cq *cq)
 {
-    hosted_remove_cq(cq);
+    if (cq->hosted)
+        with_engines (context)
+            engine_cq_destroy(cq->hosted);
     channel_detach(cq);
     async_detach(context, &cq->source);
 
@@ -134,20 +146,10 @@ struct ibv_cq_ex *cq_create_ex(struct ibv_context *base, struct ibv_cq_init_attr
     if (!cq)
         return fail_with(error ? error : -ENOMEM);
     initialise(context, cq, attr);
-    error = call_create(context, cq, attr);
-    if (!error)
-        error = hosted_add_cq(
-            cq,
-            (attr->wc_flags & TIMESTAMPS ? EXT_CQ_TIMESTAMPS : 0) |
-                (flags_of(attr) & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN ? EXT_CQ_IGNORE_OVERRUN : 0));
-    if (!error)
-        error = async_attach(context, &cq->source, SOURCE_CQ, cq->base.handle, &cq->base);
-    if (!error && attr->channel)
-        error = channel_attach(cq);
+    error = build(context, cq, attr);
     if (!error)
         return &cq->base_ex;
-    if (cq->base.handle)
-        context_destroy_handle(context, "cq", cq->base.handle);
+    context_destroy_handle(context, "cq", cq->base.handle);
     release(context, cq);
     return fail_with(error);
 }
@@ -172,14 +174,46 @@ static uint32_t sends_due(struct context *context, const struct cq *cq)
     size_t cursor = 0;
     uint32_t due = 0;
 
-    pthread_mutex_lock(&context->lock);
+    SCOPED_LOCK(&context->lock);
     while ((source = map_next(&context->sources[SOURCE_QP], &cursor))) {
         const struct work_queue *queue = &qp_of(source->object)->send;
 
         due += queue->cq == cq ? extended_signalled_sends(queue) : 0;
     }
-    pthread_mutex_unlock(&context->lock);
     return due;
+}
+
+static int call_resize(struct context *context, struct cq *cq, uint32_t entries)
+{
+    json_t *params =
+        json_pack("{s:I,s:I,s:I}", "cq", (json_int_t)cq->base.handle, "cqe", (json_int_t)entries,
+                  "bytes", (json_int_t)cq_bytes(context, entries));
+    SCOPED_REPLY(reply);
+    int error = context_call(context, "cq.resize", params, &reply);
+
+    return error ? error : use_ring(context, cq, reply.result, entries);
+}
+
+/* The daemon frees the old ring, so meanwhile the unpolled entries lie aside. Engines are held. */
+static int resize_hosted(struct context *context, struct cq *cq, uint32_t entries)
+{
+    struct ring_spec ring = ring_of(cq);
+    size_t bytes = ring.size + sizeof(*cq->trailer);
+    void *aside = ring.memory.base = calloc(1, bytes);
+    int error = aside ? -EOVERFLOW : -ENOMEM;
+
+    if (aside && entry_ring_count(&cq->ring, CQE) <= entries &&
+        !engine_cq_move(cq->hosted, &ring)) {
+        error = call_resize(context, cq, entries);
+        if (error) {
+            memset(cq->ring.base, 0, bytes);
+            cq->ring.next = cq->ring.entries;
+        }
+        ring = ring_of(cq);
+        engine_cq_move(cq->hosted, &ring);
+    }
+    free(aside);
+    return error;
 }
 
 /* The CQ is locked and its channel paused. */
@@ -187,38 +221,20 @@ static int move_ring(struct context *context, struct cq *cq, uint32_t entries)
 {
     /* Counting sends keeps the answer from depending on how far the adapter has got with them. */
     uint32_t due = sends_due(context, cq);
-    uint32_t held = entry_ring_count(&cq->ring, CQE);
-    struct reply reply;
+    int error = -EOVERFLOW;
 
-    if (entries < held || (entries < due && entries < (uint32_t)cq->base.cqe))
-        return context_refuse(context, EINVAL,
-                              "cqe is %u, but the CQ holds %u entries and awaits %u sends", entries,
-                              held, due);
-    void *aside;
-    int error = hosted_pause_cq(cq, entries, &aside);
-
-    if (error)
-        return error == -EINVAL
-                   ? context_refuse(context, EINVAL,
-                                    "cqe is %u, but the CQ holds more entries, or has overrun",
-                                    entries)
-                   : error;
-    error = context_call(context, "cq.resize",
-                         json_pack("{s:I,s:I,s:I}", "cq", (json_int_t)cq->base.handle, "cqe",
-                                   (json_int_t)entries, "bytes",
-                                   (json_int_t)cq_bytes(context, entries)),
-                         &reply);
-
-    if (!error)
-        error = use_ring(context, cq, reply.result, entries);
-    if (error && aside) {
-        memset(cq->ring.base, 0, (size_t)cq->ring.entries * CQE + sizeof(*cq->trailer));
-        cq->ring.next = cq->ring.entries;
+    if (entries >= entry_ring_count(&cq->ring, CQE) &&
+        entries >= MIN(due, (uint32_t)cq->base.cqe)) {
+        if (!cq->hosted)
+            return call_resize(context, cq, entries);
+        with_engines (context)
+            error = resize_hosted(context, cq, entries);
     }
-    if (aside)
-        hosted_resume_cq(cq, aside);
-    reply_clear(&reply);
-    return error;
+    if (error != -EOVERFLOW)
+        return error;
+    return context_refuse(context, EINVAL,
+                          "cqe is %u, but the CQ holds %u entries and awaits %u sends", entries,
+                          entry_ring_count(&cq->ring, CQE), due);
 }
 
 int cq_resize(struct ibv_cq *base, int entries)

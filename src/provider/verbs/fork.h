@@ -1,7 +1,7 @@
 /* Keeps a forked child away from its parent's queues, doorbells and connection. */
 #pragma once
 
-#include "verbs/context.h"
+#include "verbs/verbs.h"
 
 /* In a child, the context's shared memory will be private, its calls refused, and destroys idle. */
 void fork_guard(struct context *context);

@@ -1,13 +1,11 @@
 /* Checks or pins a range of the program's memory, and has the daemon give it keys. */
-#include "verbs/mr.h"
+#include "contract/access.h"
+#include "host/faults.h"
+#include "verbs/verbs.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include "verbs/context.h"
-#include "verbs/hosted.h"
-#include "verbs/pd.h"
 
 enum {
     /* A window may let a peer write where the region alone would not. */
@@ -41,21 +39,18 @@ static int check_pages(struct context *context, const struct mr *mr)
                           mr->base.length, address, writes ? " and writable" : " and readable");
 }
 
-static json_t *describe(const struct mr *mr)
+static json_t *describe(const struct mr *mr, const char *name, json_t *value)
 {
-    return json_pack("{s:I,s:o,s:o,s:o,s:I}", "pd", (json_int_t)mr->base.pd->handle, "address",
-                     field_hex((uintptr_t)mr->base.addr), "length", field_hex(mr->base.length),
-                     "iova", field_hex(mr->iova), "access", (json_int_t)mr->access);
+    return json_pack("{s:o,s:o,s:o,s:o}", "address", field_hex((uintptr_t)mr->base.addr), "length",
+                     field_hex(mr->base.length), "iova", field_hex(mr->iova), name, value);
 }
 
 /* Maps the range for DMA where the daemon reserves room. Gives the mapping even if that fails. */
 static int pin_pages(struct context *context, const struct mr *mr, uint32_t *mapping)
 {
     struct vfio_range range = {.writable = mr->access & WRITES};
-    json_t *params = json_pack("{s:o,s:o,s:o,s:b}", "address", field_hex((uintptr_t)mr->base.addr),
-                               "length", field_hex(mr->base.length), "iova", field_hex(mr->iova),
-                               "writable", range.writable);
-    struct reply reply;
+    json_t *params = describe(mr, "writable", json_boolean(range.writable));
+    SCOPED_REPLY(reply);
     char reason[400];
     int error = context_call(context, "mapping.create", params, &reply);
 
@@ -65,7 +60,6 @@ static int pin_pages(struct context *context, const struct mr *mr, uint32_t *map
     range.address = field_number(reply.result, "address");
     range.length = field_number(reply.result, "length");
     range.iova = field_number(reply.result, "iova");
-    reply_clear(&reply);
     struct vfio_space space = context->space;
 
     space.fd = held_fd(&context->iommu);
@@ -91,7 +85,7 @@ static int check_request(struct context *context, const struct mr *mr)
 static int register_range(struct context *context, struct mr *mr, int changes)
 {
     uint32_t mapping = 0;
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     mr->access &= ~(unsigned)IBV_ACCESS_OPTIONAL_RANGE;
     if (mr->access & IBV_ACCESS_ZERO_BASED)
@@ -102,8 +96,9 @@ static int register_range(struct context *context, struct mr *mr, int changes)
         error = held_is_set(&context->iommu) ? pin_pages(context, mr, &mapping)
                                              : check_pages(context, mr);
     if (!error) {
-        json_t *params = describe(mr);
+        json_t *params = describe(mr, "access", json_integer(mr->access));
 
+        params = field_add(params, "pd", json_integer(mr->base.pd->handle));
         if (mapping)
             params = field_add(params, "mapping", json_integer(mapping));
         if (changes) {
@@ -113,15 +108,13 @@ static int register_range(struct context *context, struct mr *mr, int changes)
         error = context_call(context, changes ? "mr.modify" : "mr.create", params, &reply);
     }
     if (error) {
-        if (mapping)
-            context_destroy_handle(context, "mapping", mapping);
+        context_destroy_handle(context, "mapping", mapping);
         return error;
     }
     if (!changes)
         mr->base.handle = (uint32_t)field_number(reply.result, "mr");
     mr->base.lkey = (uint32_t)field_number(reply.result, "lkey");
     mr->base.rkey = (uint32_t)field_number(reply.result, "rkey");
-    reply_clear(&reply);
     return 0;
 }
 
@@ -131,9 +124,26 @@ static int refuse_bound(struct context *context, const struct ibv_mr *base)
                           base->lkey);
 }
 
-static int host_region(const struct mr *mr)
+/* Gives the engines the region, in place of any that has its key. */
+static int host_region(struct context *context, const struct mr *mr)
 {
-    return hosted_set_mr(&mr->base, mr->iova, mr->access);
+    const struct key_spec spec = {
+        .value = mr->base.lkey,
+        .kind = mr->access & IBV_ACCESS_ZERO_BASED ? MANA_MR_ZERO_BASED : MANA_MR_VIRTUAL,
+        .pd = mr->base.pd->handle,
+        .access = contract_region_access(mr->access),
+        .address = mr->iova,
+        .length = mr->base.length,
+        .memory.base = mr->base.addr,
+    };
+    int error = 0;
+
+    /* Where we were loaded late, the program's calls that set a handler do not pass through us. */
+    if (host_is_used(&context->host))
+        faults_claim();
+    with_engines (context)
+        error = engine_key_set(&host->shared, &spec);
+    return error;
 }
 
 struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
@@ -149,10 +159,8 @@ struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64
     mr->access = access;
     int error = register_range(context, mr, 0);
 
-    if (!error && (error = host_region(mr)))
+    if (error || (error = host_region(context, mr))) {
         context_destroy_handle(context, "mr", mr->base.handle);
-
-    if (error) {
         context_free(context, mr);
         return fail_with(error);
     }
@@ -189,10 +197,13 @@ int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, 
         changed.base.pd = pd;
     if (flags & IBV_REREG_MR_CHANGE_ACCESS)
         changed.access = access;
-    int error = hosted_key_is_busy(context, base->lkey) ? refuse_bound(context, base)
-                                                        : register_range(context, &changed, flags);
+    bool bound = false;
 
-    if (as_errno(error ? error : host_region(&changed)))
+    with_engines (context)
+        bound = engine_key_is_busy(&host->shared, base->lkey);
+    int error = bound ? refuse_bound(context, base) : register_range(context, &changed, flags);
+
+    if (as_errno(error ? error : host_region(context, &changed)))
         return IBV_REREG_MR_ERR_CMD;
     pd_of(base->pd)->users--;
     *mr = changed;
@@ -203,11 +214,15 @@ int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, 
 int mr_destroy(struct ibv_mr *base)
 {
     struct context *context = context_of(base->context);
-    /* First, as the firmware may give the key to another region at once. */
-    int error = hosted_remove_key(context, base->lkey) ? refuse_bound(context, base) : 0;
+    int error = 0;
 
-    if (!error && (error = context_destroy_handle(context, "mr", base->handle)))
-        host_region(mr_of(base));
+    /* First, as the firmware may give the key to another region at once. */
+    with_engines (context)
+        error = host->running ? engine_key_remove(&host->shared, base->lkey) : 0;
+    if (error)
+        error = refuse_bound(context, base);
+    else if ((error = context_destroy_handle(context, "mr", base->handle)))
+        host_region(context, mr_of(base));
     if (error)
         return as_errno(error);
     pd_of(base->pd)->users--;

@@ -1,14 +1,11 @@
 /* The daemon makes a window; a request on a send queue binds it. */
-#include "verbs/mw.h"
-
-#include "verbs/hosted.h"
-#include "verbs/pd.h"
+#include "verbs/verbs.h"
 
 struct ibv_mw *mw_create(struct ibv_pd *pd, enum ibv_mw_type type)
 {
     struct context *context = context_of(pd->context);
     struct ibv_mw *mw = context_allocate(context, sizeof(*mw));
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     if (!mw)
         return fail_with(-ENOMEM);
@@ -27,9 +24,13 @@ struct ibv_mw *mw_create(struct ibv_pd *pd, enum ibv_mw_type type)
         .handle = (uint32_t)field_number(reply.result, "mw"),
         .type = type,
     };
-    reply_clear(&reply);
     pd_of(pd)->users++;
-    error = hosted_add_mw(mw);
+    enum mana_mr_kind kind = type == IBV_MW_TYPE_1 ? MANA_MR_WINDOW_1 : MANA_MR_WINDOW_2;
+
+    with_engines (context) {
+        host_join_lanes(host); /* a bind changes it, on whichever engine has the queue pair */
+        error = engine_key_set(&host->shared, &(struct key_spec){mw->rkey, kind, .pd = pd->handle});
+    }
     if (!error)
         return mw;
     mw_destroy(mw);
@@ -59,7 +60,9 @@ int mw_destroy(struct ibv_mw *mw)
 
     if (error)
         return as_errno(error);
-    hosted_remove_key(context, mw->rkey);
+    with_engines (context)
+        if (host->running)
+            engine_key_remove(&host->shared, mw->rkey);
     pd_of(mw->pd)->users--;
     context_free(context, mw);
     return 0;

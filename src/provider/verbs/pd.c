@@ -1,5 +1,5 @@
 /* Domains, and the counts that keep one from being destroyed while it is in use. */
-#include "verbs/pd.h"
+#include "verbs/verbs.h"
 
 enum {
     ALLOW_UNPROTECTED_MEMORY = 1 << 2, /* of newer headers: a permission that we have no use for */
@@ -13,7 +13,7 @@ struct ibv_pd *pd_create(struct ibv_context *base)
 {
     struct context *context = context_of(base);
     struct pd *pd = context_allocate(context, sizeof(*pd));
-    struct reply reply;
+    SCOPED_REPLY(reply);
     int error = pd ? context_call(context, "pd.create", json_object(), &reply) : -ENOMEM;
 
     if (error) {
@@ -21,7 +21,6 @@ struct ibv_pd *pd_create(struct ibv_context *base)
         return fail_with(error);
     }
     pd->base = (struct ibv_pd){base, (uint32_t)field_number(reply.result, "pd")};
-    reply_clear(&reply);
     return &pd->base;
 }
 

@@ -1,14 +1,10 @@
 /* Creates and destroys queue pairs. */
-#include "verbs/qp.h"
+#include "verbs/verbs.h"
 
 #include <inttypes.h>
 
-#include "queue/flush.h"
-#include "queue/post.h"
-#include "verbs/hosted.h"
-#include "verbs/pd.h"
+#include "host/notices.h"
 #include "verbs/rings.h"
-#include "verbs/srq.h"
 
 struct qp_shape {
     struct ring_shape send, receive, read;
@@ -25,16 +21,11 @@ static struct qp_shape shape_of(const struct context *context,
                     ring_sges(cap->max_recv_sge), 0},
     };
 
-    if (context->extended) {
-        shape.send.wqe_size = extended_send_stride(init->qp_type, shape.send.max_sge,
-                                                   MIN(cap->max_inline_data, context->max_inline));
-        shape.receive.wqe_size = extended_receive_stride(shape.receive.max_sge);
-    } else {
-        shape.send.wqe_size = native_send_size(shape.send.max_sge);
-        shape.receive.wqe_size = native_receive_size(shape.receive.max_sge);
-        shape.read.depth = shape.send.depth;
-        shape.read.wqe_size = native_receive_size(MIN(shape.send.max_sge, MANA_RQ_MAX_SGES));
-    }
+    shape.send.wqe_size = context->format->send_size(
+        init->qp_type, shape.send.max_sge, MIN(cap->max_inline_data, context->max_inline));
+    shape.receive.wqe_size = context->format->receive_size(shape.receive.max_sge);
+    shape.read.depth = context->extended ? 0 : shape.send.depth;
+    shape.read.wqe_size = native_format.receive_size(MIN(shape.send.max_sge, MANA_RQ_MAX_SGES));
     return shape;
 }
 
@@ -126,30 +117,46 @@ static void initialise(struct context *context, struct qp *qp,
     list_init(&qp->failed_link);
     qp->opcodes = operations_allowed(init->qp_type, context->extended);
     qp->forced_flags = init->sq_sig_all ? IBV_SEND_SIGNALED : 0;
-    qp->has_builders = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-    if (qp->has_builders)
-        builder_install(qp, context->extended ? &extended_sends : &native_sends);
+    if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+        builder_install(qp);
 }
 
-static void adopt_extended(struct context *context, struct qp *qp, const struct qp_shape *shape)
+static struct doorbell doorbell_for(const struct qp *qp, enum mana_doorbell offset,
+                                    enum qp_ring ring)
 {
-    qp->data_offset = extended_send_data_offset(qp->base.qp_type);
-    uint32_t room = shape->send.wqe_size - qp->data_offset;
-
-    qp->max_inline = MIN(room, context->max_inline);
+    return doorbell_of(context_of(qp->base.context), offset,
+                       qp->hosted ? engine_qp_queue(qp->hosted, ring) : NULL);
 }
 
-static int adopt_native(struct context *context, struct qp *qp, const json_t *result,
-                        const struct qp_shape *shape)
+/* Gives the queue pair to the engine that the firmware chose, if any, and finds its doorbells. */
+static int host_qp(struct context *context, struct qp *qp)
 {
-    struct placed_queue read;
-    int error = context_find_queue(context, result, "read", ring_bytes(&shape->read), 0, &read);
+    const struct qp_spec spec = {
+        .qpn = qp->base.qp_num,
+        .type = (enum qp_type)qp->base.qp_type,
+        .pd = qp->base.pd->handle,
+        .send_cq = qp->send.cq->hosted,
+        .receive_cq = qp->receive.cq->hosted,
+        .srq = qp->base.srq ? srq_of(qp->base.srq)->hosted : NULL,
+        .rings[QP_SQ] = ring_for_engine(&qp->send, context->extended),
+        .rings[QP_RQ] = ring_for_engine(&qp->receive, context->extended),
+        .rings[QP_READ_RQ] = {qp->read.id, qp->read.bytes, .memory.base = qp->read.base},
+    };
 
-    if (error)
-        return error;
-    qp->read = (struct read_queue){.ring = read.base, .ring_mask = read.bytes - 1, .id = read.id};
-    qp->rollback = (void *)(qp->send.ring + qp->send.ring_mask + 1);
-    return 0;
+    with_engines (context) {
+        struct directory_qp entry = directory_find_qp(host->shared.directory, spec.qpn);
+        struct engine *engine =
+            notices_reach_status(host, entry.slot) ? host_engine(host, entry.engine) : NULL;
+
+        qp->hosted = engine ? engine_qp_create(engine, &spec) : NULL;
+        if (qp->hosted && engine_qp_spans_engines(qp->hosted))
+            host_join_lanes(host);
+    }
+    qp->send.doorbell = doorbell_for(qp, MANA_DOORBELL_SQ, QP_SQ);
+    qp->receive.doorbell = doorbell_for(qp, MANA_DOORBELL_RQ, QP_RQ);
+    qp->read_doorbell = doorbell_for(qp, MANA_DOORBELL_RQ, QP_READ_RQ);
+    qp->psn_doorbell = doorbell_for(qp, MANA_DOORBELL_PSN, QP_READ_RQ);
+    return host_is_used(&context->host) && !qp->hosted ? -ENOMEM : 0;
 }
 
 static int adopt(struct context *context, struct qp *qp, const json_t *result,
@@ -161,11 +168,14 @@ static int adopt(struct context *context, struct qp *qp, const json_t *result,
     qp->base.qp_num = (uint32_t)field_number(result, "qp_num");
     if (!error && !qp->base.srq)
         error = arena_ring_open(context, &qp->receive, result, "recv", &shape->receive, 0);
-    if (context->extended)
-        adopt_extended(context, qp, shape);
-    else if (!error)
-        error = adopt_native(context, qp, result, shape);
-    if (error || (error = hosted_add_qp(qp)))
+    if (context->extended) {
+        qp->data_offset = extended_send_data_offset(qp->base.qp_type);
+        qp->max_inline = MIN(shape->send.wqe_size - qp->data_offset, context->max_inline);
+    } else if (!error) {
+        qp->rollback = (void *)(qp->send.ring + qp->send.ring_mask + 1);
+        error = context_find_queue(context, result, "read", ring_bytes(&shape->read), 0, &qp->read);
+    }
+    if (error || (error = host_qp(context, qp)))
         return error;
     qp->attr.cap = (struct ibv_qp_cap){qp->send.depth, qp->receive.depth, qp->send.max_sge,
                                        qp->receive.max_sge, qp->max_inline};
@@ -188,7 +198,9 @@ static void release(struct context *context, struct qp *qp)
     qp_table_remove(&context->qp_table, qp->base.qp_num, qp);
     qp_table_remove(&context->qp_table, qp->send.id | MANA_CQE_IS_SQ, qp);
     pthread_mutex_unlock(&context->lock);
-    hosted_remove_qp(qp);
+    if (qp->hosted)
+        with_engines (context)
+            engine_qp_destroy(qp->hosted);
     arena_ring_close(&qp->receive);
     arena_ring_close(&qp->send);
     qp->receive.cq->users--;
@@ -204,7 +216,7 @@ struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex
     struct context *context = context_of(base);
     int error = check_attributes(context, init);
     struct qp *qp = error ? NULL : context_allocate(context, sizeof(*qp));
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     if (!qp)
         return fail_with(error ? error : -ENOMEM);
@@ -217,13 +229,11 @@ struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex
     qp->base.handle = (uint32_t)field_number(reply.result, "qp");
     if (!error)
         error = adopt(context, qp, reply.result, &shape);
-    reply_clear(&reply);
     if (!error) {
         init->cap = qp->attr.cap;
         return &qp->base;
     }
-    if (qp->base.handle)
-        context_destroy_handle(context, "qp", qp->base.handle);
+    context_destroy_handle(context, "qp", qp->base.handle);
     release(context, qp);
     return fail_with(error);
 }
@@ -249,29 +259,14 @@ struct ibv_qp *qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 
 struct ibv_qp_ex *qp_builders(struct ibv_qp *base)
 {
-    return qp_of(base)->has_builders ? &qp_of(base)->base_ex : NULL;
+    return qp_of(base)->builder.format ? &qp_of(base)->base_ex : NULL;
 }
 
 int qp_destroy(struct ibv_qp *base)
 {
-    struct context *context = context_of(base->context);
-    struct qp *qp = qp_of(base);
+    int error = qp_end(qp_of(base));
 
-    qp_settle_failure(qp);
-    /* Its number may be reused at once, so no queue pair is made until its entries are gone. */
-    pthread_mutex_lock(&base->mutex);
-    pthread_mutex_lock(&context->numbers_lock);
-    hosted_reset_qp(qp); /* first, as the daemon frees its rings */
-    int error = context_destroy_handle(context, "qp", base->handle);
-
-    if (!error) {
-        qp->attr.qp_state = IBV_QPS_RESET;
-        qp_empty(qp);
-        hosted_remove_qp(qp);
-    }
-    pthread_mutex_unlock(&context->numbers_lock);
-    pthread_mutex_unlock(&base->mutex);
     if (!error)
-        release(context, qp);
+        release(context_of(base->context), qp_of(base));
     return as_errno(error);
 }

@@ -1,38 +1,11 @@
 /* Modifies and queries a queue pair. The daemon judges transitions; here the queues follow them. */
 #include <arpa/inet.h>
 
-#include "queue/flush.h"
-#include "queue/poll.h"
-#include "verbs/ah.h"
-#include "verbs/hosted.h"
-#include "verbs/query.h"
-#include "verbs/watch.h"
+#include "contract/qp_attributes.h"
+#include "verbs/verbs.h"
 
 enum {
     MTU_CODE_SHIFT = 7 /* IBV_MTU_256 is 1 */
-};
-
-#define ATTRIBUTE(member, bit) MASKED_FIELD(struct ibv_qp_attr, member, IBV_QP_##bit)
-static const struct field attributes[] = {
-    ATTRIBUTE(qp_state, STATE),
-    ATTRIBUTE(cur_qp_state, CUR_STATE),
-    ATTRIBUTE(en_sqd_async_notify, EN_SQD_ASYNC_NOTIFY),
-    ATTRIBUTE(qp_access_flags, ACCESS_FLAGS),
-    ATTRIBUTE(pkey_index, PKEY_INDEX),
-    ATTRIBUTE(port_num, PORT),
-    ATTRIBUTE(qkey, QKEY),
-    ATTRIBUTE(path_mtu, PATH_MTU),
-    ATTRIBUTE(timeout, TIMEOUT),
-    ATTRIBUTE(retry_cnt, RETRY_CNT),
-    ATTRIBUTE(rnr_retry, RNR_RETRY),
-    ATTRIBUTE(rq_psn, RQ_PSN),
-    ATTRIBUTE(max_rd_atomic, MAX_QP_RD_ATOMIC),
-    ATTRIBUTE(min_rnr_timer, MIN_RNR_TIMER),
-    ATTRIBUTE(sq_psn, SQ_PSN),
-    ATTRIBUTE(max_dest_rd_atomic, MAX_DEST_RD_ATOMIC),
-    ATTRIBUTE(path_mig_state, PATH_MIG_STATE),
-    ATTRIBUTE(dest_qp_num, DEST_QPN),
-    ATTRIBUTE(rate_limit, RATE_LIMIT),
 };
 
 /* What qp.query may answer. */
@@ -48,10 +21,12 @@ static json_t *describe(const struct qp *qp, const struct ibv_qp_attr *attr, uin
     json_t *params =
         json_pack("{s:I,s:I}", "qp", (json_int_t)qp->base.handle, "mask", (json_int_t)mask);
 
-    for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
-        if (mask & attributes[i].mask)
-            params = field_add(params, attributes[i].name,
-                               json_integer((json_int_t)field_of(&attributes[i], attr)));
+    for (const struct contract_qp_field *field = contract_qp_fields; field->name; field++) {
+        json_int_t value = 0;
+
+        memcpy(&value, (const char *)attr + field->offset, field->size);
+        if (mask & field->mask)
+            params = field_add(params, field->name, json_integer(value));
     }
     return mask & IBV_QP_AV ? field_add(params, "ah_attr", ah_describe(&attr->ah_attr)) : params;
 }
@@ -71,16 +46,45 @@ static json_t *add_failure(json_t *params, struct qp *qp)
     return params;
 }
 
-static void remember(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
+/* Has the engine follow the attributes that the queue pair now has. `mask` says which are new. */
+static void tell_engine(struct qp *qp, enum qp_state next, uint32_t mask)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
-        size_t at = attributes[i].offset;
+    const struct ibv_qp_attr *attr = &qp->attr;
+    struct qp_attributes told = {
+        .peer_qpn = attr->dest_qp_num,
+        .qkey = attr->qkey,
+        .access = attr->qp_access_flags,
+        .mtu = 128U << attr->path_mtu,
+        .send_psn = attr->sq_psn,
+        .receive_psn = attr->rq_psn,
+        .requester_reads = attr->max_rd_atomic,
+        .responder_reads = attr->max_dest_rd_atomic,
+        .retries = attr->retry_cnt,
+        .rnr_retries = attr->rnr_retry,
+        .ack_timeout = attr->timeout,
+        .rnr_timer = attr->min_rnr_timer,
+    };
 
-        if (mask & attributes[i].mask)
-            memcpy((char *)&qp->attr + at, (const char *)attr + at, attributes[i].size);
+    memcpy(told.path.source_gid, qp->source_gid.raw, sizeof(qp->source_gid));
+    memcpy(told.path.destination_gid, attr->ah_attr.grh.dgid.raw, sizeof(qp->source_gid));
+    with_engines (context_of(qp->base.context)) {
+        /* A card would have taken what was sent before now. */
+        if (host->running && (next == QP_RESET || next == QP_ERR))
+            engine_catch_up(qp->send.doorbell.queue->engine);
+        if (host->running || next == QP_RESET)
+            engine_qp_modify(qp->hosted, next, next == QP_RESET ? NULL : &told,
+                             (mask & IBV_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify);
     }
-    if (mask & IBV_QP_AV)
-        qp->attr.ah_attr = attr->ah_attr;
+}
+
+/* Takes back poll_queue_failure(), and returns whether it was still to be done. */
+static bool take_failure(struct qp *qp)
+{
+    SCOPED_LOCK(&context_of(qp->base.context)->lock);
+    bool was_queued = !list_is_empty(&qp->failed_link);
+
+    list_remove(&qp->failed_link);
+    return was_queued;
 }
 
 static void empty_queue(struct work_queue *queue)
@@ -90,7 +94,6 @@ static void empty_queue(struct work_queue *queue)
     lock_take(&queue->lock);
     queue->gate = GATE_CLOSED;
     queue->cursor = (struct cursor){0};
-
     lock_release(&queue->lock);
 
     lock_take(&queue->cq->lock);
@@ -108,8 +111,7 @@ void qp_empty(struct qp *qp)
 {
     empty_queue(&qp->send);
     empty_queue(&qp->receive);
-
-    watch_forget_qp(qp);
+    take_failure(qp);
 }
 
 static void open_gate(struct work_queue *queue)
@@ -165,25 +167,21 @@ static int modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
     struct context *context = context_of(qp->base.context);
     bool starts_datagrams = qp->base.qp_type == IBV_QPT_UD && qp->attr.qp_state == IBV_QPS_RTR;
     int error = starts_datagrams ? learn_port_mtu(qp) : 0;
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     if (error || (error = context_call(context, "qp.modify",
                                        add_failure(describe(qp, attr, mask), qp), &reply)))
         return error;
     if (mask & IBV_QP_AV)
         inet_pton(AF_INET6, field_text(reply.result, "sgid"), &qp->source_gid);
-    reply_clear(&reply);
-    if ((mask & IBV_QP_STATE) && attr->qp_state == IBV_QPS_RESET) {
-        hosted_reset_qp(qp);
+    qp->attr = contract_qp_merge(qp->attr, attr, mask);
+    tell_engine(qp, mask & IBV_QP_STATE ? (enum qp_state)attr->qp_state : QP_STATES, mask);
+    if (qp->attr.qp_state == IBV_QPS_RESET) {
         qp_empty(qp);
-        hosted_reset_qp(qp); /* another thread may have rung before its gate closed */
-        qp->attr = (struct ibv_qp_attr){.cap = qp->attr.cap};
+        tell_engine(qp, QP_RESET, 0); /* another thread may have rung before its gate closed */
         if (qp->rollback)
             qp->rollback->left = qp->rollback->right = 0;
-        return 0;
     }
-    remember(qp, attr, mask);
-    hosted_modify_qp(qp, mask);
     if (!context->extended && (mask & (IBV_QP_PATH_MTU | IBV_QP_SQ_PSN)))
         number_packets(qp, mask);
     enter(qp, qp->attr.qp_state);
@@ -193,7 +191,7 @@ static int modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
 /* The queue pair's mutex is held. */
 static void settle_failure(struct qp *qp)
 {
-    if (!watch_forget_qp(qp))
+    if (!take_failure(qp))
         return;
     struct failure failure = atomic_load(&qp->failure);
 
@@ -203,39 +201,54 @@ static void settle_failure(struct qp *qp)
 
 void qp_settle_failure(struct qp *qp)
 {
-    pthread_mutex_lock(&qp->base.mutex);
+    SCOPED_LOCK(&qp->base.mutex);
     settle_failure(qp);
-    pthread_mutex_unlock(&qp->base.mutex);
 }
 
 int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
 {
-    struct ibv_qp_attr given = *attr;
-
     if (context_of(base->context)->disowned)
         return as_errno(-EPERM);
-    /* The kernel drops the high bits too, and programs pass random numbers. */
-    given.sq_psn &= MANA_PSN_MASK;
-    given.rq_psn &= MANA_PSN_MASK;
-    pthread_mutex_lock(&base->mutex);
+    SCOPED_LOCK(&base->mutex);
     settle_failure(qp_of(base));
-    int error = modify(qp_of(base), &given, (uint32_t)mask);
+    int error = modify(qp_of(base), attr, (uint32_t)mask);
 
     if (!error && (mask & IBV_QP_STATE))
-        base->state = given.qp_state;
-    pthread_mutex_unlock(&base->mutex);
+        base->state = attr->qp_state;
     return as_errno(error);
+}
+
+int qp_end(struct qp *qp)
+{
+    struct context *context = context_of(qp->base.context);
+
+    SCOPED_LOCK(&qp->base.mutex);
+    settle_failure(qp);
+    /* Its number may be reused at once, so no queue pair is made until its entries are gone. */
+    pthread_mutex_lock(&context->numbers_lock);
+    tell_engine(qp, QP_RESET, 0); /* first, as the daemon frees its rings */
+    int error = context_destroy_handle(context, "qp", qp->base.handle);
+
+    if (!error) {
+        qp->attr.qp_state = IBV_QPS_RESET;
+        qp_empty(qp);
+        with_engines (context)
+            engine_qp_destroy(qp->hosted);
+        qp->hosted = NULL;
+    }
+    pthread_mutex_unlock(&context->numbers_lock);
+    return error;
 }
 
 int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *init)
 {
     struct context *context = context_of(base->context);
     struct qp *qp = qp_of(base);
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     if (context->disowned)
         return as_errno(-EPERM);
-    pthread_mutex_lock(&base->mutex);
+    SCOPED_LOCK(&base->mutex);
     settle_failure(qp);
     int error = context_call(context, "qp.query",
                              json_pack("{s:I}", "qp", (json_int_t)base->handle), &reply);
@@ -250,7 +263,5 @@ int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_a
             base->qp_context, base->send_cq, base->recv_cq,        base->srq,
             attr->cap,        base->qp_type, qp->forced_flags != 0};
     }
-    pthread_mutex_unlock(&base->mutex);
-    reply_clear(&reply);
     return as_errno(error);
 }

@@ -1,5 +1,5 @@
 /* Answers queries: the device's from what the daemon said at open, the port's by asking again. */
-#include "verbs/query.h"
+#include "verbs/verbs.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -112,13 +112,12 @@ int query_port(struct ibv_context *base, uint8_t port, struct ibv_port_attr *att
         .link_layer = IBV_LINK_LAYER_ETHERNET,
         .flags = IBV_QPF_GRH_REQUIRED,
     };
-    struct reply reply;
+    SCOPED_REPLY(reply);
     int error = call_port(context_of(base), port, &reply);
 
     if (error)
         return as_errno(error);
     fields_read(reply.result, port_fields, ARRAY_SIZE(port_fields), &full);
-    reply_clear(&reply);
     copy_sized(attr, size, &full, sizeof(full));
     return 0;
 }
@@ -145,7 +144,7 @@ static struct ibv_gid_entry read_gid(const json_t *given, uint32_t port, uint32_
 int query_gid_entry(struct ibv_context *base, uint32_t port, uint32_t index,
                     struct ibv_gid_entry *entry, uint32_t flags, size_t size)
 {
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     if (flags || size < sizeof(*entry))
         return as_errno(-EINVAL);
@@ -157,7 +156,6 @@ int query_gid_entry(struct ibv_context *base, uint32_t port, uint32_t index,
         return as_errno(error);
     struct ibv_gid_entry full = read_gid(reply.result, port, index);
 
-    reply_clear(&reply);
     copy_sized(entry, size, &full, sizeof(full));
     return 0;
 }
@@ -187,7 +185,7 @@ int query_gid_type(struct ibv_context *base, uint8_t port, unsigned index, int *
 ssize_t query_gid_table(struct ibv_context *base, struct ibv_gid_entry *entries, size_t room,
                         uint32_t flags, size_t size)
 {
-    struct reply reply;
+    SCOPED_REPLY(reply);
     int error =
         flags || size < sizeof(*entries) ? -EINVAL : call_port(context_of(base), ONLY_PORT, &reply);
 
@@ -203,13 +201,12 @@ ssize_t query_gid_table(struct ibv_context *base, struct ibv_gid_entry *entries,
 
         copy_sized((char *)entries + i * size, size, &full, sizeof(full));
     }
-    reply_clear(&reply);
     return count <= room ? (ssize_t)count : -EINVAL;
 }
 
 int query_gid_index(struct context *context, uint8_t port, const union ibv_gid *gid)
 {
-    struct reply reply;
+    SCOPED_REPLY(reply);
     int error = call_port(context, port, &reply);
     const json_t *gids = json_object_get(reply.result, "gids");
     int index = error ? error : -ENOENT;
@@ -220,7 +217,6 @@ int query_gid_index(struct context *context, uint8_t port, const union ibv_gid *
         if (memcmp(entry.gid.raw, gid->raw, sizeof(gid->raw)) == 0)
             index = (uint8_t)field_number(json_array_get(gids, i), "index");
     }
-    reply_clear(&reply);
     return index;
 }
 

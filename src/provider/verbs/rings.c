@@ -1,7 +1,7 @@
 /* The set-up that send, receive and shared receive queues have in common. */
 #include "verbs/rings.h"
 
-#include "verbs/pd.h"
+#include "verbs/verbs.h"
 
 uint32_t ring_depth(uint32_t asked, int limit)
 {
@@ -36,13 +36,18 @@ int arena_ring_open(struct context *context, struct work_queue *queue, const jso
     queue->depth = shape->depth;
     queue->max_sge = shape->max_sge;
     queue->request_mask = (uint32_t)records - 1;
-    queue->requests = pd_allocate_records(queue->pd, records * sizeof(struct request),
+    queue->requests = pd_allocate_records(queue->pd, records * sizeof(struct queue_request),
                                           &queue->requests_from_program);
     return queue->requests ? 0 : -ENOMEM;
 }
 
 void arena_ring_close(struct work_queue *queue)
 {
-
     pd_free_records(queue->pd, queue->requests, queue->requests_from_program);
+}
+
+struct ring_spec ring_for_engine(const struct work_queue *queue, bool extended)
+{
+    return (struct ring_spec){queue->id, queue->ring ? queue->ring_mask + 1 : 0,
+                              extended ? 1U << queue->stride_shift : 0, .memory.base = queue->ring};
 }

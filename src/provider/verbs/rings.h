@@ -1,8 +1,8 @@
 /* Sizes work queues, and sets them up on the rings that the daemon places. */
 #pragma once
 
+#include "context/context.h"
 #include "queue/work_queue.h"
-#include "verbs/context.h"
 
 struct ring_shape {
     uint32_t depth;
@@ -27,3 +27,6 @@ int arena_ring_open(struct context *context, struct work_queue *queue, const jso
                     const char *name, const struct ring_shape *shape, size_t trailer);
 
 void arena_ring_close(struct work_queue *queue);
+
+/* The ring as an engine is told of it. */
+struct ring_spec ring_for_engine(const struct work_queue *queue, bool extended);

@@ -1,9 +1,6 @@
 /* Creates, arms, queries and destroys shared receive queues. */
-#include "verbs/srq.h"
+#include "verbs/verbs.h"
 
-#include "queue/post.h"
-#include "verbs/hosted.h"
-#include "verbs/pd.h"
 #include "verbs/rings.h"
 
 static int adopt(struct context *context, struct srq *srq, const json_t *result,
@@ -21,7 +18,14 @@ static int adopt(struct context *context, struct srq *srq, const json_t *result,
     for (uint32_t tag = 0; tag < tags; tag++)
         srq->free_tags[tag] = tag;
     srq->queue.lock.elided = srq->take_lock.elided = pd_of(srq->base.pd)->td != NULL;
-    error = hosted_add_srq(srq);
+    struct ring_spec ring = ring_for_engine(&srq->queue, true);
+
+    with_engines (context) {
+        srq->hosted = engine_srq_create(host->shared.engines[0], srq->base.pd->handle, &ring);
+        error = srq->hosted ? 0 : -ENOMEM;
+    }
+    srq->queue.doorbell =
+        doorbell_of(context, MANA_DOORBELL_RQ, srq->hosted ? engine_srq_queue(srq->hosted) : NULL);
     return error ? error
                  : async_attach(context, &srq->source, SOURCE_SRQ, srq->base.handle, &srq->base);
 }
@@ -29,7 +33,8 @@ static int adopt(struct context *context, struct srq *srq, const json_t *result,
 static void release(struct context *context, struct srq *srq)
 {
     async_detach(context, &srq->source);
-    hosted_remove_srq(srq);
+    if (srq->hosted)
+        engine_srq_destroy(srq->hosted);
     arena_ring_close(&srq->queue);
     pd_of(srq->base.pd)->users--;
     context_free(context, srq->free_tags);
@@ -42,8 +47,8 @@ struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
     struct srq *srq = context_allocate(context, sizeof(*srq));
     uint32_t sges = ring_sges(init->attr.max_sge);
     struct ring_shape shape = {ring_depth(init->attr.max_wr, context->limits.max_srq_wr), sges,
-                               extended_receive_stride(sges)};
-    struct reply reply;
+                               extended_format.receive_size(sges)};
+    SCOPED_REPLY(reply);
 
     if (!srq)
         return fail_with(-ENOMEM);
@@ -61,14 +66,12 @@ struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
     srq->base.handle = (uint32_t)field_number(reply.result, "srq");
     if (!error)
         error = adopt(context, srq, reply.result, &shape);
-    reply_clear(&reply);
     if (!error) {
         init->attr.max_wr = shape.depth;
         init->attr.max_sge = shape.max_sge;
         return &srq->base;
     }
-    if (srq->base.handle)
-        context_destroy_handle(context, "srq", srq->base.handle);
+    context_destroy_handle(context, "srq", srq->base.handle);
     release(context, srq);
     return fail_with(error);
 }
@@ -89,21 +92,21 @@ int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask)
                              NULL);
 
     if (!error)
-        hosted_arm_srq(srq_of(base), attr->srq_limit);
+        with_engines (context)
+            engine_srq_arm(srq_of(base)->hosted, attr->srq_limit);
     return as_errno(error);
 }
 
 int srq_query(struct ibv_srq *base, struct ibv_srq_attr *attr)
 {
     const struct work_queue *queue = &srq_of(base)->queue;
-    struct reply reply;
+    SCOPED_REPLY(reply);
     int error = context_call(context_of(base->context), "srq.query",
                              json_pack("{s:I}", "srq", (json_int_t)base->handle), &reply);
 
     if (!error)
         *attr = (struct ibv_srq_attr){queue->depth, queue->max_sge,
                                       (uint32_t)field_number(reply.result, "srq_limit")};
-    reply_clear(&reply);
     return as_errno(error);
 }
 

@@ -10,68 +10,15 @@
 #include "base/log.h"
 #include "base/scheduler.h"
 #include "base/thread.h"
+#include "context/readiness.h"
 #include "contract/event.h"
 #include "host/notices.h"
-#include "queue/flush.h"
-#include "verbs/async.h"
-#include "verbs/channel.h"
-#include "verbs/qp.h"
-#include "verbs/readiness.h"
+#include "verbs/verbs.h"
 
 enum {
     FINISH_SECONDS = 2,
     RETRY_MS = 10,
 };
-
-static void nudge(struct watch *watch)
-{
-    watch->nudges++;
-    readiness_set(&watch->nudge);
-}
-
-/* The context is locked. A queue pair that was reset or destroyed has a closed gate. */
-static void queue_failure(struct context *context, struct qp *qp)
-{
-    if (!list_is_empty(&qp->failed_link) || work_queue_gate(&qp->receive) == GATE_CLOSED)
-        return;
-    list_append(&context->watch.failed_qps, &qp->failed_link);
-    nudge(&context->watch);
-}
-
-void watch_fail_qp(struct qp *qp)
-{
-    struct context *context = context_of(qp->base.context);
-
-    pthread_mutex_lock(&context->lock);
-    queue_failure(context, qp);
-    pthread_mutex_unlock(&context->lock);
-}
-
-bool watch_forget_qp(struct qp *qp)
-{
-    struct context *context = context_of(qp->base.context);
-
-    pthread_mutex_lock(&context->lock);
-    bool was_queued = !list_is_empty(&qp->failed_link);
-
-    list_remove(&qp->failed_link);
-    pthread_mutex_unlock(&context->lock);
-    return was_queued;
-}
-
-void watch_report_entry(struct context *context, uint32_t cq_id, const uint32_t *entry,
-                        const char *why)
-{
-    struct watch *watch = &context->watch;
-
-    pthread_mutex_lock(&context->lock);
-    snprintf(watch->rejection, sizeof(watch->rejection),
-             "CQ %u: dropped the entry %08x %08x %08x %08x %08x ... %08x: %s", cq_id, entry[0],
-             entry[1], entry[2], entry[3], entry[4], entry[MANA_CQE_DATA_WORDS], why);
-    if (watch->rejected_entries++ == 0)
-        nudge(watch);
-    pthread_mutex_unlock(&context->lock);
-}
 
 static void report_entries(struct context *context)
 {
@@ -116,7 +63,7 @@ static void relay(struct context *context, const struct contract_event *event)
         struct event_source *source = map_get(&context->sources[SOURCE_QP], event->element);
 
         if (source)
-            queue_failure(context, qp_of(source->object));
+            poll_queue_failure(context, qp_of(source->object));
         pthread_mutex_unlock(&context->lock);
     }
     /* That one is raised at the end of the stream, when the queues can be flushed. */
@@ -173,7 +120,7 @@ static void give_up(struct context *context)
     pthread_mutex_unlock(&context->call_lock);
 }
 
-static void *run(void *argument)
+static void *run_watch(void *argument)
 {
     struct context *context = argument;
     struct watch *watch = &context->watch;
@@ -214,7 +161,7 @@ int watch_start(struct context *context, int events_fd)
 
     if (!error)
         error = held_open_eventfd(&watch->nudge);
-    return error ? error : thread_start(&watch->thread, "rnic-watch", run, context);
+    return error ? error : thread_start(&watch->thread, "rnic-watch", run_watch, context);
 }
 
 void watch_finish(struct context *context)

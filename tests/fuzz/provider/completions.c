@@ -8,7 +8,7 @@
 #include "fuzz/input.h"
 #include "provider/rig.h"
 #include "queue/poll.h"
-#include "verbs/srq.h"
+#include "verbs/verbs.h"
 
 enum {
     REQUESTS_MAX = 4096,
@@ -144,7 +144,7 @@ static void clear_ring(struct entry_ring *ring, size_t size)
 
 static void clear_queues(void)
 {
-    struct request dropped;
+    struct queue_request dropped;
 
     clear_ring(&cq_of(rig.cq)->ring, sizeof(struct mana_cqe));
     clear_ring(&channel_of(rig.channel)->ring, sizeof(struct mana_eqe));

@@ -1,8 +1,8 @@
 /* Shared receive queues. */
 #pragma once
 
+#include "context/async.h"
 #include "queue/work_queue.h"
-#include "verbs/async.h"
 
 /* Receives complete in any order, so each has a tag that says where its record is. */
 struct srq {
@@ -22,7 +22,7 @@ static inline struct srq *srq_of(struct ibv_srq *base)
 }
 
 /* Completes the receive with this tag and gives its record. Returns false if none is posted. */
-static inline bool srq_take(struct srq *srq, uint32_t tag, struct request *request)
+static inline bool srq_take(struct srq *srq, uint32_t tag, struct queue_request *request)
 {
     struct work_queue *queue = &srq->queue;
 
@@ -54,7 +54,7 @@ static inline void srq_spare(struct srq *srq, uint32_t tag, uint32_t position)
 }
 
 /* As srq_take(), for some unfinished receive of an SRQ that takes no more. */
-static inline bool srq_take_any(struct srq *srq, struct request *request)
+static inline bool srq_take_any(struct srq *srq, struct queue_request *request)
 {
     while (srq->flushed <= srq->queue.request_mask) {
         uint32_t tag = srq->flushed++;
@@ -65,9 +65,3 @@ static inline bool srq_take_any(struct srq *srq, struct request *request)
     }
     return false;
 }
-
-/* These return as their manual pages say. */
-struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init);
-int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask);
-int srq_query(struct ibv_srq *base, struct ibv_srq_attr *attr);
-int srq_destroy(struct ibv_srq *base);

@@ -1,5 +1,5 @@
 /* Changes the table of queue pairs while pollers read it. */
-#include "queue/qp_table.h"
+#include "context/qp_table.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -7,12 +7,12 @@
 #include "base/arena.h"
 #include "base/list.h"
 #include "base/map.h"
+#include "base/scoped_lock.h"
 #include "bus/vfio.h"
+#include "context/qp_table.h"
 #include "control/connection.h"
 #include "control/fields.h"
 #include "host/host.h"
-
-#include "queue/qp_table.h"
 
 /* The objects that asynchronous events name. */
 enum source_kind {
@@ -41,6 +41,7 @@ struct watch {
 struct context {
     struct verbs_context verbs;
     bool extended;
+    const struct post_format *format;
     bool disowned;    /* it was closed, or this is a forked child of the process that opened it */
     atomic_bool dead; /* the device or the daemon has gone */
     struct ibv_device_attr limits;
@@ -85,20 +86,17 @@ static inline struct context *context_of(struct ibv_context *base)
     return container_of(base, struct context, verbs.context);
 }
 
-/* ibv_open_device() and ibv_close_device(). Closing releases the objects that are left. */
-struct ibv_context *context_open(struct ibv_device *device);
-int context_close(struct ibv_context *base);
+/* Returns the host with every engine held, or NULL on hardware. */
+struct host *context_lock_engines(struct context *context);
 
-/* Closes every descriptor that leads to the daemon or the device. */
-void context_close_descriptors(struct context *context);
-
-/* Puts private memory in the doorbell page's place, so that the device is let go. */
-void context_disconnect_doorbells(struct context *context);
+/* Runs its statement, which must not jump out, with `host` so held. On hardware it is skipped. */
+#define with_engines(context)                                                                      \
+    for (struct host *host = context_lock_engines(context); host; host_unlock(host), host = NULL)
 
 /* As connection_call(), from any thread. */
 int context_call(struct context *context, const char *method, json_t *params, struct reply *reply);
 
-/* Calls KIND.destroy. That succeeds when the daemon or the device has gone, and so has the object.
+/* Calls KIND.destroy. That succeeds for the handle 0, and when the daemon or the device has gone.
  */
 int context_destroy_handle(struct context *context, const char *kind, uint32_t handle);
 

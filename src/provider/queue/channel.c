@@ -1,11 +1,10 @@
 /* Reads completion EQEs, and keeps the channel's descriptor readable while events are waiting. */
-#include "verbs/channel.h"
+#include "queue/channel.h"
 
 #include <fcntl.h>
 
+#include "context/readiness.h"
 #include "host/progress.h"
-#include "verbs/hosted.h"
-#include "verbs/readiness.h"
 
 enum {
     EQE = sizeof(struct mana_eqe)
@@ -21,26 +20,17 @@ static void add_events(struct channel *channel, struct cq *cq, uint32_t count)
 }
 
 /* An extended CQ counts its own events, so that an overwritten EQE loses none. */
-static void count_events(struct channel *channel, struct cq *cq)
+static void note_event(struct channel *channel, struct cq *cq)
 {
-    if (cq->events.paused)
-        return;
-    uint32_t raised = atomic_load(&cq->trailer->events) - cq->events.seen;
+    uint32_t raised = 1;
 
-    cq->events.seen += raised;
+    if (context_of(channel->base.context)->extended) {
+        raised = cq->events.paused ? 0 : atomic_load(&cq->trailer->events) - cq->events.seen;
+        cq->events.seen += raised;
+    }
     if (raised)
         atomic_store_explicit(&cq->armed, false, memory_order_relaxed);
     add_events(channel, cq, raised);
-}
-
-static void note_event(struct channel *channel, struct cq *cq)
-{
-    if (context_of(channel->base.context)->extended) {
-        count_events(channel, cq);
-        return;
-    }
-    atomic_store_explicit(&cq->armed, false, memory_order_relaxed);
-    add_events(channel, cq, 1);
 }
 
 /* The device has lapped us. Go on from where the lap number steps down, and look at every CQ. */
@@ -152,10 +142,9 @@ void channel_acknowledge(struct ibv_cq *base, unsigned count)
         return;
     struct channel *channel = channel_of(base->channel);
 
-    pthread_mutex_lock(&channel->lock);
+    SCOPED_LOCK(&channel->lock);
     base->comp_events_completed += count;
     pthread_cond_broadcast(&channel->acknowledged);
-    pthread_mutex_unlock(&channel->lock);
 }
 
 void channel_raise(struct cq *cq)
@@ -178,15 +167,12 @@ int channel_attach(struct cq *cq)
 {
     struct channel *channel = channel_of(cq->base.channel);
 
-    pthread_mutex_lock(&channel->lock);
-    /* Another thread may be between the daemon's destroy of this id and its own detach. */
-    map_remove(&channel->cqs, cq->ring.id);
-    int error = map_add(&channel->cqs, cq->ring.id, cq);
-
+    SCOPED_LOCK(&channel->lock);
     channel->base.refcnt++;
     cq->events.attached = true;
-    pthread_mutex_unlock(&channel->lock);
-    return error;
+    /* Another thread may be between the daemon's destroy of this id and its own detach. */
+    map_remove(&channel->cqs, cq->ring.id);
+    return map_add(&channel->cqs, cq->ring.id, cq);
 }
 
 void channel_pause(struct cq *cq)
@@ -195,9 +181,8 @@ void channel_pause(struct cq *cq)
         return;
     struct channel *channel = channel_of(cq->base.channel);
 
-    pthread_mutex_lock(&channel->lock);
+    SCOPED_LOCK(&channel->lock);
     cq->events.paused = true;
-    pthread_mutex_unlock(&channel->lock);
 }
 
 void channel_resume(struct cq *cq)
@@ -209,7 +194,7 @@ void channel_resume(struct cq *cq)
     pthread_mutex_lock(&channel->lock);
     cq->events.paused = false;
     if (cq->trailer)
-        count_events(channel, cq);
+        note_event(channel, cq);
     leave(channel);
 }
 
@@ -227,9 +212,7 @@ void channel_detach(struct cq *cq)
         pthread_cond_wait(&channel->acknowledged, &channel->lock);
     channel->base.refcnt--;
     /* Its interrupts go with it, and its EQEs before the id is used again. */
-    uint64_t interrupts = readiness_clear(&channel->interrupt);
-
-    collect(channel, interrupts);
+    collect(channel, readiness_clear(&channel->interrupt));
     leave(channel);
 }
 
@@ -246,7 +229,10 @@ static int adopt(struct context *context, struct channel *channel, struct reply 
         return error;
     channel->base.fd = channel->interrupt.number;
     entry_ring_init(&channel->ring, queue.base, queue.id, queue.bytes / EQE);
-    hosted_add_channel(channel);
+    hosted_eq_init(&channel->hosted, queue.base, queue.bytes, &channel->interrupt);
+    channel->doorbell =
+        doorbell_of(context, MANA_DOORBELL_EQ,
+                    host_is_used(&context->host) ? &channel->hosted.ring.queue : NULL);
     return 0;
 }
 
@@ -270,7 +256,7 @@ struct ibv_comp_channel *channel_create(struct ibv_context *base)
 {
     struct context *context = context_of(base);
     struct channel *channel = context_allocate(context, sizeof(*channel));
-    struct reply reply;
+    SCOPED_REPLY(reply);
 
     if (!channel)
         return fail_with(-ENOMEM);
@@ -286,11 +272,9 @@ struct ibv_comp_channel *channel_create(struct ibv_context *base)
     channel->handle = (uint32_t)field_number(reply.result, "channel");
     if (!error)
         error = adopt(context, channel, &reply);
-    reply_clear(&reply);
     if (!error)
         return &channel->base;
-    if (channel->handle)
-        context_destroy_handle(context, "channel", channel->handle);
+    context_destroy_handle(context, "channel", channel->handle);
     release(context, channel);
     return fail_with(error);
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/lock.h"
+#include "context/async.h"
 #include "extension/cqe.h"
 #include "queue/doorbell.h"
 #include "queue/entry_ring.h"
-#include "verbs/async.h"
 
 /* Under the channel's lock. */
 struct completion_events {
@@ -49,10 +49,3 @@ static inline struct cq *cq_of(struct ibv_cq *base)
 {
     return container_of(base, struct cq, base);
 }
-
-/* These return as their manual pages say. */
-struct ibv_cq *cq_create(struct ibv_context *base, int entries, void *cq_context,
-                         struct ibv_comp_channel *channel, int vector);
-struct ibv_cq_ex *cq_create_ex(struct ibv_context *base, struct ibv_cq_init_attr_ex *attr);
-int cq_resize(struct ibv_cq *base, int entries);
-int cq_destroy(struct ibv_cq *base);

@@ -1,22 +1,23 @@
 /* Queue pairs. */
 #pragma once
 
-#include "queue/builder.h"
-#include "queue/work_queue.h"
-#include "verbs/async.h"
-
-/* MANA's requester RQ, where a read's SGEs go. It is sized so that it cannot fill. */
-struct read_queue {
-    uint8_t *ring;
-    uint32_t ring_mask;
-    uint32_t id;
-    struct doorbell doorbell;
-};
+#include "context/async.h"
+#include "queue/post.h"
 
 /* The error completion that stopped a native queue pair, of which the daemon hears nothing else. */
 struct failure {
     uint16_t code;   /* 0: none */
     uint16_t opcode; /* enum ibv_wc_opcode */
+};
+
+/* From ibv_wr_start() to ibv_wr_complete(), under the send queue's lock. */
+struct builder {
+    const struct post_format *format; /* NULL unless the program asked for these calls */
+    struct cursor cursor;
+    struct ibv_send_wr wr; /* the request being built */
+    bool wants_data;       /* `wr` is not written yet */
+    bool wants_address;
+    int error; /* the first, which drops the whole batch */
 };
 
 struct qp {
@@ -39,14 +40,13 @@ struct qp {
     _Atomic uint32_t oldest_psn; /* the first of the oldest send, not wrapped */
     bool send_failed;            /* under the send CQ's lock */
     struct mana_rollback *rollback;
-    struct read_queue read;
-    struct doorbell psn_doorbell;
+    struct placed_queue read; /* the requester's RQ, for a read's SGEs: too large to fill */
+    struct doorbell read_doorbell, psn_doorbell;
     _Atomic struct failure failure;
     struct list failed_link; /* under the context's lock */
 
     struct work_queue receive; /* with an SRQ it stays closed, and has only `cq` and `qp` */
     struct builder builder;
-    bool has_builders;
 
     struct ibv_qp_attr attr;  /* as set, under base.mutex */
     union ibv_gid source_gid; /* that its path's index stood for */
@@ -58,17 +58,3 @@ static inline struct qp *qp_of(struct ibv_qp *base)
 {
     return container_of(base, struct qp, base);
 }
-
-/* These return as their manual pages say. */
-struct ibv_qp *qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
-struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex *init);
-struct ibv_qp_ex *qp_builders(struct ibv_qp *base);
-int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask);
-int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *init);
-int qp_destroy(struct ibv_qp *base);
-
-/* Does what watch_fail_qp() asked, unless the program has reset the queue pair since. */
-void qp_settle_failure(struct qp *qp);
-
-/* Forgets every request and unpolled entry, once the device has stopped. */
-void qp_empty(struct qp *qp);

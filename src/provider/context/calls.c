@@ -5,12 +5,20 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "verbs/context.h"
+#include "context/context.h"
 
 struct block {
     struct list link;
     alignas(max_align_t) char memory[];
 };
+
+struct host *context_lock_engines(struct context *context)
+{
+    if (!host_is_used(&context->host))
+        return NULL;
+    host_lock(&context->host);
+    return &context->host;
+}
 
 int context_call(struct context *context, const char *method, json_t *params, struct reply *reply)
 {
@@ -23,17 +31,16 @@ int context_call(struct context *context, const char *method, json_t *params, st
             *reply = (struct reply){0};
         return context->disowned ? -EPERM : -EIO;
     }
-    pthread_mutex_lock(&context->call_lock);
-    int error = connection_call(&context->connection, method, params, NULL, reply);
-
-    pthread_mutex_unlock(&context->call_lock);
-    return error;
+    SCOPED_LOCK(&context->call_lock);
+    return connection_call(&context->connection, method, params, NULL, reply);
 }
 
 int context_destroy_handle(struct context *context, const char *kind, uint32_t handle)
 {
     char method[32];
 
+    if (!handle)
+        return 0;
     snprintf(method, sizeof(method), "%s.destroy", kind);
     int error = context_call(context, method, json_pack("{s:I}", kind, (json_int_t)handle), NULL);
 
@@ -68,14 +75,12 @@ int context_find_queue(struct context *context, const json_t *result, const char
         log_error("rnicd described an impossible \"%s\" queue", name);
         return -EPROTO;
     }
-    pthread_mutex_lock(&context->lock);
+    SCOPED_LOCK(&context->lock);
     void *base =
         arena_reach(&context->arena, held_fd(&context->arena_file), offset, size + trailer);
-    int error = base ? 0 : errno == EBADF ? -EIO : -ENOMEM;
 
-    pthread_mutex_unlock(&context->lock);
     *queue = (struct placed_queue){base, (uint32_t)id, (uint32_t)size};
-    return error;
+    return base ? 0 : errno == EBADF ? -EIO : -ENOMEM;
 }
 
 void *context_allocate(struct context *context, size_t size)
@@ -84,9 +89,8 @@ void *context_allocate(struct context *context, size_t size)
 
     if (!block)
         return NULL;
-    pthread_mutex_lock(&context->lock);
+    SCOPED_LOCK(&context->lock);
     list_append(&context->blocks, &block->link);
-    pthread_mutex_unlock(&context->lock);
     return block->memory;
 }
 
@@ -96,9 +100,8 @@ void context_free(struct context *context, void *memory)
         return;
     struct block *block = container_of(memory, struct block, memory);
 
-    pthread_mutex_lock(&context->lock);
+    SCOPED_LOCK(&context->lock);
     list_remove(&block->link);
-    pthread_mutex_unlock(&context->lock);
     free(block);
 }
 

@@ -1,8 +1,8 @@
 /* Completion channels: an EQ, whose interrupt is the channel's descriptor. */
 #pragma once
 
+#include "queue/cq.h"
 #include "queue/entry_ring.h"
-#include "verbs/cq.h"
 
 struct channel {
     struct ibv_comp_channel base;

@@ -1,7 +1,7 @@
 /* Asynchronous events: queued for the program, delivered, then acknowledged. */
 #pragma once
 
-#include "verbs/context.h"
+#include "context/context.h"
 
 /* An object that events can name. Its fields are under the context's lock. */
 struct event_source {
@@ -31,9 +31,11 @@ void async_release(struct context *context, struct event_source *source);
 /* Frees what a closing context still has. */
 void async_clear(struct context *context);
 
-/* ibv_get_async_event() and ibv_ack_async_event(). */
+/* ibv_get_async_event(). */
 int async_get(struct ibv_context *base, struct ibv_async_event *event);
-void async_acknowledge(struct ibv_async_event *event);
+
+/* What an event of this type names: SOURCE_KINDS for the port or the device. */
+enum source_kind async_kind(uint32_t type);
 
 /* The device of the object that an event names, or NULL if it names none of our kinds. */
 struct ibv_device *async_device(const struct ibv_async_event *event);

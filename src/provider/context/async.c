@@ -1,13 +1,10 @@
 /* The queue behind a context's async_fd. */
-#include "verbs/async.h"
+#include "context/async.h"
 
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "verbs/cq.h"
-#include "verbs/qp.h"
-#include "verbs/readiness.h"
-#include "verbs/srq.h"
+#include "context/readiness.h"
 
 struct queued_event {
     struct list link;        /* in the context's queue */
@@ -16,8 +13,7 @@ struct queued_event {
     struct ibv_async_event event;
 };
 
-/* SOURCE_KINDS for an event of the port or the device. */
-static enum source_kind kind_of(uint32_t type)
+enum source_kind async_kind(uint32_t type)
 {
     switch (type) {
     case IBV_EVENT_CQ_ERR:
@@ -51,13 +47,10 @@ int async_attach(struct context *context, struct event_source *source, enum sour
 {
     *source = (struct event_source){.object = object, .kind = kind, .handle = handle};
     list_init(&source->events);
-    pthread_mutex_lock(&context->lock);
+    SCOPED_LOCK(&context->lock);
     /* Another thread may be between the daemon's destroy of this handle and its own detach. */
     map_remove(&context->sources[kind], handle);
-    int error = map_add(&context->sources[kind], handle, source);
-
-    pthread_mutex_unlock(&context->lock);
-    return error;
+    return map_add(&context->sources[kind], handle, source);
 }
 
 void async_detach(struct context *context, struct event_source *source)
@@ -66,7 +59,7 @@ void async_detach(struct context *context, struct event_source *source)
 
     if (!source->object)
         return;
-    pthread_mutex_lock(&context->lock);
+    SCOPED_LOCK(&context->lock);
     if (map_get(sources, source->handle) == source)
         map_remove(sources, source->handle);
     bool had_events = !list_is_empty(&source->events);
@@ -77,13 +70,12 @@ void async_detach(struct context *context, struct event_source *source)
         readiness_clear(&context->async);
     while (source->holds)
         pthread_cond_wait(&context->acknowledged, &context->lock);
-    pthread_mutex_unlock(&context->lock);
 }
 
 void async_raise(struct context *context, uint32_t type, uint32_t element)
 {
     struct queued_event *queued = context->disowned ? NULL : calloc(1, sizeof(*queued));
-    enum source_kind kind = kind_of(type);
+    enum source_kind kind = async_kind(type);
 
     if (!queued) {
         log_error("lost an asynchronous event of type %u", type);
@@ -91,7 +83,7 @@ void async_raise(struct context *context, uint32_t type, uint32_t element)
     }
     queued->event.event_type = (enum ibv_event_type)type;
     list_init(&queued->source_link);
-    pthread_mutex_lock(&context->lock);
+    SCOPED_LOCK(&context->lock);
     list_append(&context->events, &queued->link);
     if (kind == SOURCE_KINDS) {
         queued->event.element.port_num = (int)element;
@@ -103,12 +95,11 @@ void async_raise(struct context *context, uint32_t type, uint32_t element)
     }
     if (!list_is_empty(&context->events))
         readiness_set(&context->async);
-    pthread_mutex_unlock(&context->lock);
 }
 
 static bool take(struct context *context, struct ibv_async_event *event)
 {
-    pthread_mutex_lock(&context->lock);
+    SCOPED_LOCK(&context->lock);
     struct queued_event *queued = list_first(&context->events, struct queued_event, link);
     bool found = queued != NULL;
 
@@ -122,7 +113,6 @@ static bool take(struct context *context, struct ibv_async_event *event)
         readiness_clear(&context->async);
     else
         readiness_set(&context->async);
-    pthread_mutex_unlock(&context->lock);
     return found;
 }
 
@@ -139,31 +129,16 @@ int async_get(struct ibv_context *base, struct ibv_async_event *event)
 
 void async_release(struct context *context, struct event_source *source)
 {
-    pthread_mutex_lock(&context->lock);
+    SCOPED_LOCK(&context->lock);
     if (source->holds && --source->holds == 0)
         pthread_cond_broadcast(&context->acknowledged);
-    pthread_mutex_unlock(&context->lock);
-}
-
-/* All three kinds of object start with their context. */
-static struct ibv_context *owner(const struct ibv_async_event *event)
-{
-    return *(struct ibv_context **)event->element.cq;
 }
 
 struct ibv_device *async_device(const struct ibv_async_event *event)
 {
-    return kind_of(event->event_type) == SOURCE_KINDS ? NULL : owner(event)->device;
-}
-
-void async_acknowledge(struct ibv_async_event *event)
-{
-    enum source_kind kind = kind_of(event->event_type);
-
-    async_release(context_of(owner(event)), kind == SOURCE_CQ ? &cq_of(event->element.cq)->source
-                                            : kind == SOURCE_QP
-                                                ? &qp_of(event->element.qp)->source
-                                                : &srq_of(event->element.srq)->source);
+    /* All three kinds of object start with their context. */
+    return async_kind(event->event_type) == SOURCE_KINDS ? NULL
+                                                         : event->element.cq->context->device;
 }
 
 void async_clear(struct context *context)

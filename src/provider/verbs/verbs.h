@@ -1,0 +1,127 @@
+/* The verbs that make, change, query and destroy objects. Each returns as its manual page says. */
+#pragma once
+
+#include "queue/ah.h"
+#include "queue/channel.h"
+#include "queue/poll.h"
+#include "queue/post.h"
+#include "queue/srq.h"
+
+struct td {
+    struct ibv_td base;
+    atomic_uint users;
+};
+
+/* A parent domain is a protection domain too, with the handle of the one that it wraps. */
+struct pd {
+    struct ibv_pd base;
+    struct pd *wrapped;
+    struct ibv_parent_domain_init_attr allocator; /* only alloc, free and pd_context */
+    struct td *td;                                /* queues made here take no lock */
+    atomic_uint users;
+};
+
+static inline struct pd *pd_of(struct ibv_pd *base)
+{
+    return container_of(base, struct pd, base);
+}
+
+/* ibv_open_device() and ibv_close_device(). Closing releases the objects that are left. */
+struct ibv_context *context_open(struct ibv_device *device);
+int context_close(struct ibv_context *base);
+
+/* Closes every descriptor that leads to the daemon or the device. */
+void context_close_descriptors(struct context *context);
+
+/* Puts private memory in the doorbell page's place, so that the device is let go. */
+void context_disconnect_doorbells(struct context *context);
+
+void async_acknowledge(struct ibv_async_event *event);
+
+/* Keeps the `attributes` of context.open. */
+void query_read_limits(struct context *context, const json_t *attributes);
+
+int query_device(struct ibv_context *base, struct ibv_device_attr *attr);
+int query_device_ex(struct ibv_context *base, const struct ibv_query_device_ex_input *input,
+                    struct ibv_device_attr_ex *attr, size_t size);
+int query_clock(struct ibv_context *base, struct ibv_values_ex *values);
+
+int query_port(struct ibv_context *base, uint8_t port, struct ibv_port_attr *attr, size_t size);
+
+/* For the exported ibv_query_port(), whose structure ends at `flags`. */
+int query_port_short(struct ibv_context *base, uint8_t port, struct _compat_ibv_port_attr *attr);
+
+int query_gid(struct ibv_context *base, uint8_t port, int index, union ibv_gid *gid);
+int query_gid_type(struct ibv_context *base, uint8_t port, unsigned index, int *type);
+int query_gid_entry(struct ibv_context *base, uint32_t port, uint32_t index,
+                    struct ibv_gid_entry *entry, uint32_t flags, size_t size);
+ssize_t query_gid_table(struct ibv_context *base, struct ibv_gid_entry *entries, size_t room,
+                        uint32_t flags, size_t size);
+
+/* The index of one of the port's GIDs, or a negative errno. */
+int query_gid_index(struct context *context, uint8_t port, const union ibv_gid *gid);
+
+int query_pkey(struct ibv_context *base, uint8_t port, int index, __be16 *pkey);
+int query_pkey_index(struct ibv_context *base, uint8_t port, __be16 pkey);
+
+struct ibv_pd *pd_create(struct ibv_context *base);
+struct ibv_pd *pd_create_parent(struct ibv_context *base, struct ibv_parent_domain_init_attr *attr);
+int pd_destroy(struct ibv_pd *base);
+
+struct ibv_td *td_create(struct ibv_context *base, struct ibv_td_init_attr *attr);
+int td_destroy(struct ibv_td *base);
+
+/*
+ * Zeroed memory for a queue's records of its requests, from a parent domain's allocator if that
+ * gives any. Rings cannot come from there, since they are shared with the device. NULL on failure.
+ */
+void *pd_allocate_records(struct pd *pd, size_t size, bool *from_program);
+void pd_free_records(struct pd *pd, void *records, bool from_program);
+
+struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+                         unsigned access);
+int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, size_t length,
+              unsigned access);
+int mr_destroy(struct ibv_mr *base);
+struct ibv_mw *mw_create(struct ibv_pd *pd, enum ibv_mw_type type);
+int mw_bind(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
+int mw_destroy(struct ibv_mw *mw);
+
+struct ibv_cq *cq_create(struct ibv_context *base, int entries, void *cq_context,
+                         struct ibv_comp_channel *channel, int vector);
+struct ibv_cq_ex *cq_create_ex(struct ibv_context *base, struct ibv_cq_init_attr_ex *attr);
+int cq_resize(struct ibv_cq *base, int entries);
+int cq_destroy(struct ibv_cq *base);
+
+struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init);
+int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask);
+int srq_query(struct ibv_srq *base, struct ibv_srq_attr *attr);
+int srq_destroy(struct ibv_srq *base);
+
+/* The contract's `ah_attr`, or NULL. */
+json_t *ah_describe(const struct ibv_ah_attr *attr);
+
+struct ibv_ah *ah_create(struct ibv_pd *pd, struct ibv_ah_attr *attr);
+int ah_destroy(struct ibv_ah *base);
+
+/* ibv_init_ah_from_wc() and ibv_create_ah_from_wc(). */
+int ah_reply_path(struct ibv_context *base, uint8_t port, const struct ibv_wc *wc,
+                  const struct ibv_grh *grh, struct ibv_ah_attr *attr);
+struct ibv_ah *ah_create_reply(struct ibv_pd *pd, const struct ibv_wc *wc,
+                               const struct ibv_grh *grh, uint8_t port);
+
+struct ibv_qp *qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
+struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex *init);
+struct ibv_qp_ex *qp_builders(struct ibv_qp *base);
+int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask);
+int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *init);
+int qp_destroy(struct ibv_qp *base);
+
+/* Does what poll_queue_failure() asked, unless the program has reset the queue pair since. */
+void qp_settle_failure(struct qp *qp);
+
+/* Forgets every request and unpolled entry, once the device has stopped. */
+void qp_empty(struct qp *qp);
+
+/* Stops the queue pair, has the daemon destroy it, and forgets its requests and entries. */
+int qp_end(struct qp *qp);

@@ -2,8 +2,8 @@
  * A program that arms one of MANA's own CQs, polls it empty and sleeps is woken by the next entry.
  *
  * Models native_arm() in src/provider/queue/poll_native.c against src/engine/queue/cq.c and eq.c.
- * A doorbell waits in its slot for any time, and a later one replaces it; doorbell_slots.pml shows
- * that the last arrives. Counters do not wrap here: tests/adapter/queue/rings.c covers that.
+ * A doorbell may be late by any time, as a posted write is, and here a later one may even replace
+ * it. Counters do not wrap here: tests/adapter/queue/rings.c covers that.
  */
 #define ENTRIES 4
 #define NONE 255

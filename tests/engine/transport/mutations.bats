@@ -25,8 +25,8 @@ is_found() {
     is_found retry-length-kept
 }
 
-@test "the simulator finds a timeout that counts after the peer has answered" {
-    is_found old-silence-counted
+@test "the simulator finds a timeout that counts against a peer that has yet to read" {
+    is_found slow-peer-given-up
 }
 
 @test "the simulator finds a segment that is taken for one packet" {

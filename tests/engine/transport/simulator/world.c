@@ -125,6 +125,9 @@ static void step_end(struct end *end)
 {
     if (has_come(&end->read_at))
         rings_read(end);
+    /* An engine takes what is in its rings before it runs a timer. */
+    if (end->timer && end->timer <= world.now && end->read_at)
+        end->timer = end->read_at;
     if (has_come(&end->timer))
         roce_qp_expire(&end->qp);
     if (has_come(&end->room_at))

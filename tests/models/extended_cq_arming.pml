@@ -1,8 +1,8 @@
 /*
  * A program that arms an extended CQ, polls it empty and sleeps is woken by the next completion.
  *
- * Models extended_arm() in src/provider/queue/poll_extended.c against rdma_cq_complete() and
- * notify() in src/engine/rdma/completion_queue.c. These rely on fences, so stores here wait in a
+ * Models extended_arm() in src/provider/queue/poll_extended.c against engine_cq_complete() and
+ * raise_event() in src/engine/rdma/completion_queue.c. These rely on fences, so stores here wait in a
  * buffer, for any time or until a fence, while later loads go ahead.
  */
 #define COMPLETIONS 3
@@ -55,12 +55,12 @@ active proctype adapter() {
     bool solicited, wrote_solicited, due, armed, scheduled;
 
     do
-    :: entries_stored < COMPLETIONS -> /* rdma_cq_complete(); the last is always solicited */
+    :: entries_stored < COMPLETIONS -> /* engine_cq_complete(); the last is always solicited */
         if :: solicited = true :: entries_stored < COMPLETIONS - 1 -> solicited = false fi;
         is_armed(solicited, armed);
         d_step { due = due || armed; wrote_solicited = wrote_solicited || solicited; scheduled = true }
         entries_stored++
-    :: scheduled -> /* notify() */
+    :: scheduled -> /* raise_event() */
 #ifndef MUTANT_NO_FENCE_AFTER_ENTRY
         entries == entries_stored;
 #endif

@@ -34,6 +34,7 @@ struct scene_qp {
     uint32_t qpn, peer_qpn;
     struct rig_ring sq, own_rq, read_rq, *rq;
     uint32_t psn, sequence; /* as MANA's own mode has software count them */
+    uint32_t read_length;   /* of the latest read that was posted */
 };
 
 extern const struct scene_plan {

@@ -170,6 +170,8 @@ void scene_send(struct input *input)
     draft.count = choose_sges(input, draft.sges);
     for (uint32_t i = 0; i < draft.count; i++)
         draft.length += draft.sges[i].length;
+    if (draft.type == MANA_WQE_READ)
+        qp->read_length = draft.length;
     if (qp->extended)
         post_extended(input, qp, &draft);
     else if (qp->type == EXT_QP_UD)
@@ -189,6 +191,11 @@ void scene_receive(struct input *input)
 
     rig_post(qp->rq, 0, oob, sizeof(oob), sges, count);
     finish(input, qp->rq, MANA_DOORBELL_RQ, start, qp->extended ? SCENE_RQ_STRIDE : 0);
+}
+
+static uint8_t mostly(struct input *input, uint8_t usual)
+{
+    return input_u8(input) < 192 ? usual : input_u8(input);
 }
 
 static uint32_t choose_length(struct input *input)
@@ -212,14 +219,18 @@ struct roce_packet scene_draw_packet(struct input *input, const struct scene_qp 
         packet.psn = packet.operation >= ROCE_READ_RESPONSE && packet.operation != ROCE_UNKNOWN
                          ? awaiting->requester.unacked
                          : awaiting->responder.expected;
-    packet.psn += (int8_t)input_u8(input);
-    packet.syndrome = input_u8(input);
-    packet.rkey = packet.immediate = scene.keys[input_u8(input) % SCENE_KEYS];
-    packet.address = SCENE_ADDRESS + input_u16(input) - SCENE_MTU;
+    packet.psn += (int8_t)mostly(input, 0);
+    packet.syndrome = mostly(input, ROCE_ACK);
+    packet.rkey = packet.immediate = choose_key(input);
+    packet.address =
+        SCENE_ADDRESS + input_u16(input) % (SCENE_BUFFER_SIZE + 2 * SCENE_MTU) - SCENE_MTU;
+    packet.address &= mostly(input, 1) == 1 ? ~7ULL : ~0ULL;
     packet.dma_length = choose_length(input);
     if (packet.operation <= ROCE_WRITE || packet.operation == ROCE_READ_RESPONSE)
         packet.length = packet.flags & ROCE_LAST ? choose_length(input)
                                                  : (input_u8(input) % 4 + 1U) * SCENE_MTU;
+    if (packet.operation == ROCE_READ_RESPONSE && packet.flags & ROCE_LAST && mostly(input, 1) == 1)
+        packet.length = qp->read_length;
     if (packet.operation == ROCE_WRITE && (packet.flags & ROCE_ONLY) == ROCE_ONLY)
         packet.dma_length = packet.length;
     return packet;

@@ -84,7 +84,7 @@ static void send_any_notice(struct input *input)
         notice.event.id = choice & 0x40 ? scene.shared_rq.id : qp->qpn;
     } else if (notice.kind == NOTICE_FAULT) {
         notice.fault = (struct ext_fault){.qpn = qp->qpn, .peer_qpn = qp->peer_qpn};
-        notice.fault.reason = input_u8(input);
+        notice.fault.reason = input_u8(input) % 32;
         notice.fault.flags = input_u8(input);
     } else {
         notice.peer = choice & 0x40 ? entry_of(choose_qp(input)).engine : input_u32(input);
@@ -128,6 +128,19 @@ static void write_uplink(struct input *input)
         tell_of_uplink(NOTICE_WAKE, engine);
 }
 
+/* The adapter writes to an uplink whose controls the program may have spoilt. */
+static void request_arrives(struct input *input)
+{
+    const struct scene_qp *qp = choose_qp(input);
+    const struct route route = scene_route();
+    struct fabric *fabric = rdma_fabric(rig.function->rdma);
+    struct roce_packet packet = {.flags = ROCE_ONLY, .mtu = SCENE_MTU, .qpn = qp->qpn};
+
+    packet.psn = input_u8(input);
+    wire_send(fabric_wire(fabric), &route, &packet);
+    wire_flush(fabric_wire(fabric));
+}
+
 static void write_status(struct input *input)
 {
     struct context_status *status = scene.context.status;
@@ -165,8 +178,9 @@ static void hang_up(struct input *input)
 }
 
 static void (*const steps[])(struct input *input) = {
-    send_any_notice, send_any_notice, write_uplink, write_uplink, write_uplink,
-    write_status,    ask_the_pf,      run,          take_links,   hang_up,
+    send_any_notice, send_any_notice, write_uplink,    write_uplink,
+    write_uplink,    write_status,    ask_the_pf,      run,
+    take_links,      hang_up,         request_arrives,
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

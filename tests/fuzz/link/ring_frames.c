@@ -27,6 +27,7 @@ static struct directory directory;
 static struct context_status status;
 static struct engine_host host;
 static struct engine *engine;
+static struct eq_ring eq;
 static struct engine_cq *cqs[2];
 static struct receive_queue *srq;
 static struct engine_qp *qps[SCENE_QPS];
@@ -42,6 +43,10 @@ static void notify(struct engine_host *from UNUSED, const struct notice *notice)
 
 static void wake(struct engine_host *shared UNUSED, struct engine *from UNUSED, uint32_t id UNUSED,
                  bool same_user UNUSED)
+{
+}
+
+static void interrupt(struct eq_ring *ring UNUSED, struct engine *from UNUSED)
 {
 }
 
@@ -172,9 +177,12 @@ static void start(bool through_uplink)
         .directory = &directory, .status = &status, .notify = notify, .wake = wake};
     MUST(engine = engine_create(&host, own_id, NULL));
     create_keys();
+    eq_ring_init(&eq, new_ring(&scene.eq, 0, 0).memory, MANA_PAGE_SIZE, interrupt);
     for (int i = 0; i < 2; i++) {
-        const struct cq_spec spec = {
-            .ring = new_ring(&scene.cqs[i], sizeof(struct ext_cq_trailer), 0), .extended = i};
+        const struct cq_spec spec = {.ring =
+                                         new_ring(&scene.cqs[i], sizeof(struct ext_cq_trailer), 0),
+                                     .eq = &eq,
+                                     .extended = i};
 
         MUST(cqs[i] = engine_cq_create(engine, &spec));
     }
@@ -213,15 +221,30 @@ static void read_answers(struct input *input)
     ring_flush(&peer);
 }
 
-static void send_frame(struct input *input)
+static void send_frame_to(struct input *input, int index)
 {
-    int index = input_u8(input) % SCENE_QPS;
     struct roce_packet packet = scene_draw_packet(input, &scene.qps[index], &qps[index]->roce);
 
     packet.qpn = scene.qps[index].qpn;
     packet.source_qpn = scene.qps[index].peer_qpn;
     forge_frame(input, &peer, packet, ring_hash_addresses(route.source_gid, route.source_gid),
                 route);
+}
+
+static void send_frame(struct input *input)
+{
+    send_frame_to(input, input_u8(input) % SCENE_QPS);
+}
+
+/* A request of its own, and at once what may be the answer. */
+static void answer_request(struct input *input)
+{
+    struct input again = *input; /* scene_send()'s first byte names the queue pair */
+    uint8_t choice = input_u8(&again);
+
+    scene_send(input);
+    run(input);
+    send_frame_to(input, choice % SCENE_QPS);
 }
 
 static void write_anything(struct input *input)

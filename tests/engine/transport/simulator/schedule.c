@@ -36,7 +36,7 @@ static bool draw_network(struct network *network)
     network->latency = rng_size(&world.rng, NS_PER_MS);
     network->longest_delay = rng_size(&world.rng, 20 * NS_PER_MS);
     network->longest_sleep = rng_size(&world.rng, 200 * NS_PER_US);
-    network->longest_stall = rng_size(&world.rng, 2 * NS_PER_S) * between(0, 1);
+    network->longest_stall = chance(30) ? 2 * NS_PER_S : rng_size(&world.rng, 10 * NS_PER_MS);
     network->packet_time = 1 + rng_size(&world.rng, 10 * NS_PER_US);
     return network->drop || network->duplicate || network->reorder || network->corrupt ||
            network->delay;

@@ -30,12 +30,12 @@ advertised() {
     reachable_under 'max_objects = 400' 'max_queue_bytes = 1M' 'max_registered_bytes = 100'
 }
 
-# A context has 32,768 doorbells of a kind and a user 262,144 objects, one of them the PD. Of the
-# device's 65,536 PDs and 16,384 SRQs a private daemon keeps one, and a system daemon an eighth.
-@test "the default limits are those of one context and one user" {
+# A user has 262,144 objects, one of them the PD. Of the device's 65,536 queue pairs and PDs, 65,000
+# CQs and 16,384 SRQs a private daemon keeps one, and a system daemon an eighth.
+@test "the default limits are those of the device and one user" {
     need ibv_devinfo
-    [[ $(advertised) == "32768 32768 262143 65535 262143 16383" ]]
-    [[ $(advertised --no-extensions) == "16384 32768 262143 65535 0 0" ]]
+    [[ $(advertised) == "65535 64999 262143 65535 262143 16383" ]]
+    [[ $(advertised --no-extensions) == "65535 64999 262143 65535 0 0" ]]
     RNIC_RUNTIME_DIR=$RNIC_RUNTIME_DIR/system start_rnicd '[link rnic0]' 'type = soft'
-    [[ $(RNIC_RUNTIME_DIR=$RNIC_RUNTIME_DIR/system advertised) == "32768 32768 262143 57344 262143 14336" ]]
+    [[ $(RNIC_RUNTIME_DIR=$RNIC_RUNTIME_DIR/system advertised) == "57344 56875 262143 57344 262143 14336" ]]
 }

@@ -286,8 +286,8 @@ static void check_canaries(void)
 }
 
 static void (*const steps[])(struct input *input) = {
-    send_frame, send_frame,   send_frame,     send_frame,    scene_send, scene_receive,
-    run,        read_answers, write_anything, expire_timers, reconnect,  peer_leaves,
+    send_frame, send_frame,   answer_request, answer_request, scene_send, scene_receive,
+    run,        read_answers, write_anything, expire_timers,  reconnect,  peer_leaves,
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

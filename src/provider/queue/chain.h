@@ -1,14 +1,12 @@
 /* What posting has in common in both formats: checks, locking, and one doorbell for each chain. */
 #pragma once
 
-#include "queue/flush.h"
-#include "queue/qp.h"
+#include "queue/poll.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE static __attribute__((noinline))
 
-/* The format's file defines these. A receive is checked, and its encoder gives the next position.
- */
+/* The format's file defines these. A receive's encoder returns the position after it. */
 typedef uint32_t receive_encoder(struct work_queue *queue, const struct ibv_recv_wr *wr,
                                  uint32_t sges);
 ALWAYS_INLINE receive_encoder encode_receive;

@@ -7,6 +7,8 @@
 #include "queue/doorbell.h"
 #include "queue/entry_ring.h"
 
+#define CQE sizeof(struct mana_cqe) /* in either format */
+
 /* Under the channel's lock. */
 struct completion_events {
     bool attached, paused;

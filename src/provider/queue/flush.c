@@ -1,6 +1,4 @@
 /* Keeps each CQ's list of queues with requests to flush. */
-#include "queue/flush.h"
-
 #include "mana/cqe.h"
 #include "queue/channel.h"
 #include "queue/poll.h"
@@ -51,7 +49,7 @@ static void spare_finished_shared(struct context *context, const struct cq *cq)
     const struct entry_ring *ring = &cq->ring;
     uint32_t first = atomic_load(&cq->trailer->polled) + ring->entries;
 
-    for (uint32_t at = first; entry_state(ring, at, sizeof(struct ext_cqe)) == ENTRY_READY; at++) {
+    for (uint32_t at = first; entry_state(ring, at, CQE) == ENTRY_READY; at++) {
         struct ext_cqe cqe = *(const struct ext_cqe *)entry_at(ring, at, sizeof(cqe));
         const struct qp *qp = qp_table_get(&context->qp_table, cqe.qpn);
 

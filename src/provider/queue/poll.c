@@ -7,10 +7,6 @@
 #include "host/progress.h"
 #include "queue/srq.h"
 
-enum {
-    CQE = sizeof(struct mana_cqe)
-};
-
 int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)
 {
     lock_contend(&cq->lock);

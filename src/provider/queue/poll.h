@@ -2,7 +2,6 @@
 #pragma once
 
 #include "queue/cq.h"
-#include "queue/flush.h"
 #include "queue/qp.h"
 
 /* The context's operations. A poll that meets an entry that cannot be drops it and gives -EIO. */
@@ -38,6 +37,31 @@ void iterator_install(struct ibv_cq_ex *base);
 /* Has the watching thread put a native queue pair in the error state. The context is locked. */
 void poll_queue_failure(struct context *context, struct qp *qp);
 
+/* Software flushes what the device will not: in MANA's error state, and after a device dies. */
+
+/* From now on an open queue's requests are flushed, after the entries that its CQ holds. */
+void flush_start(struct work_queue *queue);
+
+/*
+ * For a locked context whose device has gone: flushes each queue that takes requests. An SRQ is
+ * closed, and what it holds goes to whichever of its users' CQs is polled.
+ */
+void flush_context(struct context *context);
+
+/* Tells the CQ of a flushing queue that it has more. */
+void flush_schedule(struct work_queue *queue);
+
+/* Takes the queue off its CQ's list. */
+void flush_stop(struct work_queue *queue);
+
+static inline bool flush_is_due(const struct cq *cq)
+{
+    return atomic_load_explicit(&cq->flush_due, memory_order_relaxed);
+}
+
+/* Gives up to `room` flushed completions, and their count. The CQ is locked and its ring empty. */
+int flush_poll(struct cq *cq, int room, struct ibv_wc *wc);
+
 /* Polls a locked CQ, and unlocks it. */
 typedef int entry_taker(struct cq *cq, int room, struct ibv_wc *wc);
 
@@ -53,8 +77,7 @@ static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_ta
 {
     if (unlikely(!lock_try(&cq->lock)))
         return poll_contended(cq, room, wc, take);
-    if (entry_state(&cq->ring, cq->ring.next, sizeof(struct mana_cqe)) != ENTRY_EMPTY ||
-        unlikely(flush_is_due(cq)))
+    if (entry_state(&cq->ring, cq->ring.next, CQE) != ENTRY_EMPTY || unlikely(flush_is_due(cq)))
         return take(cq, room, wc);
 
     lock_release(&cq->lock);

@@ -4,7 +4,6 @@
 #include "queue/srq.h"
 
 enum {
-    CQE = sizeof(struct ext_cqe),
     /* mlx5 reports a RoCE datagram's network type in `sl`, and UCX 1.13 relies on that. */
     NETWORK_IPV4 = 2,
     NETWORK_IPV6 = 1,

@@ -8,7 +8,6 @@
 #include "queue/poll.h"
 
 enum {
-    CQE = sizeof(struct mana_cqe),
     KEEP_ALIVE_LAPS = 4,  /* the device needs a doorbell at least every 8 */
     SYNDROME_KIND = 0xe0, /* 0 is an ACK */
     ID_ROLE = 3,          /* an id's low bits say which of a queue pair's queues it is */

@@ -92,6 +92,19 @@ static int reverse_route(const void *bytes, struct ibv_global_route *route, unio
     return MANA_GET(MANA_BITS(28, 31), first) == 6 ? 0 : -EPROTONOSUPPORT;
 }
 
+/* The index of one of the port's GIDs, or a negative errno. */
+static int find_gid(struct ibv_context *base, uint8_t port, const union ibv_gid *gid)
+{
+    struct ibv_gid_entry table[UINT8_MAX + 1];
+    ssize_t count =
+        port == 1 ? query_gid_table(base, table, ARRAY_SIZE(table), 0, sizeof(*table)) : -EINVAL;
+
+    for (ssize_t i = 0; i < count; i++)
+        if (memcmp(&table[i].gid, gid, sizeof(*gid)) == 0)
+            return (int)table[i].gid_index;
+    return count < 0 ? (int)count : -ENOENT;
+}
+
 int ah_reply_path(struct ibv_context *base, uint8_t port, const struct ibv_wc *wc,
                   const struct ibv_grh *grh, struct ibv_ah_attr *attr)
 {
@@ -101,7 +114,7 @@ int ah_reply_path(struct ibv_context *base, uint8_t port, const struct ibv_wc *w
     if (!attr->is_global)
         return 0;
     int error = reverse_route(grh, &attr->grh, &local);
-    int index = error ? error : query_gid_index(context_of(base), port, &local);
+    int index = error ? error : find_gid(base, port, &local);
 
     if (index < 0)
         return as_minus_one(index);

@@ -240,17 +240,10 @@ struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex
 
 struct ibv_qp *qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 {
-    struct ibv_qp_init_attr_ex full = {
-        .qp_context = init->qp_context,
-        .send_cq = init->send_cq,
-        .recv_cq = init->recv_cq,
-        .srq = init->srq,
-        .cap = init->cap,
-        .qp_type = init->qp_type,
-        .sq_sig_all = init->sq_sig_all,
-        .comp_mask = IBV_QP_INIT_ATTR_PD,
-        .pd = pd,
-    };
+    struct ibv_qp_init_attr_ex full = {.comp_mask = IBV_QP_INIT_ATTR_PD, .pd = pd};
+
+    /* The older structure is the start of the newer one. */
+    memcpy(&full, init, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
     struct ibv_qp *qp = qp_create_ex(pd->context, &full);
 
     init->cap = full.cap;

@@ -204,22 +204,6 @@ ssize_t query_gid_table(struct ibv_context *base, struct ibv_gid_entry *entries,
     return count <= room ? (ssize_t)count : -EINVAL;
 }
 
-int query_gid_index(struct context *context, uint8_t port, const union ibv_gid *gid)
-{
-    SCOPED_REPLY(reply);
-    int error = call_port(context, port, &reply);
-    const json_t *gids = json_object_get(reply.result, "gids");
-    int index = error ? error : -ENOENT;
-
-    for (size_t i = 0; i < json_array_size(gids) && index < 0; i++) {
-        struct ibv_gid_entry entry = read_gid(json_array_get(gids, i), port, 0);
-
-        if (memcmp(entry.gid.raw, gid->raw, sizeof(gid->raw)) == 0)
-            index = (uint8_t)field_number(json_array_get(gids, i), "index");
-    }
-    return index;
-}
-
 int query_pkey(struct ibv_context *base UNUSED, uint8_t port, int index, __be16 *pkey)
 {
     if (port != ONLY_PORT || index != 0)

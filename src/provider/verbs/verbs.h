@@ -58,9 +58,6 @@ int query_gid_entry(struct ibv_context *base, uint32_t port, uint32_t index,
 ssize_t query_gid_table(struct ibv_context *base, struct ibv_gid_entry *entries, size_t room,
                         uint32_t flags, size_t size);
 
-/* The index of one of the port's GIDs, or a negative errno. */
-int query_gid_index(struct context *context, uint8_t port, const union ibv_gid *gid);
-
 int query_pkey(struct ibv_context *base, uint8_t port, int index, __be16 *pkey);
 int query_pkey_index(struct ibv_context *base, uint8_t port, __be16 pkey);
 

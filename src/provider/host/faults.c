@@ -85,13 +85,13 @@ static unsigned entry_for(struct wishes *wish, const struct sigaction *action)
     for (entry = 0; entry < ENTRIES; entry++) {
         if (wish->behind[entry].handler == action->sa_handler &&
             wish->behind[entry].flags == action->sa_flags)
-            return wish->latest = entry;
+            return entry;
     }
     while ((entry = 1 + wish->written++ % (ENTRIES - 1)) == wish->latest)
         continue;
     wish->behind[entry].handler = action->sa_handler;
     wish->behind[entry].flags = action->sa_flags;
-    return wish->latest = entry;
+    return entry;
 }
 
 bool faults_are_ours(int signal)
@@ -116,6 +116,7 @@ void faults_wrap(int signal, struct sigaction *action)
     faults_unwrap(signal, action);
     unsigned entry = entry_for(&wishes[signal == SIGBUS], action);
 
+    wishes[signal == SIGBUS].latest = entry;
     if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN)
         action->sa_flags = SA_ONSTACK | SA_RESTART;
     action->sa_flags = (action->sa_flags | SA_SIGINFO) & ~SA_RESETHAND;

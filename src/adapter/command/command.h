@@ -24,7 +24,7 @@ struct command {
 /* An entry that is named for its function. */
 #define PF_COMMAND(for_device, its_code, function, request)                                        \
     {                                                                                              \
-        its_code, #function, MANA_DEVICE_##for_device, sizeof(struct request), .run = function     \
+        (its_code), #function, MANA_DEVICE_##for_device, sizeof(struct request), .run = (function) \
     }
 
 /* Notes why a request is refused, for whoever is writing the driver, and returns `status`. */

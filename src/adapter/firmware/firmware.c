@@ -21,7 +21,8 @@ void firmware_reset(struct firmware *firmware)
     memset(firmware->registered, 0, sizeof(firmware->registered));
 }
 
-const struct command *firmware_find_command(struct firmware *firmware, uint32_t code, void **owner)
+/* The command with this code, or NULL, and in `*owner` what it runs on. */
+static const struct command *find_command(struct firmware *firmware, uint32_t code, void **owner)
 {
     const struct command *const own[] = {region_commands, queue_commands, device_commands};
     const struct command *command = NULL;
@@ -86,7 +87,7 @@ void firmware_execute(struct firmware *firmware, const union message_buffer *req
 {
     const struct mana_request *asked = &request->request;
     void *owner;
-    const struct command *command = firmware_find_command(firmware, asked->header.code, &owner);
+    const struct command *command = find_command(firmware, asked->header.code, &owner);
     uint32_t status = forced_status ? forced_status : check(firmware, command, asked, size);
 
     memset(response, 0, sizeof(*response));

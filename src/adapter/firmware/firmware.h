@@ -47,9 +47,6 @@ extern const struct command region_commands[];
 /* Closes the channel and destroys every object, writing nothing to memory. */
 void firmware_reset(struct firmware *firmware);
 
-/* The command with this code, or NULL, and in `*owner` what it runs on. */
-const struct command *firmware_find_command(struct firmware *firmware, uint32_t code, void **owner);
-
 /*
  * Checks and runs a request of `size` bytes, at least a header's worth, which is padded with zeros.
  * Writes the whole response. A `forced_status` other than 0 is the answer, and nothing is run.

@@ -80,7 +80,7 @@ static uint32_t add_pages(void *owner, const void *in, void *out UNUSED)
 {
     const struct firmware *firmware = owner;
     const struct mana_add_pages_request *request = in;
-    struct dma_region *region = dma_regions_find(firmware->setup.regions, request->region);
+    struct dma_region *region = map_get(&firmware->setup.regions->by_handle, request->region);
 
     if (!region)
         return refuse_handle(request->region);

@@ -29,9 +29,9 @@ static int reserve_extents(struct dma_region *region, size_t more)
 {
     size_t needed = region->extent_count + more;
 
-    if (needed <= region->extent_capacity)
+    if (region->extents && needed <= region->extent_capacity)
         return 0;
-    size_t capacity = MAX(needed, region->extent_capacity * 2);
+    size_t capacity = MAX(MAX(needed, 1), region->extent_capacity * 2);
     struct dma_extent *extents = reallocarray(region->extents, capacity, sizeof(*extents));
 
     if (!extents)
@@ -162,14 +162,9 @@ uint64_t dma_regions_add(struct dma_regions *regions, struct dma_region *region)
     return ++regions->last_handle;
 }
 
-struct dma_region *dma_regions_find(const struct dma_regions *regions, uint64_t handle)
-{
-    return map_get(&regions->by_handle, handle);
-}
-
 struct dma_region *dma_regions_find_complete(const struct dma_regions *regions, uint64_t handle)
 {
-    struct dma_region *region = dma_regions_find(regions, handle);
+    struct dma_region *region = map_get(&regions->by_handle, handle);
 
     return region && !region->pages_missing ? region : NULL;
 }

@@ -54,10 +54,7 @@ struct dma_regions {
 /* Gives the region to the table. Returns its handle, or 0 if memory is short. */
 uint64_t dma_regions_add(struct dma_regions *regions, struct dma_region *region);
 
-/* The region with this handle, complete or not, or NULL. */
-struct dma_region *dma_regions_find(const struct dma_regions *regions, uint64_t handle);
-
-/* The same, but NULL while pages are missing. */
+/* The region with this handle, or NULL if there is none or its pages are not all listed. */
 struct dma_region *dma_regions_find_complete(const struct dma_regions *regions, uint64_t handle);
 
 /* Hands the region to the caller, or returns NULL. A create does this once nothing can fail. */

@@ -8,43 +8,38 @@
 
 #include "base/macros.h"
 
-/* The tree's key. Its last address is stored, as a range may end at 2^64. */
-struct dma_node {
-    uint64_t first, last;
-    struct dma_mapping mapping;
-};
+/* A range may end at 2^64, so ranges are compared by their last addresses. */
+static uint64_t last_of(const struct dma_mapping *mapping)
+{
+    return mapping->iova + mapping->size - 1;
+}
 
 /* Ranges that overlap are equal, so a search finds any mapping that touches the key. */
 static int compare(const void *left, const void *right)
 {
-    const struct dma_node *a = left, *b = right;
+    const struct dma_mapping *a = left, *b = right;
 
-    return a->last < b->first ? -1 : a->first > b->last;
+    return last_of(a) < b->iova ? -1 : a->iova > last_of(b);
 }
 
-static struct dma_node *find(const struct dma_space *space, uint64_t first, uint64_t last)
+static struct dma_mapping *find(const struct dma_space *space, uint64_t first, uint64_t last)
 {
-    const struct dma_node key = {.first = first, .last = last};
-    struct dma_node **found = tfind(&key, &space->tree, compare);
+    const struct dma_mapping key = {.iova = first, .size = last - first + 1};
+    struct dma_mapping **found = tfind(&key, &space->tree, compare);
 
     return found ? *found : NULL;
 }
 
 int dma_space_map(struct dma_space *space, const struct dma_mapping *mapping)
 {
-    uint64_t last = mapping->iova + mapping->size - 1;
-
-    if (!mapping->size || last < mapping->iova)
+    if (!mapping->size || last_of(mapping) < mapping->iova)
         return -EINVAL;
-    if (find(space, mapping->iova, last))
+    if (find(space, mapping->iova, last_of(mapping)))
         return -EEXIST;
-    struct dma_node *node = malloc(sizeof(*node));
+    struct dma_mapping *kept = malloc(sizeof(*kept));
 
-    if (!node)
-        return -ENOMEM;
-    *node = (struct dma_node){mapping->iova, last, *mapping};
-    if (!tsearch(node, &space->tree, compare)) {
-        free(node);
+    if (!kept || !tsearch(memcpy(kept, mapping, sizeof(*kept)), &space->tree, compare)) {
+        free(kept);
         return -ENOMEM;
     }
     space->count++;
@@ -55,26 +50,25 @@ uint64_t dma_space_unmap(struct dma_space *space, uint64_t first, uint64_t last)
 {
     uint64_t removed = 0;
 
-    for (struct dma_node *node; (node = find(space, first, last));) {
-        tdelete(node, &space->tree, compare);
+    for (struct dma_mapping *mapping; (mapping = find(space, first, last));) {
+        tdelete(mapping, &space->tree, compare);
         space->count--;
         space->generation++;
-        removed += node->mapping.size;
-        if (node->mapping.release)
-            node->mapping.release(&node->mapping);
-        free(node);
+        removed += mapping->size;
+        if (mapping->release)
+            mapping->release(mapping);
+        free(mapping);
     }
     return removed;
 }
 
 const struct dma_mapping *dma_space_find(const struct dma_space *space, uint64_t iova)
 {
-    const struct dma_node *node = find(space, iova, iova);
-
-    return node ? &node->mapping : NULL;
+    return find(space, iova, iova);
 }
 
-static int copy(struct dma_space *space, bool writing, uint64_t iova, uint8_t *bytes, size_t length)
+int dma_space_copy(struct dma_space *space, bool writing, uint64_t iova, uint8_t *bytes,
+                   size_t length)
 {
     if (length > UINT64_MAX - iova)
         return -EFAULT;
@@ -89,14 +83,4 @@ static int copy(struct dma_space *space, bool writing, uint64_t iova, uint8_t *b
         memcpy(writing ? there : bytes, writing ? bytes : there, part);
     }
     return 0;
-}
-
-int dma_space_read(struct dma_space *space, uint64_t iova, void *to, size_t length)
-{
-    return copy(space, false, iova, to, length);
-}
-
-int dma_space_write(struct dma_space *space, uint64_t iova, const void *from, size_t length)
-{
-    return copy(space, true, iova, (void *)from, length);
 }

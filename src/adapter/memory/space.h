@@ -31,6 +31,6 @@ uint64_t dma_space_unmap(struct dma_space *space, uint64_t first, uint64_t last)
 /* The mapping that holds `iova`, or NULL. */
 const struct dma_mapping *dma_space_find(const struct dma_space *space, uint64_t iova);
 
-/* Copies at bus addresses. Return 0, or -EFAULT with some bytes perhaps moved. */
-int dma_space_read(struct dma_space *space, uint64_t iova, void *to, size_t length);
-int dma_space_write(struct dma_space *space, uint64_t iova, const void *from, size_t length);
+/* Copies to or from a bus address. Returns 0, or -EFAULT with some bytes perhaps moved. */
+int dma_space_copy(struct dma_space *space, bool writing, uint64_t iova, uint8_t *bytes,
+                   size_t length);

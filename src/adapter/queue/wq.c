@@ -58,8 +58,7 @@ uint64_t wqe_length(const struct wqe *wqe)
     return length;
 }
 
-/* One of `to` and `from` is NULL. */
-static int copy(const struct wqe *wqe, struct dma_space *space, uint8_t *to, const uint8_t *from,
+static int copy(const struct wqe *wqe, struct dma_space *space, bool writing, uint8_t *bytes,
                 uint32_t length)
 {
     uint32_t done = 0;
@@ -70,8 +69,7 @@ static int copy(const struct wqe *wqe, struct dma_space *space, uint8_t *to, con
 
         if (sge->key != WQ_BUS_KEY)
             return -EACCES;
-        if ((to ? dma_space_read(space, sge->address, to + done, part)
-                : dma_space_write(space, sge->address, from + done, part)) < 0)
+        if (dma_space_copy(space, writing, sge->address, bytes + done, part) < 0)
             return -EFAULT;
         done += part;
     }
@@ -80,10 +78,10 @@ static int copy(const struct wqe *wqe, struct dma_space *space, uint8_t *to, con
 
 int wqe_gather(const struct wqe *wqe, struct dma_space *space, void *to, uint32_t length)
 {
-    return copy(wqe, space, to, NULL, length);
+    return copy(wqe, space, false, to, length);
 }
 
 int wqe_scatter(const struct wqe *wqe, struct dma_space *space, const void *from, uint32_t length)
 {
-    return copy(wqe, space, NULL, from, length);
+    return copy(wqe, space, true, (void *)from, length);
 }

@@ -95,7 +95,7 @@ unsigned wire_send(struct wire *wire, const struct route *route, struct roce_pac
 {
     unsigned count = roce_segment_packets(segment);
 
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a false difference only ends a burst
+    // NOLINTNEXTLINE(*-suspicious-memory-comparison,cert-*): a false difference only ends a burst
     if (memcmp(route, &wire->burst.route, sizeof(*route)) != 0) {
         wire_flush(wire);
         memcpy(&wire->burst.route, route, sizeof(*route));

@@ -148,7 +148,7 @@ TEST(destroying_the_channel_frees_all_that_the_driver_made)
     ck_assert_uint_eq(rig_window(MANA_WINDOW_DESTROY, NULL), 0);
     ck_assert(!doorbells_page_is_allocated(&rig.function->doorbells, page));
     ck_assert_ptr_null(queues_find(&rig.function->queues, MANA_QUEUE_EQ, eq.id));
-    ck_assert_ptr_null(dma_regions_find(&rig.function->regions, region));
+    ck_assert_ptr_null(map_get(&rig.function->regions.by_handle, region));
     rig_establish();
     ck_assert_uint_eq(rig_bare_call(MANA_CMD_REGISTER_DEVICE, MANA_DEVICE_RDMA), 0);
 }

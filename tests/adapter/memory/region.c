@@ -66,9 +66,9 @@ TEST(offsets_follow_the_page_list_until_the_memory_is_unmapped)
 
 TEST(a_copy_stops_where_the_mapping_does)
 {
-    ck_assert_int_eq(dma_space_write(&space, 5 * PAGE - 2, "abcd", 4), -EFAULT);
+    ck_assert_int_eq(dma_space_copy(&space, true, 5 * PAGE - 2, (uint8_t[]){"abcd"}, 4), -EFAULT);
     ck_assert(!memcmp(memory + sizeof(memory) - 2, "ab", 2));
-    ck_assert_int_eq(dma_space_read(&space, UINT64_MAX, memory, 2), -EFAULT);
+    ck_assert_int_eq(dma_space_copy(&space, false, UINT64_MAX, memory, 2), -EFAULT);
 }
 
 TEST(mappings_neither_overlap_nor_wrap)

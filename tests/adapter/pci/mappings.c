@@ -32,7 +32,7 @@ static int64_t unmap(uint32_t flags, uint64_t iova, uint64_t size)
 
 static int poke(uint64_t iova)
 {
-    return dma_space_write(&rig.function->space, iova, "x", 1);
+    return dma_space_copy(&rig.function->space, true, iova, &(uint8_t){'x'}, 1);
 }
 
 TEST(ranges_of_one_file_share_one_mapping_of_it)

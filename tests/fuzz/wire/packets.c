@@ -43,6 +43,7 @@ static void send_packet(struct input *input)
     struct route path = scene_route();
     struct headers headers;
 
+    MUST(own);
     memcpy(path.source_gid, own->attributes.path.destination_gid, sizeof(path.source_gid));
     headers_build(&headers, &path);
 

@@ -119,20 +119,14 @@ uint64_t network_next(void)
     return first ? first->due : UINT64_MAX;
 }
 
-static struct flight *land(void)
-{
-    struct flight *flight = container_of(world.network.flights.next, struct flight, link);
-
-    list_remove(&flight->link);
-    return flight;
-}
-
 void network_deliver(void)
 {
-    while (network_next() <= world.now) {
-        struct flight *flight = land();
+    list_for_each_safe (flight, &world.network.flights, struct flight, link) {
         struct roce_packet packet;
 
+        if (flight->due > world.now)
+            break;
+        list_remove(&flight->link);
         if (roce_packet_parse(&packet, flight->bytes, flight->size) == 0 &&
             roce_icrc_check(headers, flight->bytes, flight->size)) {
             require(&world.ends[packet.qpn] == flight->to);
@@ -144,6 +138,7 @@ void network_deliver(void)
 
 void network_clear(void)
 {
-    while (!list_is_empty(&world.network.flights))
-        free(land());
+    list_for_each_safe (flight, &world.network.flights, struct flight, link)
+        free(flight);
+    list_init(&world.network.flights);
 }

@@ -111,7 +111,7 @@ int cm_event_get(int fd, struct rdma_ucm_event_resp *event)
     int error;
 
     do {
-        error = channel->session->connection.broken ? 0 : wait_for_event(fd);
+        error = channel->session->connection.broken ? 0 : wait_for_event(held_fd(&channel->ready));
         if (error == -EINTR)
             return error;
         channel = cm_channel_find(fd);

@@ -89,6 +89,18 @@ void member_hear(struct member *member, const struct notice *notice)
         fabric->setup.hear(fabric->setup.owner, member, notice);
 }
 
+/* Its peers stop waiting for it as soon as its socket closes, whatever the daemon is doing. */
+static void depart(struct member *member)
+{
+    struct fabric *fabric = member->fabric;
+
+    if (member->watch.fd >= 0)
+        loop_unwatch(fabric->loop, &member->watch);
+    fabric->directory->contexts[engine_id_page(member->id)] = 0;
+    fabric->directory->generation++;
+    introductions_forget(member);
+}
+
 /* A read takes no descriptors, so any that a member sends are closed. */
 static void hear_notices(struct member *member, int most)
 {
@@ -102,7 +114,7 @@ static void hear_notices(struct member *member, int most)
         if (size >= (ssize_t)sizeof(notice.kind) && (size_t)size == notice_size(&notice))
             member_hear(member, &notice);
         else if (size == 0)
-            loop_unwatch(member->fabric->loop, &member->watch);
+            depart(member);
     }
     member->hearing = false;
 }
@@ -241,17 +253,13 @@ void fabric_detach(struct member *member)
     fabric_collect_counters(member);
     list_remove(&member->link);
     fabric->by_page[page] = NULL;
-    fabric->directory->contexts[page] = 0;
-    fabric->directory->generation++;
-    introductions_forget(member);
+    depart(member);
     for (uint32_t i = 0; i < member->engines; i++) {
         uplink_destroy(member->uplinks[i]);
         member->uplinks[i] = NULL;
     }
-    if (member->watch.fd >= 0) {
-        loop_unwatch(fabric->loop, &member->watch);
+    if (member->watch.fd >= 0)
         close(member->watch.fd);
-    }
     member->watch.fd = -1;
     if (member->user)
         put_user(fabric, member->user);

@@ -105,6 +105,16 @@ const struct bus_grant *bus_context_grant(const struct bus_context *context)
     return &context->grant;
 }
 
+int bus_context_take_socket(struct bus_context *context)
+{
+    int fd = context->grant.doorbell_fd;
+
+    if (context->grant.access != BUS_ACCESS_ENGINE)
+        return -1;
+    context->grant.doorbell_fd = -1;
+    return fd;
+}
+
 void bus_context_keep_arena(struct bus_context *context)
 {
     context->keeps_arena = true;

@@ -30,6 +30,9 @@ void bus_context_close(struct bus_context *context, bus_done_fn *done, void *arg
 /* From now on what is released stays in the arena, unchanged, for the client to read. */
 void bus_context_keep_arena(struct bus_context *context);
 
+/* Hands over the grant's socket to the firmware, which must close with the client. Or -1. */
+int bus_context_take_socket(struct bus_context *context);
+
 enum bus_access {
     BUS_ACCESS_ENGINE,  /* the client hosts the engines of its own queues */
     BUS_ACCESS_TYPE1,   /* a page of the BAR; the client maps through the container */

@@ -112,7 +112,8 @@ static json_t *grant_json(struct verb_request *request)
 {
     const struct device *device = request->context->device;
     const struct bus_grant *grant = bus_context_grant(request->context->bus);
-    const int fds[] = {grant->arena_fd, request->fd_to_close, grant->doorbell_fd, grant->iommu_fd};
+    const int fds[] = {grant->arena_fd, request->fds_to_close[0], grant->doorbell_fd,
+                       grant->iommu_fd};
     bool hosts = grant->access == BUS_ACCESS_ENGINE;
     json_t *answer =
         json_pack("{sb sI so}", "extended", device->capabilities.extended, "arena_bytes",
@@ -120,6 +121,7 @@ static json_t *grant_json(struct verb_request *request)
 
     memcpy(request->fds, fds, sizeof(fds));
     request->fd_count = ARRAY_SIZE(fds) - hosts;
+    request->fds_to_close[1] = bus_context_take_socket(request->context->bus);
     // clang-format off
     json_t *access = hosts ? json_pack("{s[sss]}", "descriptors", "arena", "events", "firmware")
         : json_pack("{s{sI sI} s{ss sI} s[ssss]}",
@@ -142,7 +144,7 @@ static int open_device(struct verb_request *request, struct device *device)
 
     if (events < 0)
         return events;
-    request->fd_to_close = events;
+    request->fds_to_close[0] = events;
     limits_offer(request->context);
     return request_answer(request, grant_json(request));
 }

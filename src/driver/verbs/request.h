@@ -21,7 +21,7 @@ struct verb_request {
     json_t *result;
     int fds[REQUEST_FDS_MAX];
     size_t fd_count;
-    int fd_to_close; /* once it has been sent; or -1 */
+    int fds_to_close[2]; /* once they have been sent; or -1 */
 };
 
 enum verb_need {

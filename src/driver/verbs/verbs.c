@@ -171,8 +171,9 @@ static void serve(void *arg)
 
     if (!request->answered)
         answer(request, error);
-    if (request->fd_to_close >= 0)
-        close(request->fd_to_close);
+    for (size_t i = 0; i < ARRAY_SIZE(request->fds_to_close); i++)
+        if (request->fds_to_close[i] >= 0)
+            close(request->fds_to_close[i]);
     if (request->context) {
         task_unlock(&request->context->lock);
         context_put(request->context);
@@ -189,7 +190,7 @@ static void on_call(struct call *call)
         verb++;
     if (request)
         *request = (struct verb_request){
-            .call = call, .verb = verb, .params = call_params(call), .fd_to_close = -1};
+            .call = call, .verb = verb, .params = call_params(call), .fds_to_close = {-1, -1}};
     if (!request || task_start(serve, request)) {
         free(request);
         call_fail(call, -ENOMEM, "the daemon is out of memory");

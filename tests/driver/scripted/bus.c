@@ -172,6 +172,11 @@ int bus_context_open(struct bus *bus, UNUSED const struct bus_client *client, bu
     return 0;
 }
 
+int bus_context_take_socket(UNUSED struct bus_context *context)
+{
+    return -1;
+}
+
 void bus_context_keep_arena(UNUSED struct bus_context *context)
 {
 }

@@ -13,7 +13,6 @@ struct command {
     /* The device that must be named and registered; MANA_DEVICE_NONE takes any. */
     enum mana_device_type device;
     uint32_t request_size; /* the least that is accepted */
-    uint32_t response_size;
     /*
      * Returns the status. Both buffers are private, aligned, MANA_MESSAGE_MAX_SIZE long and padded
      * with zeros. The channel fills in the response's header.
@@ -21,7 +20,7 @@ struct command {
     uint32_t (*run)(void *owner, const void *request, void *response);
 };
 
-/* An entry that is named for its function. */
+/* A row of a table. The function's name is the command's in logs and traces. */
 #define PF_COMMAND(for_device, its_code, function, request)                                        \
     {                                                                                              \
         (its_code), #function, MANA_DEVICE_##for_device, sizeof(struct request), .run = (function) \

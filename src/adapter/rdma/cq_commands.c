@@ -112,9 +112,9 @@ static uint32_t destroy_cq(void *owner, const void *request, UNUSED void *respon
 }
 
 const struct command cq_commands[] = {
-    RDMA_COMMAND(MANA_CMD_CREATE_CQ, create_cq, mana_create_cq_request, mana_create_cq_response),
-    RDMA_COMMAND(MANA_CMD_DESTROY_CQ, destroy_cq, mana_destroy_request, mana_response),
-    RDMA_COMMAND(EXT_CREATE_CQ, create_extended_cq, ext_create_cq_request, ext_create_response),
-    RDMA_COMMAND(EXT_RESIZE_CQ, resize_cq, ext_resize_cq_request, mana_response),
+    PF_COMMAND(RDMA, MANA_CMD_CREATE_CQ, create_cq, mana_create_cq_request),
+    PF_COMMAND(RDMA, MANA_CMD_DESTROY_CQ, destroy_cq, mana_destroy_request),
+    PF_COMMAND(RDMA, EXT_CREATE_CQ, create_extended_cq, ext_create_cq_request),
+    PF_COMMAND(RDMA, EXT_RESIZE_CQ, resize_cq, ext_resize_cq_request),
     {0},
 };

@@ -210,10 +210,3 @@ extern const struct command adapter_commands[], memory_commands[], cq_commands[]
 
 /* Forgets the adapter, its addresses and its counters. */
 void adapter_clear(struct rdma *rdma);
-
-/* A row of a table. The handler's name is the command's in logs and traces. */
-#define COMMAND_FOR(device, code, handler, request, response)                                      \
-    {                                                                                              \
-        code, #handler, device, sizeof(struct request), sizeof(struct response), handler           \
-    }
-#define RDMA_COMMAND(...) COMMAND_FOR(MANA_DEVICE_RDMA, __VA_ARGS__)

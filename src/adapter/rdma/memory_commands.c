@@ -220,14 +220,10 @@ static uint32_t replace_mr(void *owner, const void *request, UNUSED void *respon
 }
 
 const struct command memory_commands[] = {
-    COMMAND_FOR(MANA_DEVICE_NONE, MANA_CMD_CREATE_PD, create_pd, mana_create_pd_request,
-                mana_create_pd_response),
-    COMMAND_FOR(MANA_DEVICE_NONE, MANA_CMD_DESTROY_PD, destroy_pd, mana_handle_request,
-                mana_response),
-    COMMAND_FOR(MANA_DEVICE_NONE, MANA_CMD_CREATE_MR, create_mr, mana_create_mr_request,
-                mana_create_mr_response),
-    COMMAND_FOR(MANA_DEVICE_NONE, MANA_CMD_DESTROY_MR, destroy_mr, mana_handle_request,
-                mana_response),
-    RDMA_COMMAND(EXT_REPLACE_MR, replace_mr, ext_replace_mr_request, mana_response),
+    PF_COMMAND(NONE, MANA_CMD_CREATE_PD, create_pd, mana_create_pd_request),
+    PF_COMMAND(NONE, MANA_CMD_DESTROY_PD, destroy_pd, mana_handle_request),
+    PF_COMMAND(NONE, MANA_CMD_CREATE_MR, create_mr, mana_create_mr_request),
+    PF_COMMAND(NONE, MANA_CMD_DESTROY_MR, destroy_mr, mana_handle_request),
+    PF_COMMAND(RDMA, EXT_REPLACE_MR, replace_mr, ext_replace_mr_request),
     {0},
 };

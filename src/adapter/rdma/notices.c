@@ -143,6 +143,6 @@ static uint32_t read_faults(void *owner, UNUSED const void *request, void *respo
 }
 
 const struct command fault_commands[] = {
-    RDMA_COMMAND(EXT_READ_FAULTS, read_faults, mana_request, ext_faults_response),
+    PF_COMMAND(RDMA, EXT_READ_FAULTS, read_faults, mana_request),
     {0},
 };

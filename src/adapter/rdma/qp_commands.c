@@ -311,12 +311,10 @@ static uint32_t destroy_qp(void *owner, const void *request, UNUSED void *respon
 }
 
 const struct command qp_commands[] = {
-    RDMA_COMMAND(MANA_CMD_CREATE_RC_QP, create_rc_qp, mana_create_rc_qp_request,
-                 mana_create_rc_qp_response),
-    RDMA_COMMAND(MANA_CMD_CREATE_UD_QP, create_ud_qp, mana_create_ud_qp_request,
-                 mana_create_ud_qp_response),
-    RDMA_COMMAND(EXT_CREATE_QP, create_extended_qp, ext_create_qp_request, ext_create_response),
-    RDMA_COMMAND(MANA_CMD_DESTROY_QP, destroy_qp, mana_destroy_request, mana_response),
-    RDMA_COMMAND(MANA_CMD_DESTROY_UD_QP, destroy_qp, mana_destroy_request, mana_response),
+    PF_COMMAND(RDMA, MANA_CMD_CREATE_RC_QP, create_rc_qp, mana_create_rc_qp_request),
+    PF_COMMAND(RDMA, MANA_CMD_CREATE_UD_QP, create_ud_qp, mana_create_ud_qp_request),
+    PF_COMMAND(RDMA, EXT_CREATE_QP, create_extended_qp, ext_create_qp_request),
+    PF_COMMAND(RDMA, MANA_CMD_DESTROY_QP, destroy_qp, mana_destroy_request),
+    PF_COMMAND(RDMA, MANA_CMD_DESTROY_UD_QP, destroy_qp, mana_destroy_request),
     {0},
 };

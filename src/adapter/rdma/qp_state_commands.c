@@ -213,7 +213,7 @@ static uint32_t query_qps(void *owner, const void *request, void *response)
 }
 
 const struct command qp_state_commands[] = {
-    RDMA_COMMAND(MANA_CMD_MODIFY_QP, modify_qp, mana_modify_qp_request, mana_response),
-    RDMA_COMMAND(EXT_QUERY_QPS, query_qps, ext_query_qps_request, ext_query_qps_response),
+    PF_COMMAND(RDMA, MANA_CMD_MODIFY_QP, modify_qp, mana_modify_qp_request),
+    PF_COMMAND(RDMA, EXT_QUERY_QPS, query_qps, ext_query_qps_request),
     {0},
 };

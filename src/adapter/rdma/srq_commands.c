@@ -87,8 +87,8 @@ static uint32_t destroy_srq(void *owner, const void *request, UNUSED void *respo
 }
 
 const struct command srq_commands[] = {
-    RDMA_COMMAND(EXT_CREATE_SRQ, create_srq, ext_create_srq_request, ext_create_response),
-    RDMA_COMMAND(EXT_MODIFY_SRQ, modify_srq, ext_srq_request, mana_response),
-    RDMA_COMMAND(EXT_DESTROY_SRQ, destroy_srq, ext_srq_request, mana_response),
+    PF_COMMAND(RDMA, EXT_CREATE_SRQ, create_srq, ext_create_srq_request),
+    PF_COMMAND(RDMA, EXT_MODIFY_SRQ, modify_srq, ext_srq_request),
+    PF_COMMAND(RDMA, EXT_DESTROY_SRQ, destroy_srq, ext_srq_request),
     {0},
 };

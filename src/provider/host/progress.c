@@ -1,5 +1,5 @@
 /*
- * All of the policy on who runs the engines. tests/models/ring_sleep.pml checks its hand-over.
+ * All of the policy on who runs the engines. tests/models/lane_handover.pml checks it.
  *
  * A lane is attended while the program keeps polling it. Peers then wake nobody, and the progress
  * thread only looks once a tick whether the polls go on. A peer that is kept waiting nudges it

@@ -11,13 +11,14 @@
 
 enum {
     LINGER_NS = 20000,
+    LINGER_CALL_NS = 200000, /* between the steps of a call to the daemon, and until the next */
 };
 
 /* All zeros is a source for which spinning has not yet failed. */
 struct linger_score {
     uint32_t penalty; /* how many spins the next failure costs */
     uint32_t skips;   /* spins still to be left out */
-    uint32_t span_ns; /* how long to spin; 0 is LINGER_NS */
+    uint32_t span_ns; /* 0 spins for LINGER_NS; else for this long, yielding the core */
 };
 
 struct lingering {

@@ -219,8 +219,7 @@ int channel_open(struct channel *channel, struct firmware *firmware,
     if (window->vector >= firmware->setup.vectors)
         return -EINVAL;
     channel->firmware = firmware;
-    channel->score.span_ns =
-        150 * NS_PER_US; /* for a reply to reach a program, and its next call */
+    channel->score.span_ns = LINGER_CALL_NS;
     agenda_task_init(&channel->task, run_channel);
     list_init(&channel->ready);
     list_init(&channel->late);

@@ -9,6 +9,7 @@
 
 #include "admin/admin.h"
 #include "base/clock.h"
+#include "base/linger.h"
 #include "base/runtime.h"
 #include "cm/cm.h"
 #include "daemon/supervisor.h"
@@ -195,6 +196,19 @@ static int stop_parts(void)
     return 0;
 }
 
+/* A program's calls come in bursts, and waking for each would take longer than answering it. */
+static int turn(void)
+{
+    static struct linger_score score = {.span_ns = LINGER_CALL_NS};
+    static struct lingering linger;
+    int served =
+        sd_event_run(self.loop, linger_continues(&linger, clock_now_ns()) ? 0 : UINT64_MAX);
+
+    if (served > 0)
+        linger.source = &score;
+    return MIN(served, 0);
+}
+
 int daemon_run(const struct daemon_options *options, struct config *config)
 {
     const struct service_options service = {
@@ -215,7 +229,7 @@ int daemon_run(const struct daemon_options *options, struct config *config)
     else
         error = config_start(&options->source, config, self.net, on_configured, NULL);
     while (!error && !self.stopping) {
-        error = MIN(sd_event_run(self.loop, UINT64_MAX), 0);
+        error = turn();
         self.stopping |= admin_refuses_runs();
     }
     if (!error)

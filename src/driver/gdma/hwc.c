@@ -11,9 +11,7 @@
 #define WATCHDOG_NS (20 * NS_PER_MS)
 
 /* Polling saves an interrupt and two doorbells, but holds up the event loop and takes a core. */
-#define POLL_NS (200 * NS_PER_US)
 #define POLL_NS_PER_TURN (2 * NS_PER_MS)
-#define LONGEST_POLL_PENALTY 256u
 
 struct request_wqe {
     struct mana_wqe_header header;
@@ -186,33 +184,25 @@ int hwc_begin_receiving(struct hwc *hwc)
     sd_event_unref(loop);
     if (error < 0)
         return error;
+    hwc->polling.span_ns = LINGER_CALL_NS;
     for (uint32_t i = 0; i < hwc->depth; i++)
         post_receive(hwc, hwc->depth + i);
     ring_receives(hwc);
     return gdma_cq_watch(&hwc->rings[MANA_WINDOW_CQ], on_completion, hwc);
 }
 
-/* Polling fails where the adapter is slow or needs this core, so each failure makes it rarer. */
 static void poll_for(struct hwc *hwc, const struct task_event *event)
 {
-    uint64_t deadline = clock_now_ns() + POLL_NS, turn_began_us = 0;
+    struct lingering linger = {.source = &hwc->polling};
+    uint64_t turn_began_us = 0;
 
     sd_event_now(sd_event_source_get_event(hwc->watchdog), CLOCK_MONOTONIC, &turn_began_us);
-    if (event->happened || deadline > turn_began_us * NS_PER_US + POLL_NS_PER_TURN)
+    if (clock_now_ns() + LINGER_CALL_NS > turn_began_us * NS_PER_US + POLL_NS_PER_TURN)
         return;
-    if (hwc->polls_to_skip) {
-        hwc->polls_to_skip--;
-        return;
-    }
-    do
+    while (!event->happened && linger_continues(&linger, clock_now_ns()))
         gdma_cq_poll(&hwc->rings[MANA_WINDOW_CQ]);
-    while (!event->happened && clock_now_ns() < deadline);
-    if (event->happened) {
-        hwc->poll_penalty -= (hwc->poll_penalty + 7) / 8;
-    } else {
-        hwc->polls_to_skip = hwc->poll_penalty;
-        hwc->poll_penalty = MIN(2 * hwc->poll_penalty + 1, LONGEST_POLL_PENALTY);
-    }
+    if (linger.spinning)
+        linger_paid(linger.spinning);
 }
 
 /* Waits for something that a reply brings about. */

@@ -1,6 +1,7 @@
 /* What the hardware channel's set-up and its exchanges share. */
 #pragma once
 
+#include "base/linger.h"
 #include "gdma/hwc.h"
 #include "mana/registers.h"
 
@@ -36,9 +37,7 @@ struct hwc {
     struct task_lock admission;   /* held by the task that is next in line for a slot */
     struct task_event slot_freed; /* which it waits for */
     sd_event_source *watchdog;    /* runs while replies are due */
-
-    uint32_t polls_to_skip; /* waits that sleep at once */
-    uint32_t poll_penalty;  /* what that becomes when polling next fails */
+    struct linger_score polling;
 };
 
 /* Posts a receive for every slot, and starts to take completions. */

@@ -55,7 +55,8 @@ int connection_open(struct connection *connection)
         log_warning("cannot reach rnicd at %s: %s", path, strerror(-fd));
         return fd;
     }
-    *connection = (struct connection){.reader.limit = REPLY_BYTES_MAX};
+    *connection =
+        (struct connection){.reader.limit = REPLY_BYTES_MAX, .score.span_ns = LINGER_CALL_NS};
     return held_adopt(&connection->socket, fd);
 }
 
@@ -77,16 +78,23 @@ static int exchange(struct connection *connection, const char *request,
     /* A daemon that has turned the connection away has left its reason. */
     if (error && error != -EPIPE)
         return error;
+    struct lingering linger = {.source = &connection->score};
+    struct pollfd input = {connection->socket.number, POLLIN, 0};
+
     do {
         int timeout = clock_ms_until(deadline);
+        bool ready = connection->reader.scanned < connection->reader.end;
 
-        if (connection->reader.scanned == connection->reader.end)
-            poll(&(struct pollfd){connection->socket.number, POLLIN, 0}, 1,
-                 MIN(timeout, HELD_POLL_MS));
+        while (!ready && linger_continues(&linger, clock_now_ns()))
+            ready = poll(&input, 1, 0);
+        if (!ready)
+            poll(&input, 1, MIN(timeout, HELD_POLL_MS));
         error = line_read(&connection->reader, held_fd(&connection->socket), line);
         if (error == -EAGAIN && !timeout)
             return -ETIMEDOUT;
     } while (error == -EAGAIN);
+    if (linger.spinning)
+        linger_paid(linger.spinning);
     return error;
 }
 

@@ -7,12 +7,14 @@
 
 #include "base/held.h"
 #include "base/lines.h"
+#include "base/linger.h"
 
 struct connection {
     struct held socket;
     bool broken; /* every further call gives -EIO */
     json_int_t last_id;
     struct line_reader reader;
+    struct linger_score score;
     void *reserve; /* memory to read the next reply with */
 };
 

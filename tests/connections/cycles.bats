@@ -17,6 +17,14 @@ cycle() {
     timeout "$DEADLINE" rnicctl run -- cmcycles "$@"
 }
 
+# Sets `held`, once the first message has made the ring that the daemon's queue pair keeps.
+start_used_daemon() {
+    start_daemon
+    cycle 1 1
+    wait_until json_is '. == []' rnicctl -j resource show
+    held=$(holdings)
+}
+
 # Connections stay for their time-wait after their program has gone.
 assert_forgotten() {
     assert_released "$1"
@@ -25,8 +33,7 @@ assert_forgotten() {
 
 @test "cycles of connecting and disconnecting leave no object, descriptor or memory" {
     local cycles=${RNIC_TEST_CYCLES:-10000} held first last warm
-    start_daemon
-    held=$(holdings)
+    start_used_daemon
     first=$(cycle 200 1)
     assert_forgotten "$held"
     warm=$(memory)
@@ -44,8 +51,7 @@ assert_forgotten() {
 
 @test "a thousand connections are open at once, and each carries a message" {
     local held
-    start_daemon
-    held=$(holdings)
+    start_used_daemon
     cycle 1 1000
     json_is '.[0].port.rx_send_requests >= 1000' rnicctl -j stats
     assert_forgotten "$held"

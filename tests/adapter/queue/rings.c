@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "adapter/support/rig.h"
+#include "engine/link/directory.h"
 #include "support/test.h"
 
 enum {
@@ -179,4 +180,22 @@ TEST(ids_rotate_and_never_repeat_one_in_use)
     }
     ck_assert_uint_eq(repeats, 0);
     ck_assert_uint_eq(queues_next_id(&rig.function->queues, MANA_QUEUE_RQ) % MANA_QP_ID_BLOCK, 0);
+}
+
+TEST(numbers_in_use_never_share_an_entry_of_the_directory)
+{
+    static struct directory directory;
+    struct queues *queues = &rig.function->queues;
+    struct queue first = {.type = MANA_QUEUE_RQ};
+
+    MUST(queues_add_new(queues, &first, page) == 0);
+    directory_set_qp(&directory, first.id, (struct directory_qp){.engine = 1});
+    for (uint32_t i = 0; i <= DIRECTORY_QPS; i++) {
+        uint32_t id = queues_next_id(queues, MANA_QUEUE_RQ);
+
+        MUST(!directory_find_qp(&directory, id).engine);
+        directory_set_qp(&directory, id, (struct directory_qp){.engine = 2});
+    }
+    ck_assert_uint_eq(directory_find_qp(&directory, first.id).engine, 1);
+    queues_remove(queues, &first);
 }

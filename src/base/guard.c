@@ -33,5 +33,11 @@ void guard_escape(void *context)
         return;
     escape = NULL;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL, _NSIG / 8);
+#ifdef __x86_64__
+    /* A handler starts with the default rounding and traps, which only its return would undo. */
+    fpregset_t saved = ((ucontext_t *)context)->uc_mcontext.fpregs;
+
+    __asm__ volatile("ldmxcsr %0; fldcw %1" : : "m"(saved->mxcsr), "m"(saved->cwd));
+#endif
     siglongjmp(*target, 1);
 }

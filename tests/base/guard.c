@@ -1,6 +1,7 @@
 /* Surviving a fault inside a guarded access, and no other. */
 #include "base/guard.h"
 
+#include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -65,6 +66,16 @@ TEST(an_escape_leaves_the_signal_mask_as_the_access_had_it)
     ck_assert(!guard_call(touch, page));
     pthread_sigmask(SIG_SETMASK, NULL, &mask);
     ck_assert(sigismember(&mask, SIGUSR1) && !sigismember(&mask, SIGSEGV));
+}
+
+TEST(an_escape_leaves_the_rounding_mode_as_the_access_had_it)
+{
+    volatile double tiny = 1e-30;
+
+    fesetround(FE_UPWARD);
+    ck_assert(!guard_call(touch, page));
+    ck_assert_int_eq(fegetround(), FE_UPWARD);
+    ck_assert(1 + tiny > 1);
 }
 
 TEST_WITH(a_guard_ends_with_its_access_however_that_ended, 2, TEST_DEFAULT_SECONDS)

@@ -14,6 +14,6 @@ unit_tests += {
       'sealed_file.c',
       'text.c',
     ),
-    'dependencies': [base, jansson],
+    'dependencies': [base, jansson, cc.find_library('m')],
   },
 }

@@ -205,6 +205,19 @@ static uint32_t choose_length(struct input *input)
     return choice < 128 ? choice : (choice - 127U) * (choice < 192 ? SCENE_MTU : 1);
 }
 
+/* Often within a few bytes of an edge of the buffer, on either side. */
+static uint64_t choose_target(struct input *input, const struct roce_packet *packet)
+{
+    bool atomic = packet->operation == ROCE_COMPARE_SWAP || packet->operation == ROCE_FETCH_ADD;
+    uint32_t length = atomic ? sizeof(uint64_t) : packet->dma_length;
+    uint8_t choice = input_u8(input);
+    uint64_t address = choice & 1 ? choose_address(input)
+                                  : SCENE_ADDRESS + (choice & 2 ? SCENE_BUFFER_SIZE - length : 0) +
+                                        choice / 8 - 16;
+
+    return atomic && choice & 4 ? align_down(address, sizeof(uint64_t)) : address;
+}
+
 struct roce_packet scene_draw_packet(struct input *input, const struct scene_qp *qp,
                                      const struct roce_qp *awaiting)
 {
@@ -222,9 +235,6 @@ struct roce_packet scene_draw_packet(struct input *input, const struct scene_qp 
     packet.psn += (int8_t)mostly(input, 0);
     packet.syndrome = mostly(input, ROCE_ACK);
     packet.rkey = packet.immediate = choose_key(input);
-    packet.address =
-        SCENE_ADDRESS + input_u16(input) % (SCENE_BUFFER_SIZE + 2 * SCENE_MTU) - SCENE_MTU;
-    packet.address &= mostly(input, 1) == 1 ? ~7ULL : ~0ULL;
     packet.dma_length = choose_length(input);
     if (packet.operation <= ROCE_WRITE || packet.operation == ROCE_READ_RESPONSE)
         packet.length = packet.flags & ROCE_LAST ? choose_length(input)
@@ -233,5 +243,6 @@ struct roce_packet scene_draw_packet(struct input *input, const struct scene_qp 
         packet.length = qp->read_length;
     if (packet.operation == ROCE_WRITE && (packet.flags & ROCE_ONLY) == ROCE_ONLY)
         packet.dma_length = packet.length;
+    packet.address = choose_target(input, &packet);
     return packet;
 }

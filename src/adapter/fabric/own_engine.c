@@ -2,24 +2,12 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
+#include "engine/rdma/state.h"
 #include "fabric/state.h"
-
-static struct fabric *fabric_of(struct engine_host *host)
-{
-    return container_of(host, struct fabric, own.host);
-}
 
 static void notify_firmware(struct engine_host *host, const struct notice *notice)
 {
-    member_hear(fabric_of(host)->by_page[0], notice);
-}
-
-static void wake_peer(struct engine_host *host, struct engine *from UNUSED, uint32_t peer,
-                      bool same_user UNUSED)
-{
-    notify_firmware(host,
-                    &(struct notice){NOTICE_WAKE, fabric_of(host)->by_page[0]->id, .peer = peer});
+    member_hear(container_of(host, struct fabric, own.host)->by_page[0], notice);
 }
 
 static void run_engine(struct agenda_task *task)
@@ -31,8 +19,8 @@ static void run_engine(struct agenda_task *task)
     engine_poll(engine);
     if (!engine_rest(engine, false))
         loop_schedule(fabric->loop, task);
-    else if (engine_deadline(engine) != UINT64_MAX)
-        loop_set_timer(fabric->loop, &fabric->own.timer, engine_deadline(engine));
+    else if (agenda_deadline(&engine->agenda) != UINT64_MAX)
+        loop_set_timer(fabric->loop, &fabric->own.timer, agenda_deadline(&engine->agenda));
 }
 
 static void deadline_came(struct agenda_timer *timer)
@@ -48,12 +36,10 @@ int own_engine_start(struct fabric *fabric)
     agenda_task_init(&fabric->own.task, run_engine);
     if (status == MAP_FAILED || !member_create(fabric, 0, status))
         return -ENOMEM;
-    fabric->own.host = (struct engine_host){.directory = fabric->directory,
-                                            .status = status,
-                                            .notify = notify_firmware,
-                                            .wake = wake_peer};
+    fabric->own.host = (struct engine_host){
+        .directory = fabric->directory, .status = status, .notify = notify_firmware};
     fabric->own.timer.expired = deadline_came;
-    fabric->own.engine = engine_create(&fabric->own.host, fabric->by_page[0]->id, NULL);
+    fabric->own.engine = engine_create(&fabric->own.host, fabric->by_page[0]->id);
     return fabric->own.engine ? 0 : -ENOMEM;
 }
 

@@ -12,9 +12,9 @@ enum {
     FEW_LINKS = 8,         /* so many are always polled, and fill their whole rings */
 };
 
-void links_init(struct links *links, const struct links_operations *ops, uint32_t own)
+void links_init(struct links *links, uint32_t own)
 {
-    *links = (struct links){.ops = ops, .own = own};
+    *links = (struct links){.own = own};
     list_init(&links->all);
     list_init(&links->polled);
     list_init(&links->unflushed);
@@ -69,7 +69,7 @@ struct link *links_get(struct links *links, uint32_t peer)
     struct link *link = map_get(&links->by_peer, peer);
 
     if (unlikely(!link) && (link = add_link(links, peer)))
-        links->ops->introduce(links, peer);
+        links->notify(links, &(struct notice){NOTICE_INTRODUCE, links->own, .peer = peer});
     if (link)
         link->holders++;
     return link;
@@ -118,10 +118,16 @@ int links_open(struct links *links, const struct notice *notice, int fd)
     return 0;
 }
 
+static __attribute__((noinline)) void wake_peer(struct links *links, const struct link *link)
+{
+    links->notify(links, &(struct notice){NOTICE_WAKE, links->own, .peer = link->peer,
+                                          .same_user = link->same_user});
+}
+
 static void flush_link(struct links *links, struct link *link)
 {
     if (unlikely(ring_flush(&link->ring)))
-        links->ops->wake(links, link);
+        wake_peer(links, link);
 }
 
 void links_flush(struct links *links)
@@ -182,7 +188,7 @@ static void take_frames(struct links *links, struct link *link)
         uint32_t length = frame.packet.length;
 
         if (likely(frame.packet.operation != FRAME_SKIP))
-            links->ops->take(links, link, well_formed ? &frame : NULL);
+            links->take(links, link, well_formed ? &frame : NULL);
         if (length >= FLUSH_BYTES)
             flush_link(links, link);
         bytes += MIN(length, BYTES_A_POLL);
@@ -314,7 +320,7 @@ void links_nudge(struct links *links)
             link->nudge_consumed = ring->out.consumed;
             link->nudges = 0;
         } else if (!link->nudges++ && link->peer != ENGINE_UPLINK) {
-            links->ops->wake(links, link);
+            wake_peer(links, link);
         }
     }
 }

@@ -8,8 +8,7 @@
 #include "engine/link/ring.h"
 
 struct link {
-    struct ring_end
-        ring; /* closed until the firmware has introduced the peer, and once it has gone */
+    struct ring_end ring; /* open from the firmware's introduction until the peer has gone */
     uint32_t peer;
     int32_t process; /* the peer's, if we may write to it; or 0 */
     bool same_user;
@@ -27,17 +26,10 @@ struct link {
     struct list among_all, among_polled, among_unflushed;
 };
 
-struct links;
-
-struct links_operations {
-    /* `frame` is NULL for one that cannot be. */
-    void (*take)(struct links *links, struct link *link, struct arrived_frame *frame);
-    void (*introduce)(struct links *links, uint32_t peer);
-    void (*wake)(struct links *links, const struct link *link);
-};
-
 struct links {
-    const struct links_operations *ops;
+    /* Its owner sets these two. `frame` is NULL for one that cannot be. */
+    void (*take)(struct links *links, struct link *link, struct arrived_frame *frame);
+    void (*notify)(struct links *links, const struct notice *notice);
     uint32_t own;
     struct map by_peer;
     struct list all;    /* the first is the next that a poll glances at */
@@ -46,7 +38,7 @@ struct links {
     bool unsettled; /* something has happened that the last links_rest() did not allow for */
 };
 
-void links_init(struct links *links, const struct links_operations *ops, uint32_t own);
+void links_init(struct links *links, uint32_t own);
 void links_clear(struct links *links);
 
 /* The link to a peer, asked for if it is new, and held until link_put(). NULL with no memory. */

@@ -52,11 +52,13 @@ int ring_open(struct ring_end *end, int fd, uint32_t own, uint32_t peer)
 
     if (!mapping)
         return -errno;
+    uint8_t *rings = mapping + RING_CONTROLS_BYTES;
+
     *end = (struct ring_end){
         .mapping = mapping,
         .size = (uint32_t)size,
-        .out = {&controls[out], mapping + RING_CONTROLS_BYTES + out * size, controls[out].secret},
-        .in = {&controls[in], mapping + RING_CONTROLS_BYTES + in * size, controls[in].secret},
+        .out = {&controls[out], rings + out * size, .secret = controls[out].secret},
+        .in = {&controls[in], rings + in * size, .secret = controls[in].secret},
     };
     return 0;
 }

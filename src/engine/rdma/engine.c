@@ -9,46 +9,37 @@ enum {
     CATCH_UP_POLLS = RING_BYTES / FRAME_UNIT / 16,
 };
 
-static struct engine *engine_of(struct links *links)
-{
-    return container_of(links, struct engine, links);
-}
-
 static void take_frame(struct links *links, struct link *link, struct arrived_frame *frame)
 {
+    struct engine *engine = container_of(links, struct engine, links);
+
     if (unlikely(!frame))
-        engine_of(links)->counters->extended[EXT_PORT_MALFORMED]++;
+        engine->counters->extended[EXT_PORT_MALFORMED]++;
     else if (frame->packet.service == ROCE_UD)
-        datagram_take(engine_of(links), link, frame);
+        datagram_take(engine, link, frame);
     else
-        connection_take(engine_of(links), link, frame);
+        connection_take(engine, link, frame);
 }
 
-static void ask_for_link(struct links *links, uint32_t peer)
+static void notify_host(struct links *links, const struct notice *notice)
 {
-    struct engine_host *host = engine_of(links)->host;
+    struct engine_host *host = container_of(links, struct engine, links)->host;
 
-    host->notify(host, &(struct notice){NOTICE_INTRODUCE, links->own, .peer = peer});
+    host->notify(host, notice);
 }
 
-static void wake_peer(struct links *links, const struct link *link)
+struct engine *engine_create(struct engine_host *host, uint32_t id)
 {
-    struct engine *engine = engine_of(links);
-
-    engine->host->wake(engine->host, engine, link->peer, link->same_user);
-}
-
-struct engine *engine_create(struct engine_host *host, uint32_t id, void *owner)
-{
-    static const struct links_operations operations = {take_frame, ask_for_link, wake_peer};
     /* Aligned, so that the engines of two threads share no cache line. */
     struct engine *engine = aligned_alloc(128, align_up(sizeof(*engine), 128));
 
     if (!engine)
         return NULL;
-    *engine = (struct engine){
-        .host = host, .counters = &host->status->counters[engine_id_index(id)], .owner = owner};
-    links_init(&engine->links, &operations, id);
+    *engine =
+        (struct engine){.host = host, .counters = &host->status->counters[engine_id_index(id)]};
+    links_init(&engine->links, id);
+    engine->links.take = take_frame;
+    engine->links.notify = notify_host;
     agenda_init(&engine->agenda);
     return host->engines[engine_id_index(id)] = engine;
 }
@@ -63,11 +54,6 @@ void engine_destroy(struct engine *engine)
     pool_clear(&engine->requests);
     pool_clear(&engine->receives);
     free(engine);
-}
-
-void *engine_owner(const struct engine *engine)
-{
-    return engine->owner;
 }
 
 int engine_link(struct engine *engine, const struct notice *notice, int fd)
@@ -118,29 +104,8 @@ void engine_catch_up(struct engine *engine)
     engine_send(engine);
 }
 
-void engine_stop(struct engine *engine)
-{
-    direct_write_withdraw(engine);
-    engine_catch_up(engine);
-}
-
 bool engine_rest(struct engine *engine, bool idle_only)
 {
     return !agenda_has_tasks(&engine->agenda) &&
            links_rest(&engine->links, engine->eager ? RING_ASLEEP : RING_DOZING, idle_only);
-}
-
-bool engine_is_unsettled(const struct engine *engine)
-{
-    return engine->links.unsettled || agenda_has_tasks(&engine->agenda);
-}
-
-uint64_t engine_deadline(const struct engine *engine)
-{
-    return agenda_deadline(&engine->agenda);
-}
-
-void engine_nudge(struct engine *engine)
-{
-    links_nudge(&engine->links);
 }

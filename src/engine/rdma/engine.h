@@ -19,25 +19,20 @@ struct engine;
 struct engine_host {
     const struct directory *directory;
     struct context_status *status;
-    /* Tells the firmware. A notice must not be lost. */
+    /* Tells the firmware, or for a NOTICE_WAKE may wake the peer itself. None must be lost. */
     void (*notify)(struct engine_host *host, const struct notice *notice);
-    /* The engine, or the uplink, with the id `peer` has asked to be woken. */
-    void (*wake)(struct engine_host *host, struct engine *from, uint32_t peer, bool same_user);
     struct engine *engines[CONTEXT_ENGINES]; /* by index */
     struct map keys;                         /* by their upper 24 bits */
     struct map qps;                          /* by number */
 };
 
-/* NULL with no memory. `owner` is for the host to find its own record by. */
-struct engine *engine_create(struct engine_host *host, uint32_t id, void *owner);
+/* NULL with no memory. */
+struct engine *engine_create(struct engine_host *host, uint32_t id);
 
 /* Its objects have been destroyed. Harmless for NULL. */
 void engine_destroy(struct engine *engine);
 
-void *engine_owner(const struct engine *engine);
-
-/* Takes a NOTICE_LINK, and its descriptor or -1, which stays the caller's. Returns 0 or a negative
- * errno. */
+/* Takes a NOTICE_LINK with its descriptor or -1, which it leaves open. 0 or a negative errno. */
 int engine_link(struct engine *engine, const struct notice *notice, int fd);
 
 /* Takes what has arrived, and sends. It does a bounded amount, and returns whether it did any. */
@@ -46,18 +41,13 @@ bool engine_poll(struct engine *engine);
 /* Only sends: after a doorbell, or a change to an object. */
 void engine_send(struct engine *engine);
 
-/* Makes the next polls see all that a wake-up can have been for, and runs the timers that are due.
- */
+/* Has the next polls see all that a wake-up was for, and runs the agenda's timers that are due. */
 void engine_look(struct engine *engine, uint64_t now_ns);
 
 /* Polls until all that had arrived is taken, as before a queue pair stops. */
 void engine_catch_up(struct engine *engine);
 
-/* The same, for an engine that is not to run again. Nothing touches its memory afterwards. */
-void engine_stop(struct engine *engine);
-
-/* Call it when the host's own thread has had to serve, and is about to sleep. See direct_write.h.
- */
+/* For when the host's own thread has had to serve, and is about to sleep. See direct_write.h. */
 void engine_offer_page(struct engine *engine);
 
 /*
@@ -65,13 +55,3 @@ void engine_offer_page(struct engine *engine);
  * false if there is work already.
  */
 bool engine_rest(struct engine *engine, bool idle_only);
-
-/* Whether it has come to wait for something since its last rest, which therefore no longer holds.
- */
-bool engine_is_unsettled(const struct engine *engine);
-
-/* When engine_look() is next needed, or UINT64_MAX. */
-uint64_t engine_deadline(const struct engine *engine);
-
-/* Wakes the peers that have left a request unread since the last call. */
-void engine_nudge(struct engine *engine);

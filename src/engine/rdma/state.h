@@ -1,4 +1,4 @@
-/* An engine's insides, shared by the files of this folder. */
+/* An engine's insides, shared by the files of this folder and by whoever runs it. */
 #pragma once
 
 #include "base/clock.h"
@@ -16,7 +16,7 @@ struct engine {
     uint64_t now_ns;     /* 0 until it is needed in this poll */
     uint32_t generation; /* the directory's, when departed peers were last looked for */
     uint32_t eager;      /* CQs and queue pairs for which even an ACK has to wake the host */
-    void *owner;
+    void *_Atomic owner; /* the host's, to find its own record by */
     struct direct_write direct;
     struct map paths; /* struct shared_path, by a hash of the peer's GID */
     struct pool requests, receives;

@@ -19,7 +19,7 @@ void engine_wq_init(struct engine_wq *wq, struct engine *engine, enum mana_queue
                     void (*rung)(struct queue *queue, enum mana_doorbell doorbell, uint64_t value))
 {
     *wq = (struct engine_wq){
-        .queue = {type, ring->id, ring->memory, ring->size, rung, engine},
+        .queue = {type, ring->id, ring->memory, ring->size, rung, .engine = engine},
         .stride = ring->stride,
     };
 }

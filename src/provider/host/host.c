@@ -18,16 +18,18 @@ struct engine *host_engine(struct host *host, uint32_t id)
         if (host->shared.engines[index])
             continue;
         struct lane *lane = &host->lanes[host->joined ? 0 : index];
+        struct engine *engine =
+            host->running ? engine_create(&host->shared, host->id + index) : NULL;
 
-        host->lane_of[index] = lane;
-        if (!engine_create(&host->shared, host->id + index, (void *)&host->lane_of[index]))
+        if (!engine)
             return NULL;
+        engine->owner = lane;
         if (!lane->engine_count) {
             lane->host = host;
             progress_init(&lane->attention);
             lock_take(&lane->lock);
         }
-        lane->engines[lane->engine_count++] = host->shared.engines[index];
+        lane->engines[lane->engine_count++] = engine;
         if (!host->joined)
             host->lane_count = index + 1;
     }
@@ -38,13 +40,13 @@ void host_join_lanes(struct host *host)
 {
     struct lane *first = &host->lanes[0];
 
-    if (host->joined)
+    if (host->joined || !host->running)
         return;
     host->joined = true;
     for (unsigned i = 1; i < host->lane_count; i++) {
         host->lanes[i].engine_count = 0;
         first->engines[first->engine_count++] = host->shared.engines[i];
-        host->lane_of[i] = first;
+        host->shared.engines[i]->owner = first;
     }
     host_ring_bell(host, host->id);
 }
@@ -76,29 +78,36 @@ void host_ring(struct host *host, struct queue *queue, enum mana_doorbell doorbe
     }
     struct lane *lane = lane_take_for(queue);
 
-    if (likely(atomic_load_explicit(&host->running, memory_order_relaxed))) {
+    if (likely(lane->engine_count))
         queue->rung(queue, doorbell, value);
-        lane_for_each (engine, lane)
-            engine_send(*engine);
-    }
+    lane_for_each (engine, lane)
+        engine_send(*engine);
     progress_leave(lane);
+}
+
+/* Empties the lanes, so that whoever takes one later finds nothing to run. */
+static void halt(struct host *host)
+{
+    host->running = false;
+    for (unsigned i = 0; i < host->lane_count; i++)
+        host->lanes[i].engine_count = 0;
 }
 
 int host_start(struct host *host, int socket)
 {
     pthread_mutex_init(&host->objects_lock, NULL);
-    host->shared.wake = lane_defer_wake;
+    host->shared.notify = lane_notify;
     int error = notices_open(host, socket);
 
     if (error)
         return error;
     faults_claim();
+    host->running = true;
     host_lock(host);
     error = host_engine(host, host->id) ? 0 : -ENOMEM;
     host_unlock(host);
-    host->running = !error;
-    if (!error && (error = progress_start(host)))
-        host->running = false;
+    if (error || (error = progress_start(host)))
+        halt(host);
     return error;
 }
 
@@ -109,20 +118,17 @@ void host_stop(struct host *host)
     host_lock(host);
     bool stops = host->running;
 
-    for (unsigned i = 0; i < CONTEXT_ENGINES && host->shared.engines[i] && stops; i++)
-        engine_stop(host->shared.engines[i]);
-    host->running = false;
+    for (unsigned i = 0; i < CONTEXT_ENGINES && host->shared.engines[i] && stops; i++) {
+        direct_write_withdraw(host->shared.engines[i]);
+        engine_catch_up(host->shared.engines[i]);
+    }
+    halt(host);
     host_unlock(host);
     if (!stops)
         return;
     host_ring_bell(host, host->id);
     pthread_join(host->thread, NULL);
     notices_flush(host);
-}
-
-void host_clear_queue_pairs(struct host *host)
-{
-    engine_host_clear(&host->shared);
 }
 
 void host_clear(struct host *host)
@@ -134,7 +140,7 @@ void host_clear(struct host *host)
 
 void host_disown(struct host *host)
 {
-    host->running = false;
+    halt(host);
     held_close(&host->socket);
     held_close(&host->spare);
 }

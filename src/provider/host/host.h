@@ -8,7 +8,6 @@
 #include <pthread.h>
 
 #include "base/held.h"
-
 #include "base/list.h"
 #include "base/lock.h"
 #include "engine/rdma/objects.h"
@@ -27,7 +26,7 @@ struct hosted_eq {
 /* System calls wait until the lane is free, since whoever they wake may want it at once. */
 struct deferred {
     unsigned wake_count, raise_count;
-    struct {
+    struct lane_wake {
         uint32_t engine, peer;
         bool same_user;
     } wakes[LANE_DEFERRED];
@@ -54,7 +53,7 @@ struct lane {
     struct lock lock;
     atomic_uint waiting; /* threads that cannot do without the lock; a poll gives way to them */
     struct host *host;
-    unsigned engine_count;
+    unsigned engine_count; /* 0 once the host has stopped */
     struct attention attention;
     struct deferred deferred;
     struct engine *engines[CONTEXT_ENGINES];
@@ -77,7 +76,6 @@ struct host {
     pthread_mutex_t backlog_lock; /* taken last */
     struct list backlog;
     atomic_bool has_backlog;
-    struct lane *_Atomic lane_of[CONTEXT_ENGINES]; /* each is its engine's owner */
     atomic_uint lane_count;
     struct lane lanes[CONTEXT_ENGINES];
 };
@@ -93,8 +91,7 @@ int host_start(struct host *host, int socket);
 /* Finishes what has arrived, and then touches no memory of the program's. Harmless to repeat. */
 void host_stop(struct host *host);
 
-/* Frees what is left after a stop: the queue pairs, keys and engines. CQs and SRQs come after. */
-void host_clear_queue_pairs(struct host *host);
+/* Frees the engines after a stop, once their objects have been destroyed. */
 void host_clear(struct host *host);
 
 /* For a forked child, which has neither the thread nor the shared memory. */
@@ -107,7 +104,7 @@ void host_finish(struct host *host);
 void host_lock(struct host *host);
 void host_unlock(struct host *host);
 
-/* Under host_lock(): the engine with this id or index, made if need be. NULL with no memory. */
+/* Under host_lock(): the engine with this id or index, made if need be. NULL if it cannot be. */
 struct engine *host_engine(struct host *host, uint32_t id);
 
 /* Under host_lock(): puts all engines in one lane, for good. */

@@ -14,12 +14,13 @@ void host_ring_bell(struct host *host, uint32_t engine)
     futex_wake(bell);
 }
 
-static void wake(struct host *host, uint32_t engine, uint32_t peer, bool same_user)
+static void wake(struct host *host, struct lane_wake asked)
 {
-    if (same_user)
-        host_ring_bell(host, peer);
+    if (asked.same_user)
+        host_ring_bell(host, asked.peer);
     else
-        notices_send(&host->shared, &(struct notice){NOTICE_WAKE, engine, .peer = peer});
+        notices_send(&host->shared,
+                     &(struct notice){NOTICE_WAKE, asked.engine, .peer = asked.peer});
 }
 
 static void signal_eq(struct hosted_eq *eq)
@@ -38,34 +39,32 @@ void lane_release_and_signal(struct lane *lane)
     lane->deferred.wake_count = lane->deferred.raise_count = 0;
     lock_release(&lane->lock);
     for (unsigned i = 0; i < deferred.wake_count; i++)
-        wake(lane->host, deferred.wakes[i].engine, deferred.wakes[i].peer,
-             deferred.wakes[i].same_user);
+        wake(lane->host, deferred.wakes[i]);
     for (unsigned i = 0; i < deferred.raise_count; i++)
         signal_eq(deferred.raises[i]);
 }
 
-void lane_defer_wake(struct engine_host *shared, struct engine *from, uint32_t peer, bool same_user)
+void lane_notify(struct engine_host *shared, const struct notice *notice)
 {
-    struct host *host = container_of(shared, struct host, shared);
-    struct deferred *deferred = &lane_of_engine(from)->deferred;
-    uint32_t engine =
-        host->id + (uint32_t)((struct lane * _Atomic *)engine_owner(from) - host->lane_of);
+    struct lane *lane = shared->engines[engine_id_index(notice->engine)]->owner;
+    struct lane_wake asked = {notice->engine, notice->peer, notice->same_user};
 
-    if (deferred->wake_count < LANE_DEFERRED)
-        deferred->wakes[deferred->wake_count++] =
-            (__typeof__(deferred->wakes[0])){engine, peer, same_user};
+    if (notice->kind != NOTICE_WAKE)
+        notices_send(shared, notice);
+    else if (lane->deferred.wake_count < LANE_DEFERRED)
+        lane->deferred.wakes[lane->deferred.wake_count++] = asked;
     else
-        wake(host, engine, peer, same_user);
+        wake(lane->host, asked);
 }
 
 static void raise_eq(struct eq_ring *ring, struct engine *from)
 {
     struct hosted_eq *eq = container_of(ring, struct hosted_eq, ring);
-    struct deferred *deferred = from ? &lane_of_engine(from)->deferred : NULL;
+    struct lane *lane = from ? from->owner : NULL;
 
     eq->raised++;
-    if (deferred && deferred->raise_count < LANE_DEFERRED)
-        deferred->raises[deferred->raise_count++] = eq;
+    if (lane && lane->deferred.raise_count < LANE_DEFERRED)
+        lane->deferred.raises[lane->deferred.raise_count++] = eq;
     else
         signal_eq(eq);
 }

@@ -1,13 +1,9 @@
 /* Taking and leaving a lane. For this folder. */
 #pragma once
 
+#include "engine/rdma/state.h"
 #include "host/faults.h"
 #include "host/host.h"
-
-static inline struct lane *lane_of_engine(const struct engine *engine)
-{
-    return *(struct lane * _Atomic *)engine_owner(engine);
-}
 
 /* For a poll, which can leave the work to whoever has the lane. */
 static inline bool lane_try(struct lane *lane)
@@ -31,10 +27,10 @@ static inline void lane_take(struct lane *lane)
 static inline struct lane *lane_take_for(const struct queue *queue)
 {
     for (;;) {
-        struct lane *lane = lane_of_engine(queue->engine);
+        struct lane *lane = queue->engine->owner;
 
         lane_take(lane);
-        if (likely(lane == lane_of_engine(queue->engine)))
+        if (likely(lane == queue->engine->owner))
             return lane;
         lock_release(&lane->lock);
     }
@@ -55,9 +51,8 @@ static inline void lane_release(struct lane *lane)
         lane_release_and_signal(lane);
 }
 
-/* The engines' `wake`. */
-void lane_defer_wake(struct engine_host *shared, struct engine *from, uint32_t peer,
-                     bool same_user);
+/* The engines' `notify`. */
+void lane_notify(struct engine_host *shared, const struct notice *notice);
 
 /* Wakes the progress thread of the context that has this engine, which is of our user. */
 void host_ring_bell(struct host *host, uint32_t engine);

@@ -71,7 +71,6 @@ int notices_open(struct host *host, int socket)
 
     pthread_mutex_init(&host->backlog_lock, NULL);
     list_init(&host->backlog);
-    host->shared.notify = notices_send;
     if (error)
         return error;
     /* It was sent before the daemon answered. */

@@ -12,7 +12,7 @@ bool notices_reach_status(struct host *host, uint32_t slot);
 /* Harmless for a host that was never opened. */
 void notices_close(struct host *host);
 
-/* The engines' `notify`. What the socket has no room for waits in a backlog. */
+/* What the socket has no room for waits in a backlog. */
 void notices_send(struct engine_host *shared, const struct notice *notice);
 
 /* Returns whether the backlog is empty now. */

@@ -56,12 +56,12 @@ static bool poll_engines(struct lane *lane)
     return worked;
 }
 
-static uint64_t deadline_of(const struct lane *lane)
+static uint64_t deadline_of(struct lane *lane)
 {
     uint64_t deadline = UINT64_MAX;
 
-    for (unsigned i = 0; i < lane->engine_count; i++)
-        deadline = MIN(deadline, engine_deadline(lane->engines[i]));
+    lane_for_each (engine, lane)
+        deadline = MIN(deadline, agenda_deadline(&(*engine)->agenda));
     return deadline;
 }
 
@@ -82,10 +82,6 @@ static __attribute__((noinline)) void settle(struct lane *lane, bool rests)
     uint32_t asks = attention->asks ? atomic_exchange(&attention->asks, 0) : 0;
     bool wakes = false;
 
-    if (!lane->host->running) {
-        lane_release(lane);
-        return;
-    }
     if (asks & ASK_LOOK) {
         attention->resting = false;
         look(lane, clock_now_ns());
@@ -101,14 +97,14 @@ static __attribute__((noinline)) void settle(struct lane *lane, bool rests)
         host_ring_bell(lane->host, lane->host->id);
 }
 
-static bool is_unsettled(const struct lane *lane)
+/* Whether an engine has come to wait for something that its last rest did not allow for. */
+static bool is_unsettled(struct lane *lane)
 {
-    for (unsigned i = 0; i < lane->engine_count; i++) {
-        if (engine_is_unsettled(lane->engines[i]) ||
-            engine_deadline(lane->engines[i]) < lane->attention.alarm_ns)
+    lane_for_each (engine, lane) {
+        if ((*engine)->links.unsettled || agenda_has_tasks(&(*engine)->agenda))
             return true;
     }
-    return false;
+    return deadline_of(lane) < lane->attention.alarm_ns;
 }
 
 void progress_leave(struct lane *lane)
@@ -153,7 +149,7 @@ static __attribute__((noinline)) bool wait_in_poll(struct lane *lane)
         if (deadline_of(lane) <= now)
             look(lane, now);
         lane_for_each (engine, lane)
-            engine_nudge(*engine);
+            links_nudge(&(*engine)->links);
     }
     bool yields = spins && (attention->crowded || now - attention->spinning_ns >= YIELD_NS);
 
@@ -164,8 +160,7 @@ static __attribute__((noinline)) bool wait_in_poll(struct lane *lane)
     if (lane_try(lane)) {
         attention->checked_ns = clock_now_ns();
         attention->crowded = attention->checked_ns - now > SWITCH_NS;
-        if (lane->host->running)
-            poll_engines(lane);
+        poll_engines(lane);
         progress_leave(lane);
     }
     return true;
@@ -189,11 +184,10 @@ static bool poll_lane(struct lane *lane)
         set_polls(attention, polls_of(attention) + 1);
     if (unlikely(!lane_try(lane)))
         return wait_for_lane();
-    bool worked = likely(atomic_load_explicit(&lane->host->running, memory_order_relaxed)) &&
-                  poll_engines(lane);
+    bool worked = poll_engines(lane);
 
     attention->empty_polls = worked ? 0 : attention->empty_polls + 1;
-    if (unlikely(!worked && attention->empty_polls % POLLS_A_CHECK == 0 && lane->host->running))
+    if (unlikely(!worked && attention->empty_polls % POLLS_A_CHECK == 0))
         return wait_in_poll(lane);
     progress_leave(lane);
     return worked;
@@ -202,7 +196,7 @@ static bool poll_lane(struct lane *lane)
 bool progress_poll(struct host *host, const struct queue *cq)
 {
     return likely(atomic_load_explicit(&host->running, memory_order_relaxed)) &&
-           poll_lane(lane_of_engine(cq->engine));
+           poll_lane(cq->engine->owner);
 }
 
 void progress_arm(struct host *host, struct engine_cq *cq)
@@ -300,12 +294,9 @@ static bool review(struct lane *lane, bool rung, uint64_t now, bool *worked)
         attention->attended = attention->attended ? polled : believes_polls(attention, polled, now);
         return leave_to_program(lane, attention->attended ? ASK_LOOK : ASK_LOOK | ASK_REST, now);
     }
-    bool found = false;
+    look(lane, now);
+    bool found = poll_engines(lane);
 
-    if (lane->host->running) {
-        look(lane, now);
-        found = poll_engines(lane);
-    }
     if (found && attention->attended && !attention->resting)
         note_neglect(attention);
     attention->attended = believes_polls(attention, polled, now);
@@ -321,7 +312,7 @@ static bool serve(struct lane *lane)
 {
     if (!lane_try(lane))
         return false;
-    bool worked = lane->host->running && poll_engines(lane);
+    bool worked = poll_engines(lane);
 
     lane_release(lane);
     return worked;
@@ -332,11 +323,9 @@ static bool hand_over(struct lane *lane, uint64_t now)
 {
     if (!try_for_a_moment(lane))
         return !leave_to_program(lane, ASK_REST, now);
-    lane_for_each (engine, lane) {
-        if (lane->host->running)
-            engine_offer_page(*engine);
-    }
-    bool idle = !lane->host->running || rest(lane);
+    lane_for_each (engine, lane)
+        engine_offer_page(*engine);
+    bool idle = rest(lane);
 
     lane->attention.alarm_ns = deadline_of(lane);
     lane_release(lane);

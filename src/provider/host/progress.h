@@ -5,8 +5,7 @@
 
 void progress_init(struct attention *attention);
 
-/* Returns 0 or a negative errno. The thread ends when the host no longer runs and its bell rings.
- */
+/* Returns 0 or a negative errno. The thread ends at the first bell after the host has stopped. */
 int progress_start(struct host *host);
 
 /* Releases a lane, and makes sure that someone will finish what is left in it. */

@@ -167,7 +167,7 @@ static void clear_engines(struct context *context)
 {
     const struct event_source *source;
 
-    host_clear_queue_pairs(&context->host);
+    engine_host_clear(&context->host.shared);
     for (size_t at = 0; (source = map_next(&context->sources[SOURCE_SRQ], &at));)
         if (srq_of(source->object)->hosted)
             engine_srq_destroy(srq_of(source->object)->hosted);

@@ -41,11 +41,6 @@ static void notify(struct engine_host *from UNUSED, const struct notice *notice)
     MUST(notice->kind >= NOTICE_INTRODUCE && notice->kind <= NOTICE_WQE);
 }
 
-static void wake(struct engine_host *shared UNUSED, struct engine *from UNUSED, uint32_t id UNUSED,
-                 bool same_user UNUSED)
-{
-}
-
 static void interrupt(struct eq_ring *ring UNUSED, struct engine *from UNUSED)
 {
 }
@@ -173,9 +168,8 @@ static void start(bool through_uplink)
     directory.contexts[2] = peer_id;
     directory.address_count = 1;
     directory.flags = DIRECTORY_ERROR_CQES | (through_uplink ? DIRECTORY_INTERCEPTS : 0);
-    host = (struct engine_host){
-        .directory = &directory, .status = &status, .notify = notify, .wake = wake};
-    MUST(engine = engine_create(&host, own_id, NULL));
+    host = (struct engine_host){.directory = &directory, .status = &status, .notify = notify};
+    MUST(engine = engine_create(&host, own_id));
     create_keys();
     eq_ring_init(&eq, new_ring(&scene.eq, 0, 0).memory, MANA_PAGE_SIZE, interrupt);
     for (int i = 0; i < 2; i++) {
@@ -255,8 +249,10 @@ static void write_anything(struct input *input)
 
 static void expire_timers(struct input *input UNUSED)
 {
-    engine_look(engine, engine_deadline(engine) == UINT64_MAX ? 1 : engine_deadline(engine));
-    engine_nudge(engine);
+    engine_look(engine, agenda_deadline(&engine->agenda) == UINT64_MAX
+                            ? 1
+                            : agenda_deadline(&engine->agenda));
+    links_nudge(&engine->links);
     engine_rest(engine, false);
 }
 

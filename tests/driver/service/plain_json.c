@@ -7,8 +7,8 @@
 #include "support/test.h"
 
 static const char *const plain[] = {
-    "{\"jsonrpc\":\"2.0\",\"id\":15,\"method\":\"qp.modify\",\"params\":{\"qp\":5,\"rq_psn\":0,"
-    "\"ah_attr\":{\"dgid\":\"::ffff:127.0.0.1\"},\"a\":true,\"b\":false}}",
+    ("{\"jsonrpc\":\"2.0\",\"id\":15,\"method\":\"qp.modify\",\"params\":{\"qp\":5,\"rq_psn\":0,"
+     "\"ah_attr\":{\"dgid\":\"::ffff:127.0.0.1\"},\"a\":true,\"b\":false}}"),
     "{\"id\":999999999999999999,\"result\":{},\"\":\"\"}",
     "{\"a\":1,\"b\":{\"a\":10}}",
     "7",

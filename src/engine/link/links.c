@@ -6,10 +6,10 @@
 
 enum {
     FRAMES_A_POLL = 32, /* from each link */
-    BYTES_A_POLL = 64 << 10,
+    BYTES_A_POLL = 128 << 10,
     WAITERS_A_POLL = 8,
-    FLUSH_BYTES = 8 << 10, /* a frame of this size is worth a fence of its own */
-    FEW_LINKS = 8,         /* so many are always polled, and fill their whole rings */
+    RELEASE_BYTES = 8 << 10, /* the writer gets the room of such a frame back at once */
+    FEW_LINKS = 8,           /* so many are always polled, and fill their whole rings */
 };
 
 void links_init(struct links *links, uint32_t own)
@@ -189,8 +189,8 @@ static void take_frames(struct links *links, struct link *link)
 
         if (likely(frame.packet.operation != FRAME_SKIP))
             links->take(links, link, well_formed ? &frame : NULL);
-        if (length >= FLUSH_BYTES)
-            flush_link(links, link);
+        if (length >= RELEASE_BYTES)
+            ring_release(&link->ring);
         bytes += MIN(length, BYTES_A_POLL);
     } while (++frames < FRAMES_A_POLL && bytes < BYTES_A_POLL && ring_has_input(&link->ring));
     flush_later(links, link);

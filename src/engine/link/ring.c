@@ -238,6 +238,7 @@ bool ring_take(struct ring_end *end, struct arrived_frame *frame)
     if (header.service == ROCE_UD)
         memcpy(&frame->route, (const void *)(shared + 1), sizeof(frame->route));
     end->in.read += frame_bytes(header.service, header.length);
+    __builtin_prefetch(ring_next_frame(end));
     return true;
 }
 
@@ -252,7 +253,7 @@ bool ring_flush(struct ring_end *end)
     bool took = end->in.read != end->in.flushed, wake = false;
 
     if (took)
-        atomic_store_explicit(&end->in.control->consumed, end->in.read, memory_order_release);
+        ring_release(end);
     atomic_thread_fence(memory_order_seq_cst);
     if (took)
         wake = take_wish(&end->in.control->wants_room, 1);

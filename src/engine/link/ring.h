@@ -91,7 +91,13 @@ static inline bool ring_has_input(const struct ring_end *end)
  */
 bool ring_take(struct ring_end *end, struct arrived_frame *frame);
 
-/* Gives back the room of what was taken. Returns true if the other end has to be woken. */
+/* Gives back the room of what was taken. A writer that sleeps learns of it only by ring_flush(). */
+static inline void ring_release(struct ring_end *end)
+{
+    atomic_store_explicit(&end->in.control->consumed, end->in.read, memory_order_release);
+}
+
+/* The same, and then it returns true if the other end has to be woken. */
 bool ring_flush(struct ring_end *end);
 
 /* Asks to be woken. It holds only after a full fence, and another look. */

@@ -14,7 +14,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json_plain.h"
 #include "base/macros.h"
 
 enum {
@@ -52,10 +51,6 @@ json_t *json_parse(const char *text, size_t length, size_t flags, json_error_t *
     struct piece *next = pieces;
 
     errno = 0;
-    json_t *plain = json_plain_parse(text, length);
-
-    if (plain || errno == ENOMEM)
-        return plain;
     json_t *both = json_load_callback(feed, &next, flags, error);
     json_t *value = json_array_size(both) == 2 ? json_incref(json_array_get(both, 1)) : NULL;
     int reason = errno == ENOMEM ? ENOMEM : EINVAL;
@@ -103,8 +98,7 @@ char *json_line(const json_t *value)
     };
     struct growing_text text = {malloc(USUAL_LENGTH), 0, USUAL_LENGTH};
 
-    if ((text.bytes && json_plain_write(value, text.bytes, text.capacity)) ||
-        !json_dump_callback(value, append, &text,
+    if (!json_dump_callback(value, append, &text,
                             JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)))
         return text.bytes;
     free(text.bytes);

@@ -15,7 +15,6 @@ base_library = static_library(
     'guard.c',
     'held.c',
     'json.c',
-    'json_plain.c',
     'layout.c',
     'lines.c',
     'linger.c',

@@ -1,1 +1,1 @@
-unit_tests += {'driver-service': {'sources': files('linger.c', 'plain_json.c'), 'dependencies': [base]}}
+unit_tests += {'driver-service': {'sources': files('linger.c'), 'dependencies': [base]}}

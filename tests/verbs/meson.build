@@ -50,7 +50,7 @@ verbs_tests += {
       'extended/windows.c',
     ),
     'dependencies': [verbs_fixture],
-    'modes': ['extended', 'packets', 'system', 'wire'],
+    'modes': ['extended', 'packets', 'system', 'vfio-user', 'wire'],
   },
   'verbs-resets': {
     'sources': files('resets/completions.c'),

@@ -75,9 +75,9 @@ static uint32_t open_rings(struct rdma *rdma, struct rdma_qp *qp, const struct q
                                    .trailer = native_rc ? sizeof(struct mana_rollback) : 0,
                                    .stride = plan->sq_stride}},
         /* These two are held, but never read. */
-        [MANA_RC_RESPONDER_SQ] = {native_rc, {MANA_QUEUE_SQ, sq + 1}},
-        [MANA_RC_MEMORY_SQ] = {plan->regions[MANA_RC_MEMORY_SQ], {MANA_QUEUE_SQ, sq + 2}},
-        [MANA_RC_REQUESTER_RQ] = {native_rc, {MANA_QUEUE_RQ, qpn + 1}},
+        [MANA_RC_RESPONDER_SQ] = {native_rc, {MANA_QUEUE_SQ, .id = sq + 1}},
+        [MANA_RC_MEMORY_SQ] = {plan->regions[MANA_RC_MEMORY_SQ], {MANA_QUEUE_SQ, .id = sq + 2}},
+        [MANA_RC_REQUESTER_RQ] = {native_rc, {MANA_QUEUE_RQ, .id = qpn + 1}},
         [MANA_RC_RESPONDER_RQ] = {!plan->srq, {MANA_QUEUE_RQ, qpn, .stride = plan->rq_stride}},
     };
     uint32_t status = sq && qpn ? 0 : EXT_STATUS_EXHAUSTED;

@@ -47,16 +47,16 @@ static const uint32_t attributes_of[] = {
 static const struct transition {
     uint32_t required, optional, optional_for_rc;
 } transitions[QP_STATES][QP_STATES] = {
-    [QP_RESET][QP_INIT] = {START},
-    [QP_INIT][QP_INIT] = {0, START},
-    [QP_INIT][QP_RTR] = {CONNECT | RESPONSES, PKEY | QKEY | ACCESS},
-    [QP_RTR][QP_RTS] = {SEND_PSN | REQUESTS, RUNNING},
-    [QP_RTS][QP_RTS] = {0, RUNNING},
-    [QP_RTS][QP_SQD] = {0, DRAIN_EVENT},
-    [QP_SQD][QP_RTS] = {0, RUNNING},
-    [QP_SQD][QP_SQD] = {0, PKEY | QKEY | PATH | ACCESS | MIGRATION_STATE,
-                        PORT | REQUESTS | RESPONSES},
-    [QP_SQE][QP_RTS] = {0, CURRENT_STATE | QKEY | ACCESS},
+    [QP_RESET][QP_INIT] = {.required = START},
+    [QP_INIT][QP_INIT] = {.optional = START},
+    [QP_INIT][QP_RTR] = {CONNECT | RESPONSES, .optional = PKEY | QKEY | ACCESS},
+    [QP_RTR][QP_RTS] = {SEND_PSN | REQUESTS, .optional = RUNNING},
+    [QP_RTS][QP_RTS] = {.optional = RUNNING},
+    [QP_RTS][QP_SQD] = {.optional = DRAIN_EVENT},
+    [QP_SQD][QP_RTS] = {.optional = RUNNING},
+    [QP_SQD][QP_SQD] = {.optional = PKEY | QKEY | PATH | ACCESS | MIGRATION_STATE,
+                        .optional_for_rc = PORT | REQUESTS | RESPONSES},
+    [QP_SQE][QP_RTS] = {.optional = CURRENT_STATE | QKEY | ACCESS},
 };
 
 static uint32_t check_transition(enum qp_type type, enum qp_state state, enum qp_state next,

@@ -23,14 +23,8 @@ TEST_FIXTURE(connect_rc, destroy_all);
 
 /* Allows yielding, the return from a signal, and waking: by a futex, or over a checked socket. */
 static struct sock_filter filter[] = {
-    LOAD(nr),
-    ALLOW(SYS_sched_yield),
-    ALLOW(SYS_rt_sigreturn),
-    ALLOW(SYS_futex),
-    ALLOW(SYS_sendto),
-    ALLOW(SYS_fstat),
-    ALLOW(SYS_newfstatat),
-    RETURN(SECCOMP_RET_TRAP),
+    LOAD(nr),          ALLOW(SYS_sched_yield), ALLOW(SYS_rt_sigreturn), ALLOW(SYS_futex),
+    ALLOW(SYS_sendto), ALLOW(SYS_fstat),       ALLOW(SYS_newfstatat),   RETURN(SECCOMP_RET_TRAP),
 };
 
 static _Thread_local int allocations;
@@ -46,10 +40,10 @@ __attribute__((visibility("default"))) void *malloc(size_t size)
     return libc_malloc(size);
 }
 
-__attribute__((visibility("default"))) void *calloc(size_t count, size_t size)
+__attribute__((visibility("default"))) void *calloc(size_t nmemb, size_t size)
 {
     allocations++;
-    return libc_calloc(count, size);
+    return libc_calloc(nmemb, size);
 }
 #endif
 

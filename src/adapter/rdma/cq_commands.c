@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "engine/rdma/completion_queue.h"
 #include "extension/cqe.h"
 #include "rdma/device.h"
 
@@ -41,7 +42,7 @@ static uint32_t create(struct rdma *rdma, struct ring_plan plan, uint32_t eq_id,
         rdma_cq_destroy(rdma, cq);
         return status;
     }
-    cq->shared.ring.own = cq->own ? engine_cq_queue(cq->own) : NULL;
+    cq->shared.ring.own = cq->own ? &cq->own->cq.queue : NULL;
     rdma_ring_keep(rdma, &cq->shared.ring);
     reply->handle = cq->shared.handle;
     reply->id = plan.id;

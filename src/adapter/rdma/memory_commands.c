@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "engine/rdma/keys.h"
 #include "rdma/device.h"
 
 enum {
@@ -114,7 +115,7 @@ static bool draw(const struct engine_host *host, uint32_t *value)
     do {
         if (getrandom(value, sizeof(*value), 0) != sizeof(*value))
             return false;
-    } while (*value < 0x10000 || *value >= 0xffff0000 || engine_key_exists(host, *value));
+    } while (*value < 0x10000 || *value >= 0xffff0000 || key_find(host, *value));
     return true;
 }
 

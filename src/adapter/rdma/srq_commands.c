@@ -1,6 +1,7 @@
 /* PF commands for shared receive queues, which are an extension. */
 #include <stdlib.h>
 
+#include "engine/rdma/receive_queue.h"
 #include "rdma/device.h"
 
 void rdma_srq_destroy(struct rdma *rdma, void *object)
@@ -50,7 +51,7 @@ static uint32_t create_srq(void *owner, const void *request, void *response)
         rdma_srq_destroy(rdma, srq);
         return status;
     }
-    srq->shared.ring.own = srq->own ? engine_srq_queue(srq->own) : NULL;
+    srq->shared.ring.own = srq->own ? &srq->own->ring.queue : NULL;
     rdma_ring_keep(rdma, &srq->shared.ring);
     reply->handle = srq->shared.handle;
     reply->id = plan.id;
@@ -69,7 +70,7 @@ static uint32_t modify_srq(void *owner, const void *request, UNUSED void *respon
     member_hear_all(srq->shared.ring.member);
     srq->shared.may_raise = true;
     if (srq->own)
-        engine_srq_arm(srq->own, modify->limit);
+        srq->own->limit = modify->limit;
     return MANA_STATUS_OK;
 }
 

@@ -32,13 +32,11 @@ struct directory {
     _Atomic uint32_t flags;
     _Atomic uint32_t address_count; /* some of these may be free, and so zero */
     _Atomic uint64_t addresses[DIRECTORY_ADDRESSES][2];
-    _Atomic uint32_t contexts[DIRECTORY_CONTEXTS]; /* the id of the first engine of each, or 0 */
-    _Atomic struct directory_qp
-        qps[DIRECTORY_QPS]; /* an entry stays until another queue pair takes it */
+    _Atomic uint32_t contexts[DIRECTORY_CONTEXTS];  /* the id of the first engine of each, or 0 */
+    _Atomic struct directory_qp qps[DIRECTORY_QPS]; /* each stays until another QP takes it */
 };
 
-/* An engine's id: a serial number that is not 0, its context's doorbell page, and its index there.
- */
+/* An engine's id: a serial number, never 0; its context's doorbell page; and its index there. */
 static inline uint32_t engine_id(uint16_t serial, uint32_t page, uint32_t index)
 {
     return (serial * (uint32_t)DIRECTORY_CONTEXTS + page) * CONTEXT_ENGINES + index;

@@ -2,7 +2,6 @@
 #include "engine/queue/memory.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 #include "base/guard.h"
 #include "base/macros.h"
@@ -10,55 +9,40 @@
 struct copy {
     uint8_t *to;
     const uint8_t *from;
-    size_t length;
+    size_t body, tail;
 };
-
-static void copy_plainly(void *argument)
-{
-    const struct copy *copy = argument;
-
-    guard_memcpy(copy->to, copy->from, copy->length);
-}
 
 /* memcpy() may store its last bytes first. Pairs with the program's load of the word it polls. */
 static void copy_tail_last(void *argument)
 {
     const struct copy *copy = argument;
-    size_t tail =
-        MIN(copy->length, ((uintptr_t)copy->to + copy->length - 1) % sizeof(uint64_t) + 1);
-    size_t body = copy->length - tail;
 
-    if (body)
-        guard_memcpy(copy->to, copy->from, body);
+    if (copy->body)
+        guard_memcpy(copy->to, copy->from, copy->body);
     atomic_thread_fence(memory_order_release);
-    guard_memcpy(copy->to + body, copy->from + body, tail);
+    if (copy->tail)
+        guard_memcpy(copy->to + copy->body, copy->from + copy->body, copy->tail);
 }
 
-static bool copy_pieces(const struct memory *memory, uint64_t offset, uint8_t *bytes, size_t length,
-                        bool writing, bool ends_message)
+bool memory_copy(const struct memory *memory, uint64_t offset, void *buffer, size_t length,
+                 enum memory_access access)
 {
+    bool writing = access != MEMORY_READ;
+    uint8_t *bytes = buffer;
+
     for (uint64_t part; length; offset += part, bytes += part, length -= part) {
         part = length;
         uint8_t *there = memory->locate ? memory->locate(memory->base, offset, &part, writing)
                                         : (uint8_t *)memory->base + offset;
-        struct copy copy = {writing ? there : bytes, writing ? bytes : there, part};
+        size_t tail = access == MEMORY_WRITE_LAST
+                          ? MIN(part, ((uintptr_t)there + part - 1) % sizeof(uint64_t) + 1)
+                          : 0;
+        struct copy copy = {writing ? there : bytes, writing ? bytes : there, part - tail, tail};
 
-        if (!there ||
-            !guard_call(ends_message && part == length ? copy_tail_last : copy_plainly, &copy))
+        if (!there || !guard_call(copy_tail_last, &copy))
             return false;
     }
     return true;
-}
-
-bool memory_read(const struct memory *memory, uint64_t offset, void *to, size_t length)
-{
-    return copy_pieces(memory, offset, to, length, false, false);
-}
-
-bool memory_write(const struct memory *memory, uint64_t offset, const void *from, size_t length,
-                  bool ends_message)
-{
-    return copy_pieces(memory, offset, (uint8_t *)from, length, true, ends_message);
 }
 
 struct update {
@@ -92,9 +76,9 @@ bool memory_update(const struct memory *memory, uint64_t offset, uint64_t operan
     } else {
         /* A zero-based key can name a word that the processor cannot update in one step. */
         update.word = &copy;
-        done = memory_read(memory, offset, (void *)&copy, sizeof(copy)) &&
+        done = memory_copy(memory, offset, (void *)&copy, sizeof(copy), MEMORY_READ) &&
                guard_call(update_word, &update) &&
-               memory_write(memory, offset, (void *)&copy, sizeof(copy), true);
+               memory_copy(memory, offset, (void *)&copy, sizeof(copy), MEMORY_WRITE_LAST);
     }
     *original = update.original;
     return done;

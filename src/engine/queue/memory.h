@@ -25,13 +25,15 @@ static inline void *memory_pointer(const struct memory *memory, uint64_t offset,
     return found == length ? bytes : NULL;
 }
 
-/* These three return false, and raise no signal, if any of the memory has gone. */
+enum memory_access {
+    MEMORY_READ,
+    MEMORY_WRITE,
+    MEMORY_WRITE_LAST, /* of a message: the last aligned word becomes visible after all before it */
+};
 
-bool memory_read(const struct memory *memory, uint64_t offset, void *to, size_t length);
-
-/* With `ends_message`, the last aligned word becomes visible after all before it. */
-bool memory_write(const struct memory *memory, uint64_t offset, const void *from, size_t length,
-                  bool ends_message);
+/* This and the next return false, and raise no signal, if any of the memory has gone. */
+bool memory_copy(const struct memory *memory, uint64_t offset, void *buffer, size_t length,
+                 enum memory_access access);
 
 /* Adds `operand` to a word, or with `compare` stores it if the word is that. */
 bool memory_update(const struct memory *memory, uint64_t offset, uint64_t operand,

@@ -26,6 +26,6 @@ static inline bool queue_read(const struct queue *queue, uint32_t position, void
     uint32_t offset = position & (queue->size - 1);
     uint32_t first = length < queue->size - offset ? length : queue->size - offset;
 
-    return memory_read(&queue->memory, offset, to, first) &&
-           memory_read(&queue->memory, 0, (uint8_t *)to + first, length - first);
+    return memory_copy(&queue->memory, offset, to, first, MEMORY_READ) &&
+           memory_copy(&queue->memory, 0, (uint8_t *)to + first, length - first, MEMORY_READ);
 }

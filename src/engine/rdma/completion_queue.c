@@ -70,11 +70,6 @@ struct engine_cq *engine_cq_create(struct engine *engine, const struct cq_spec *
     return cq;
 }
 
-struct queue *engine_cq_queue(struct engine_cq *cq)
-{
-    return &cq->cq.queue;
-}
-
 void engine_cq_use(struct engine_cq *cq, struct engine *engine,
                    void (*overran)(struct engine_cq *cq))
 {
@@ -90,11 +85,6 @@ void engine_cq_use(struct engine_cq *cq, struct engine *engine,
         agenda_cancel_task(&cq->notify);
         agenda_schedule(&engine->agenda, &cq->notify);
     }
-}
-
-void engine_cq_await(struct engine_cq *cq)
-{
-    engine_set_eager(cq->cq.queue.engine, &cq->awaited, true);
 }
 
 void engine_cq_post(struct engine_cq *cq, const void *entry, uint32_t queue_id, bool is_sq)

@@ -8,7 +8,6 @@
 
 struct engine_cq {
     struct cq_ring cq;
-
     uint32_t users; /* QPs, once for each side */
     bool extended;
 
@@ -19,7 +18,7 @@ struct engine_cq {
     bool event_due;       /* an entry was written while armed for it */
     bool wrote_solicited; /* since `notify` last ran */
     bool overrun, overrun_reported;
-    bool awaited; /* counts as eager in its engine */
+    bool awaited; /* the program may sleep until its next event, so it counts as eager */
     /* Fails the queue pairs that use it. */
     void (*overran)(struct engine_cq *cq);
     struct agenda_task notify;

@@ -1,7 +1,5 @@
 /* Chooses a connected queue pair's link, and passes frames between that and its transport. */
-#include "engine/rdma/connection.h"
-
-#include "engine/rdma/operations.h"
+#include "engine/rdma/queue_pair.h"
 
 /* The path of all of an engine's queue pairs to one address. */
 struct shared_path {
@@ -74,25 +72,18 @@ static bool choose_link(struct engine_qp *qp)
     return true;
 }
 
-static void start_connection(struct engine_qp *qp)
-{
-    const struct qp_attributes *attributes = &qp->attributes;
-
-    roce_qp_init(&qp->roce, &transport_operations, qp->type == QP_RC ? ROCE_RC : ROCE_UC,
-                 attributes->mtu);
-    roce_qp_connect(&qp->roce, attributes->peer_qpn, attributes->receive_psn);
-    qp->status->receive_psn = attributes->receive_psn;
-    qp->heard_at = 0;
-}
-
 void connection_follow(struct engine_qp *qp, enum qp_state previous)
 {
-    const struct directory *directory = qp->engine->host->directory;
     const struct qp_attributes *attributes = &qp->attributes;
     const struct route *path = &attributes->path;
 
-    if (previous == QP_INIT)
-        start_connection(qp);
+    if (previous == QP_INIT) {
+        roce_qp_init(&qp->roce, &transport_operations, qp->type == QP_RC ? ROCE_RC : ROCE_UC,
+                     attributes->mtu);
+        roce_qp_connect(&qp->roce, attributes->peer_qpn, attributes->receive_psn);
+        qp->status->receive_psn = attributes->receive_psn;
+        qp->heard_at = 0;
+    }
     qp->roce.limits = (struct roce_limits){
         .ack_timeout = attributes->ack_timeout,
         .retries = attributes->retries,
@@ -105,7 +96,7 @@ void connection_follow(struct engine_qp *qp, enum qp_state previous)
         roce_qp_start(&qp->roce, qp->send_psn);
     qp->addresses_out = ring_hash_addresses(path->source_gid, path->destination_gid);
     qp->addresses_in = ring_hash_addresses(path->destination_gid, path->source_gid);
-    qp->routed_at = directory->generation - 1;
+    qp->routed_at = qp->engine->host->directory->generation - 1;
 }
 
 void connection_stop(struct engine_qp *qp)

@@ -1,6 +1,4 @@
 /* Sends and delivers datagrams. Nothing that a sender does can fail the receiving queue pair. */
-#include "engine/rdma/datagram.h"
-
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <string.h>

@@ -114,14 +114,13 @@ void engine_offer_page(struct engine *engine)
         return;
     struct engine_qp *qp = map_get(&engine->host->qps, latest.qpn);
     const struct engine_key *key = key_find(engine->host, latest.key);
-    struct placement placement;
     struct ext_fault fault;
 
     if (qp && qp->engine == engine && qp->type == QP_RC && qp_receives(qp) &&
         !qp->roce.responder.refusal && qp->link && qp->link->process && !qp->link->gone &&
         (qp->attributes.access & QP_ACCESS_WRITE) &&
         key_check(qp, qp->pd, &(struct mana_sge){latest.address, latest.key, 1},
-                  MANA_ACCESS_REMOTE_WRITE, &placement, &fault) &&
+                  MANA_ACCESS_REMOTE_WRITE, &fault) &&
         !key_is_window(key))
         make_offer(qp, key, latest.address);
 }

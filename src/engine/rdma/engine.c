@@ -1,8 +1,7 @@
 /* Runs an engine: frames in, tasks, frames out. */
 #include "engine/rdma/engine.h"
 
-#include "engine/rdma/connection.h"
-#include "engine/rdma/datagram.h"
+#include "engine/rdma/queue_pair.h"
 
 enum {
     TASKS_A_POLL = 64,
@@ -51,8 +50,8 @@ void engine_destroy(struct engine *engine)
     engine->host->engines[engine_id_index(engine->links.own)] = NULL;
     links_clear(&engine->links);
     map_clear(&engine->paths);
-    pool_clear(&engine->requests);
-    pool_clear(&engine->receives);
+    while (engine->spare_count)
+        free(engine->spares[--engine->spare_count]);
     free(engine);
 }
 

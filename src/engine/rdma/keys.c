@@ -6,14 +6,9 @@
 #include "engine/rdma/queue_pair.h"
 
 enum {
-
     LOCAL_ACCESS = MANA_ACCESS_LOCAL_READ | MANA_ACCESS_LOCAL_WRITE,
+    READ_ACCESS = MANA_ACCESS_LOCAL_READ | MANA_ACCESS_REMOTE_READ,
 };
-
-bool engine_key_exists(const struct engine_host *host, uint32_t value)
-{
-    return key_find(host, value);
-}
 
 bool engine_key_is_busy(const struct engine_host *host, uint32_t value)
 {
@@ -80,39 +75,28 @@ static void name_range(struct ext_fault *fault, const struct mana_sge *range, ui
     fault->length = range->length;
 }
 
-bool key_check(const struct engine_qp *qp, uint32_t pd, const struct mana_sge *range,
-               uint32_t needed, struct placement *placement, struct ext_fault *fault)
+const struct engine_key *key_check(const struct engine_qp *qp, uint32_t pd,
+                                   const struct mana_sge *range, uint32_t needed,
+                                   struct ext_fault *fault)
 {
     const struct engine_key *key = key_find(qp->engine->host, range->key);
 
-    if (unlikely(!allows(key, qp, pd, range, needed, fault))) {
-        name_range(fault, range, needed);
-        return false;
-    }
-    placement->memory = &key->spec.memory;
-    placement->offset = key->offset + (range->address - key->spec.address);
-    return true;
-}
-
-static bool copy_piece(const struct sge_access *access, const struct placement *at, uint32_t offset,
-                       uint32_t done, uint32_t part)
-{
-    if (access->needed & (MANA_ACCESS_LOCAL_READ | MANA_ACCESS_REMOTE_READ))
-        return memory_read(at->memory, at->offset + offset, access->bytes + done, part);
-    return memory_write(at->memory, at->offset + offset, access->bytes + done, part,
-                        access->ends_message && done + part == access->length);
+    if (likely(allows(key, qp, pd, range, needed, fault)))
+        return key;
+    name_range(fault, range, needed);
+    return NULL;
 }
 
 bool key_copy(const struct engine_qp *qp, const struct sge_access *access, struct ext_fault *fault)
 {
     const struct mana_sge *sges = access->sges;
-    struct placement placements[MANA_SQ_MAX_SGES];
+    const struct engine_key *keys[MANA_SQ_MAX_SGES];
     uint32_t count = 0;
 
     /* An empty SGE has no key to check. */
     for (uint64_t covered = 0; covered < access->checked; covered += sges[count++].length) {
         if (sges[count].length &&
-            !key_check(qp, access->pd, &sges[count], access->needed, &placements[count], fault))
+            !(keys[count] = key_check(qp, access->pd, &sges[count], access->needed, fault)))
             return false;
     }
     for (uint32_t i = 0, offset = access->offset, done = 0; i < count && done < access->length;
@@ -122,8 +106,14 @@ bool key_copy(const struct engine_qp *qp, const struct sge_access *access, struc
             continue;
         }
         uint32_t part = MIN(access->length - done, sges[i].length - offset);
+        enum memory_access kind = access->needed & READ_ACCESS ? MEMORY_READ
+                                  : access->ends_message && done + part == access->length
+                                      ? MEMORY_WRITE_LAST
+                                      : MEMORY_WRITE;
 
-        if (unlikely(!copy_piece(access, &placements[i], offset, done, part))) {
+        if (unlikely(!memory_copy(&keys[i]->spec.memory,
+                                  key_offset(keys[i], sges[i].address + offset),
+                                  access->bytes + done, part, kind))) {
             name_range(fault, &sges[i], access->needed);
             return fault_because(fault, EXT_FAULT_MEMORY, EFAULT, 0);
         }

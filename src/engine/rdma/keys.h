@@ -5,8 +5,6 @@
 #include "engine/rdma/objects.h"
 #include "extension/fault.h"
 
-struct engine_qp;
-
 struct work_request;
 
 /* An MR or a window. Its value is 24 random bits that name it, then 8 that a bind may change. */
@@ -19,11 +17,11 @@ struct engine_key {
     struct list qp_link;
 };
 
-/* Where a checked access goes. */
-struct placement {
-    const struct memory *memory;
-    uint64_t offset;
-};
+/* Where an address lies in the key's memory. */
+static inline uint64_t key_offset(const struct engine_key *key, uint64_t address)
+{
+    return key->offset + (address - key->spec.address);
+}
 
 static inline bool key_is_window(const struct engine_key *key)
 {
@@ -38,10 +36,11 @@ static inline struct engine_key *key_find(const struct engine_host *host, uint32
 
 /*
  * Checks an access to the bytes of `range` by a queue of `pd`. `needed` is one access bit; a remote
- * one comes through `qp`. On false, `fault` is filled in but for its code.
+ * one comes through `qp`. Returns the key, or NULL with `fault` filled in but for its code.
  */
-bool key_check(const struct engine_qp *qp, uint32_t pd, const struct mana_sge *range,
-               uint32_t needed, struct placement *placement, struct ext_fault *fault);
+const struct engine_key *key_check(const struct engine_qp *qp, uint32_t pd,
+                                   const struct mana_sge *range, uint32_t needed,
+                                   struct ext_fault *fault);
 
 /* Fills in a fault's reason and details, and returns false. */
 static inline bool fault_because(struct ext_fault *fault, enum ext_fault_reason reason,
@@ -56,9 +55,9 @@ static inline bool fault_because(struct ext_fault *fault, enum ext_fault_reason 
 /* Carries out a bind request. On false its `fault` is filled in but for the code. */
 bool window_bind(struct engine_qp *qp, struct work_request *request);
 
-/* The type 2 window that `qp`, or with `remote` its peer, may invalidate; else NULL and `fault`. */
-struct engine_key *window_to_invalidate(const struct engine_qp *qp, uint32_t value, bool remote,
-                                        struct ext_fault *fault);
+/* Whether `qp`, or with `remote` its peer, may invalidate this window. If not, `fault` says why. */
+bool window_may_invalidate(const struct engine_qp *qp, uint32_t value, bool remote,
+                           struct ext_fault *fault);
 
 /* Harmless for a window that is not bound. */
 void window_unbind(struct engine_key *window);

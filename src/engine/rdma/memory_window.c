@@ -90,9 +90,12 @@ bool window_bind(struct engine_qp *qp, struct work_request *request)
     return true;
 }
 
-static bool may_invalidate(const struct engine_qp *qp, const struct engine_key *window,
-                           uint32_t value, bool remote, struct ext_fault *fault)
+bool window_may_invalidate(const struct engine_qp *qp, uint32_t value, bool remote,
+                           struct ext_fault *fault)
 {
+    const struct engine_key *window = key_find(qp->engine->host, value);
+
+    *fault = (struct ext_fault){.key = value};
     if (!window || window->spec.value != value)
         return fault_because(fault, EXT_FAULT_KEY_UNKNOWN, 0, 0);
     if (window->spec.pd != qp->pd)
@@ -102,13 +105,4 @@ static bool may_invalidate(const struct engine_qp *qp, const struct engine_key *
     if (remote && window->qp && window->qp != qp)
         return fault_because(fault, EXT_FAULT_KEY_QP, window->qp->qpn, 0);
     return true;
-}
-
-struct engine_key *window_to_invalidate(const struct engine_qp *qp, uint32_t value, bool remote,
-                                        struct ext_fault *fault)
-{
-    struct engine_key *window = key_find(qp->engine->host, value);
-
-    *fault = (struct ext_fault){.key = value};
-    return may_invalidate(qp, window, value, remote, fault) ? window : NULL;
 }

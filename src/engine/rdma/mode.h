@@ -16,9 +16,8 @@ struct qp_mode {
     uint16_t (*decode)(struct engine_qp *qp, struct work_request *request);
     /* `code` is 0 for success. `send_psn` has moved past a request only if it succeeded. */
     void (*end_request)(struct engine_qp *qp, const struct work_request *request, uint16_t code);
-    /* `arrival` is NULL when `code` is not 0. */
-    void (*end_receive)(struct engine_qp *qp, const struct receive *receive, uint16_t code,
-                        const struct arrival *arrival);
+    /* Reports the QP's `receive`. `arrival` is NULL when `code` is not 0. */
+    void (*end_receive)(struct engine_qp *qp, uint16_t code, const struct arrival *arrival);
 };
 
 extern const struct qp_mode extended_mode, native_mode, native_datagram_mode;

@@ -82,15 +82,14 @@ static void describe_arrival(struct ext_cqe *cqe, const struct arrival *arrival)
     }
 }
 
-static void extended_end_receive(struct engine_qp *qp, const struct receive *receive, uint16_t code,
-                                 const struct arrival *arrival)
+static void extended_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
 {
     struct ext_cqe cqe = {
         .type = EXT_CQE_RECEIVE,
         .code = code,
         .qpn = qp->qpn,
-        .position = receive->position,
-        .tag = receive->wqe.head.tag,
+        .position = qp->receive.position,
+        .tag = qp->receive.wqe.head.tag,
     };
 
     if (arrival)

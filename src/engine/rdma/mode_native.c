@@ -175,8 +175,7 @@ static void native_end_request(struct engine_qp *qp, UNUSED const struct work_re
         agenda_schedule(&qp->engine->agenda, &qp->native.report);
 }
 
-static void native_end_receive(struct engine_qp *qp, const struct receive *receive, uint16_t code,
-                               const struct arrival *arrival)
+static void native_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
 {
     if (code) {
         post_error(qp, false, code);
@@ -193,7 +192,7 @@ static void native_end_receive(struct engine_qp *qp, const struct receive *recei
                 .length = arrival->length,
                 .psn = message->psn,
                 .immediate = message->immediate,
-                .position = receive->position,
+                .position = qp->receive.position,
             },
     };
 

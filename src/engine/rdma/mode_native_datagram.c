@@ -1,5 +1,4 @@
-/* MANA's own mode for UD and GSI: the address vector is in host memory, and every send has a CQE.
- */
+/* MANA's own mode for UD and GSI: address vectors are in host memory, and each send has a CQE. */
 #include <string.h>
 
 #include "engine/rdma/keys.h"
@@ -9,13 +8,16 @@ static uint16_t fetch_address(struct engine_qp *qp, struct work_request *request
                               const struct mana_sge *sge)
 {
     struct mana_address_vector vector;
-    struct placement placement;
 
     if (sge->length != sizeof(vector))
         return MANA_ERROR_WQE_FIELD;
-    if (!key_check(qp, qp->pd, sge, MANA_ACCESS_LOCAL_READ, &placement, &request->fault))
+    const struct engine_key *key =
+        key_check(qp, qp->pd, sge, MANA_ACCESS_LOCAL_READ, &request->fault);
+
+    if (!key)
         return MANA_ERROR_WQE_FETCH_KEY;
-    if (!memory_read(placement.memory, placement.offset, &vector, sizeof(vector)))
+    if (!memory_copy(&key->spec.memory, key_offset(key, sge->address), &vector, sizeof(vector),
+                     MEMORY_READ))
         return MANA_ERROR_WQE_FETCH_BUS;
     request_set_address(request, &vector);
     return 0;
@@ -59,14 +61,13 @@ static void datagram_end_request(struct engine_qp *qp, const struct work_request
         engine_cq_post(qp->send_cq, &cqe, qp->sq.queue.id, true);
 }
 
-static void datagram_end_receive(struct engine_qp *qp, const struct receive *receive, uint16_t code,
-                                 const struct arrival *arrival)
+static void datagram_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
 {
     union mana_rdma_cqe cqe = {.data = {MANA_CQE_ERROR | MANA_PUT(MANA_CQE_VENDOR_CODE, code)}};
 
     if (code == MANA_ERROR_FLUSHED)
         return;
-    cqe.ud_receive.position = receive->position;
+    cqe.ud_receive.position = qp->receive.position;
     if (arrival) {
         cqe.control = arrival->message->flags & ROCE_IMMEDIATE ? MANA_CQE_UD_SEND_IMMEDIATE
                                                                : MANA_CQE_UD_SEND;

@@ -9,10 +9,6 @@
 #include "engine/rdma/engine.h"
 #include "mana/memory_commands.h"
 
-struct engine_cq;
-struct engine_qp;
-struct receive_queue;
-
 struct ring_spec {
     uint32_t id;
     uint32_t size;   /* in bytes, less any trailer; 0 for a ring that is not there */
@@ -40,9 +36,6 @@ int engine_key_remove(struct engine_host *host, uint32_t value);
 /* Whether a window is bound to the region. */
 bool engine_key_is_busy(const struct engine_host *host, uint32_t value);
 
-/* Whether a key has the upper 24 bits of `value`. */
-bool engine_key_exists(const struct engine_host *host, uint32_t value);
-
 struct cq_spec {
     struct ring_spec ring;
     struct eq_ring *eq; /* or NULL */
@@ -53,7 +46,6 @@ struct cq_spec {
 /* A CQ or an SRQ is `engine`'s until a queue pair's engine takes it over as its first user. */
 struct engine_cq *engine_cq_create(struct engine *engine, const struct cq_spec *spec);
 void engine_cq_destroy(struct engine_cq *cq);
-struct queue *engine_cq_queue(struct engine_cq *cq);
 
 /*
  * Copies an extended CQ's unpolled entries to the start of another ring, and goes on there. Returns
@@ -61,16 +53,9 @@ struct queue *engine_cq_queue(struct engine_cq *cq);
  */
 int engine_cq_move(struct engine_cq *cq, const struct ring_spec *ring);
 
-/* The program may sleep until the CQ's next event. Only the CQ's own engine has to be held. */
-void engine_cq_await(struct engine_cq *cq);
-
 struct receive_queue *engine_srq_create(struct engine *engine, uint32_t pd,
                                         const struct ring_spec *ring);
 void engine_srq_destroy(struct receive_queue *srq);
-struct queue *engine_srq_queue(struct receive_queue *srq);
-
-/* One event is raised when a message leaves fewer receives than `limit`. */
-void engine_srq_arm(struct receive_queue *srq, uint32_t limit);
 
 /* The numbers that verbs and the PF commands use. */
 enum qp_state {

@@ -1,6 +1,4 @@
 /* The transport's table of operations, served by a queue pair and its link. */
-#include "engine/rdma/operations.h"
-
 #include "engine/rdma/receive_side.h"
 #include "engine/rdma/send_side.h"
 #include "mana/cqe.h"
@@ -172,7 +170,6 @@ static bool reserve(struct roce_qp *roce, struct roce_packet *segment)
 static void transmit(struct roce_qp *roce, const struct roce_packet *segment)
 {
     struct engine_qp *qp = owner_of(roce);
-
     struct roce_packet placed;
 
     if (segment->operation == ROCE_WRITE && unlikely(ring_has_offer(&qp->link->ring))) {

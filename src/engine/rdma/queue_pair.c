@@ -1,7 +1,4 @@
 /* A queue pair's life: its task, its failure, its reset and its end. */
-
-#include "engine/rdma/connection.h"
-#include "engine/rdma/datagram.h"
 #include "engine/rdma/keys.h"
 #include "engine/rdma/mode.h"
 #include "engine/rdma/receive_side.h"
@@ -71,21 +68,6 @@ static void fail_users(struct engine_cq *cq)
     }
 }
 
-static void open_queues(struct engine_qp *qp, const struct qp_spec *spec)
-{
-    struct engine *engine = qp->engine;
-
-    engine_wq_init(&qp->sq, engine, MANA_QUEUE_SQ, &spec->rings[QP_SQ], sq_rung);
-    engine_wq_init(&qp->native.read_rq, engine, MANA_QUEUE_RQ, &spec->rings[QP_READ_RQ],
-                   native_read_rq_rung);
-    receive_queue_init(&qp->rq, engine, spec->pd, &spec->rings[QP_RQ]);
-    qp->receives = spec->srq ? spec->srq : &qp->rq;
-    if (!qp->receives->users++)
-        qp->receives->ring.queue.engine = engine;
-    engine_cq_use(qp->send_cq = spec->send_cq, engine, fail_users);
-    engine_cq_use(qp->receive_cq = spec->receive_cq, engine, fail_users);
-}
-
 struct engine_qp *engine_qp_create(struct engine *engine, const struct qp_spec *spec)
 {
     struct engine_host *host = engine->host;
@@ -110,9 +92,17 @@ struct engine_qp *engine_qp_create(struct engine *engine, const struct qp_spec *
     agenda_task_init(&qp->native.report, native_report_psn);
     agenda_waiter_init(&qp->link_waiter, &engine->agenda, &qp->task);
     agenda_waiter_init(&qp->receive_waiter, &engine->agenda, &qp->task);
-
     list_init(&qp->windows);
-    open_queues(qp, spec);
+
+    engine_wq_init(&qp->sq, engine, MANA_QUEUE_SQ, &spec->rings[QP_SQ], sq_rung);
+    engine_wq_init(&qp->native.read_rq, engine, MANA_QUEUE_RQ, &spec->rings[QP_READ_RQ],
+                   native_read_rq_rung);
+    receive_queue_init(&qp->rq, engine, spec->pd, &spec->rings[QP_RQ]);
+    qp->receives = spec->srq ? spec->srq : &qp->rq;
+    if (!qp->receives->users++)
+        qp->receives->ring.queue.engine = engine;
+    engine_cq_use(qp->send_cq = spec->send_cq, engine, fail_users);
+    engine_cq_use(qp->receive_cq = spec->receive_cq, engine, fail_users);
     return qp;
 }
 

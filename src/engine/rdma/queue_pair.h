@@ -7,9 +7,6 @@
 #include "engine/rdma/state.h"
 #include "engine/transport/qp.h"
 
-struct qp_mode;
-struct shared_path;
-
 enum {
     QP_REQUESTS_MAX = 128, /* fetched and not yet complete */
 };
@@ -36,9 +33,8 @@ struct engine_qp {
     uint32_t pd;
 
     /* Its way to its peer. For datagrams, to the latest one. */
-    struct link *link;  /* NULL until it is needed */
-    uint32_t routed_at; /* the directory's generation when `link` was chosen */
-
+    struct link *link;   /* NULL until it is needed */
+    uint32_t routed_at;  /* the directory's generation when `link` was chosen */
     uint64_t sent_until; /* the end of its latest frame on `link` */
     uint16_t addresses_out, addresses_in;
     bool behind;     /* it has more to send after an ACK, and counts as eager */
@@ -60,7 +56,7 @@ struct engine_qp {
     /* The receive side. */
     struct receive_queue *receives; /* `rq`, or an SRQ's */
     struct engine_cq *receive_cq;
-    struct receive *filling; /* fetched, and not yet complete */
+    bool filling; /* `receive` has been fetched, and is not yet complete */
     struct receive_queue rq;
     struct ext_fault refusal;
     bool refusal_fails_receive;
@@ -69,7 +65,6 @@ struct engine_qp {
     /* MANA's own completion mode. */
     struct {
         struct engine_wq read_rq;
-
         struct agenda_task report;
         uint32_t sequence; /* of the last WQE fetched */
         uint32_t armed_psn;
@@ -78,6 +73,7 @@ struct engine_qp {
     } native;
 
     struct roce_qp roce; /* of RC and UC, from RTR on */
+    struct receive receive;
     struct work_request *requests[QP_REQUESTS_MAX];
 };
 
@@ -97,6 +93,26 @@ static inline void qp_set_state(struct engine_qp *qp, enum qp_state state, bool 
     qp->state = qp->status->state = state;
     qp->status->draining = qp->draining = draining;
 }
+
+/* connection.c: follows a change to the attributes, or to a state from RTR on. */
+void connection_follow(struct engine_qp *qp, enum qp_state previous);
+
+/* Sends an ACK that is owed, and ends all work. Harmless for a QP that has no connection. */
+void connection_stop(struct engine_qp *qp);
+
+/* connection.c and datagram.c: each sends some, and schedules the QP again if more remains. */
+void connection_turn(struct engine_qp *qp);
+void datagram_turn(struct engine_qp *qp);
+
+/* Each hands a frame to its queue pair, or drops and counts it. */
+void connection_take(struct engine *engine, struct link *link, struct arrived_frame *frame);
+void datagram_take(struct engine *engine, const struct link *link, struct arrived_frame *frame);
+
+/* operations.c: what the transport asks of a queue pair. */
+extern const struct roce_operations transport_operations;
+
+/* Sends a frame with no payload for a connected QP, if there is room now. */
+void operations_signal(struct engine_qp *qp, enum frame_operation operation, uint32_t number);
 
 /* Moves the QP to ERR, and flushes it. */
 void qp_fail(struct engine_qp *qp);

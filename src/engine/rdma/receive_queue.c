@@ -21,27 +21,25 @@ void receive_queue_init(struct receive_queue *queue, struct engine *engine, uint
     list_init(&queue->waiters);
 }
 
-struct receive *receive_queue_take(struct engine *engine, struct receive_queue *queue)
+bool receive_queue_take(struct engine *engine, struct receive_queue *queue, struct receive *receive)
 {
     struct engine_wq *ring = &queue->ring;
-    struct receive *receive =
-        engine_wq_is_empty(ring) ? NULL : pool_get(&engine->receives, sizeof(*receive));
 
-    if (!receive)
-        return NULL;
+    if (engine_wq_is_empty(ring))
+        return false;
     receive->position = ring->consumer;
     receive->wqe.head = (struct ext_receive_wqe){0};
     receive->malformed = engine_wq_fetch(engine, ring, &receive->wqe);
-    receive->sge_count =
-        receive->malformed ? 0 : MANA_GET(MANA_WQE_SGE_COUNT, receive->wqe.head.header[1]);
+    uint32_t count = MANA_GET(MANA_WQE_SGE_COUNT, receive->wqe.head.header[1]);
+
     receive->capacity = 0;
-    for (uint32_t i = 0; i < receive->sge_count; i++)
+    for (uint32_t i = 0; i < count && !receive->malformed; i++)
         receive->capacity += receive->wqe.sges[i].length;
     if (unlikely(queue->limit) && (ring->producer - ring->consumer) / ring->stride < queue->limit) {
         queue->limit = 0;
         engine_raise(engine, EXT_EVENT_SRQ_LIMIT, ring->queue.id);
     }
-    return receive;
+    return true;
 }
 
 struct receive_queue *engine_srq_create(struct engine *engine, uint32_t pd,
@@ -57,14 +55,4 @@ struct receive_queue *engine_srq_create(struct engine *engine, uint32_t pd,
 void engine_srq_destroy(struct receive_queue *srq)
 {
     free(srq);
-}
-
-struct queue *engine_srq_queue(struct receive_queue *srq)
-{
-    return &srq->ring.queue;
-}
-
-void engine_srq_arm(struct receive_queue *srq, uint32_t limit)
-{
-    srq->limit = limit;
 }

@@ -10,13 +10,12 @@ struct receive_queue {
     uint32_t pd;
     struct list waiters; /* struct agenda_waiter, woken by the next post */
     uint32_t users;
-    uint32_t limit; /* of an SRQ */
+    uint32_t limit; /* of an SRQ: one event is raised when a message leaves fewer receives */
 };
 
 /* A receive that has left its queue. */
 struct receive {
     uint32_t position;
-    uint32_t sge_count;
     uint64_t capacity;
     bool malformed;
     struct {
@@ -28,5 +27,6 @@ struct receive {
 void receive_queue_init(struct receive_queue *queue, struct engine *engine, uint32_t pd,
                         const struct ring_spec *ring);
 
-/* The next receive, from the engine's pool of them, or NULL. */
-struct receive *receive_queue_take(struct engine *engine, struct receive_queue *queue);
+/* Fetches the next receive. False if there is none. */
+bool receive_queue_take(struct engine *engine, struct receive_queue *queue,
+                        struct receive *receive);

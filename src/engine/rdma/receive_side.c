@@ -59,7 +59,7 @@ static void note_heard(struct engine_qp *qp)
 static bool take_receive(struct engine_qp *qp)
 {
     if (!qp->filling)
-        qp->filling = receive_queue_take(qp->engine, qp->receives);
+        qp->filling = receive_queue_take(qp->engine, qp->receives, &qp->receive);
     return qp->filling;
 }
 
@@ -101,7 +101,7 @@ static enum roce_verdict fill_receive(struct engine_qp *qp, const struct roce_re
 {
     if (unlikely(!take_receive(qp)))
         return not_ready(qp);
-    const struct receive *receive = qp->filling;
+    const struct receive *receive = &qp->receive;
 
     access->sges = receive->wqe.sges;
     access->pd = qp->receives->pd;
@@ -117,7 +117,7 @@ static enum roce_verdict fill_receive(struct engine_qp *qp, const struct roce_re
         return refuse(qp, message, ROCE_REFUSED_INVALID, MANA_ERROR_RECEIVE_TOO_SHORT, true);
     }
     if (unlikely(access->ends_message && (message->flags & ROCE_INVALIDATE)) &&
-        !window_to_invalidate(qp, message->immediate, true, &qp->refusal))
+        !window_may_invalidate(qp, message->immediate, true, &qp->refusal))
         return refuse(qp, message, ROCE_REFUSED_ACCESS, MANA_ERROR_RECEIVE_RIGHTS, true);
     if (likely(key_copy(qp, access, &qp->refusal)))
         return ROCE_ACCEPTED;
@@ -159,9 +159,8 @@ enum roce_verdict receive_side_copy(struct engine_qp *qp, const struct roce_requ
 
 void receive_side_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
 {
-    qp->mode->end_receive(qp, qp->filling, code, arrival);
-    pool_put(&qp->engine->receives, qp->filling);
-    qp->filling = NULL;
+    qp->mode->end_receive(qp, code, arrival);
+    qp->filling = false;
 }
 
 void receive_side_finish(struct engine_qp *qp, const struct roce_request *message, uint32_t length)
@@ -178,16 +177,19 @@ enum roce_verdict receive_side_atomic(struct engine_qp *qp, const struct roce_re
 {
     const struct mana_sge range = {message->address, message->rkey, sizeof(*original)};
     const uint64_t *compare = message->operation == ROCE_COMPARE_SWAP ? &message->compare : NULL;
-    struct placement at;
 
     note_heard(qp);
     enum roce_verdict verdict = check_operation(qp, message);
 
     if (verdict != ROCE_ACCEPTED)
         return verdict;
-    if (!key_check(qp, qp->pd, &range, MANA_ACCESS_REMOTE_ATOMIC, &at, &qp->refusal))
+    const struct engine_key *key =
+        key_check(qp, qp->pd, &range, MANA_ACCESS_REMOTE_ATOMIC, &qp->refusal);
+
+    if (!key)
         return refuse_access(qp, message, 0);
-    if (!memory_update(at.memory, at.offset, message->operand, compare, original)) {
+    if (!memory_update(&key->spec.memory, key_offset(key, range.address), message->operand, compare,
+                       original)) {
         set_refusal(qp, message, EXT_FAULT_MEMORY, EFAULT, 0);
         return refuse_access(qp, message, 0);
     }
@@ -221,9 +223,7 @@ void receive_side_flush(struct engine_qp *qp)
 
 void receive_side_reset(struct engine_qp *qp)
 {
-    if (qp->filling)
-        pool_put(&qp->engine->receives, qp->filling);
-    qp->filling = NULL;
+    qp->filling = false;
     qp->rq.ring.producer = qp->rq.ring.consumer = 0;
     qp->established = qp->native.receive_error_posted = false;
 }

@@ -59,7 +59,6 @@ bool request_set_sges(struct work_request *request, uint32_t at, uint32_t count,
     uint64_t length = 0;
 
     request->sges = (const struct mana_sge *)(request->wqe.bytes + at);
-    request->sge_count = count;
     for (uint32_t i = 0; i < count; i++)
         length += request->sges[i].length;
     request->message.length = (uint32_t)length;

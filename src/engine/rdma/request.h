@@ -15,7 +15,6 @@ struct work_request {
     uint32_t position; /* of its WQE */
     uint32_t packets;  /* how many PSNs it takes */
     const struct mana_sge *sges;
-    uint32_t sge_count;
     const uint8_t *data; /* inline data, or NULL */
     struct {
         uint32_t qpn;

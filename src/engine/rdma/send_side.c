@@ -9,16 +9,18 @@
 
 static bool fetch_request(struct engine_qp *qp)
 {
-    struct work_request *request = pool_get(&qp->engine->requests, sizeof(*request));
+    struct engine *engine = qp->engine;
+    struct work_request *request =
+        engine->spare_count ? engine->spares[--engine->spare_count] : malloc(sizeof(*request));
 
     if (unlikely(!request)) {
-        agenda_schedule(&qp->engine->agenda, &qp->task);
+        agenda_schedule(&engine->agenda, &qp->task);
         return false;
     }
     memset(request, 0, offsetof(struct work_request, wqe));
     request->type = EXT_FAULT_NO_OPERATION;
     request->position = qp->sq.consumer;
-    uint16_t code = engine_wq_fetch(qp->engine, &qp->sq, &request->wqe);
+    uint16_t code = engine_wq_fetch(engine, &qp->sq, &request->wqe);
 
     if (likely(!code))
         code = qp->mode->decode(qp, request);
@@ -91,24 +93,19 @@ bool send_side_copy(struct engine_qp *qp, struct work_request *request, uint32_t
     return false;
 }
 
-static bool invalidate(struct engine_qp *qp, struct work_request *request)
-{
-    struct engine_key *window =
-        window_to_invalidate(qp, request->message.rkey, false, &request->fault);
-
-    if (window)
-        window_unbind(window);
-    return window;
-}
-
 bool send_side_run_local(struct engine_qp *qp)
 {
     struct work_request *request = send_side_get(qp, 0);
 
     if (request->malformed)
         return false;
-    if (request->type == EXT_WQE_BIND ? window_bind(qp, request) : invalidate(qp, request))
+    if (request->type == EXT_WQE_BIND) {
+        if (window_bind(qp, request))
+            return true;
+    } else if (window_may_invalidate(qp, request->message.rkey, false, &request->fault)) {
+        window_unbind(key_find(qp->engine->host, request->message.rkey));
         return true;
+    }
     request->fault.code = request->fault.reason == EXT_FAULT_KEY_DOMAIN ? MANA_ERROR_MEMORY_PD
                                                                         : MANA_ERROR_MEMORY_FIRST;
     return false;
@@ -119,10 +116,18 @@ static struct work_request *take_oldest(struct engine_qp *qp)
     return qp->requests[qp->oldest++ % QP_REQUESTS_MAX];
 }
 
+static void release(struct engine *engine, struct work_request *request)
+{
+    if (engine->spare_count < ARRAY_SIZE(engine->spares))
+        engine->spares[engine->spare_count++] = request;
+    else
+        free(request);
+}
+
 static void end_request(struct engine_qp *qp, struct work_request *request, uint16_t code)
 {
     qp->mode->end_request(qp, request, code);
-    pool_put(&qp->engine->requests, request);
+    release(qp->engine, request);
 }
 
 void send_side_complete(struct engine_qp *qp)
@@ -178,7 +183,7 @@ void send_side_flush(struct engine_qp *qp)
 void send_side_reset(struct engine_qp *qp)
 {
     while (qp->oldest != qp->fetched)
-        pool_put(&qp->engine->requests, take_oldest(qp));
+        release(qp->engine, take_oldest(qp));
     qp->oldest = qp->fetched = 0;
     qp->send_psn = qp->fetch_psn = 0;
     qp->sq.producer = qp->sq.consumer = 0;

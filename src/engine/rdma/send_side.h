@@ -1,5 +1,4 @@
-/* A queue pair's send side, as its transport uses it: requests in order, their memory, and their
- * ends. */
+/* A queue pair's send side: requests in order, their memory, and their ends. */
 #pragma once
 
 #include "engine/rdma/queue_pair.h"

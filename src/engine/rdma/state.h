@@ -1,11 +1,12 @@
 /* An engine's insides, shared by the files of this folder and by whoever runs it. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "engine/link/links.h"
 #include "engine/rdma/direct_write.h"
 #include "engine/rdma/objects.h"
-#include "engine/rdma/pool.h"
 #include "extension/event.h"
 
 struct engine {
@@ -19,7 +20,8 @@ struct engine {
     void *_Atomic owner; /* the host's, to find its own record by */
     struct direct_write direct;
     struct map paths; /* struct shared_path, by a hash of the peer's GID */
-    struct pool requests, receives;
+    unsigned spare_count;
+    struct work_request *spares[256]; /* so that the data path rarely calls malloc() */
 };
 
 static inline uint64_t engine_now(struct engine *engine)

@@ -1,18 +1,12 @@
 /* Reads WQEs once, into private memory. */
 #include "engine/rdma/work_queue.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "engine/rdma/state.h"
 #include "extension/wqe.h"
 #include "mana/cqe.h"
 #include "mana/wqe.h"
-
-static uint32_t largest_wqe(enum mana_queue_type type)
-{
-    return type == MANA_QUEUE_SQ ? MANA_SQ_WQE_MAX_SIZE : MANA_RQ_WQE_MAX_SIZE;
-}
 
 void engine_wq_init(struct engine_wq *wq, struct engine *engine, enum mana_queue_type type,
                     const struct ring_spec *ring,
@@ -57,7 +51,7 @@ static uint16_t drop_rest(struct engine_wq *wq, uint16_t code)
 }
 
 /* Copies whole units. Nearly always they lie together, and a few inline moves beat a call. */
-static int read_units(struct engine_wq *wq, uint32_t position, uint8_t *to, uint32_t length)
+static bool read_units(struct engine_wq *wq, uint32_t position, uint8_t *to, uint32_t length)
 {
     uint32_t offset = position & (wq->queue.size - 1);
 
@@ -67,12 +61,12 @@ static int read_units(struct engine_wq *wq, uint32_t position, uint8_t *to, uint
                               : NULL;
 
     if (unlikely(!from))
-        return queue_read(&wq->queue, position, to, length) ? 0 : -EFAULT;
+        return queue_read(&wq->queue, position, to, length);
     for (uint32_t at = 0; at < length; at += MANA_WQE_UNIT) {
         memcpy(to + at, from + at, MANA_WQE_UNIT);
         atomic_signal_fence(memory_order_seq_cst); /* so that no later read goes to the ring */
     }
-    return 0;
+    return true;
 }
 
 static __attribute__((noinline)) void
@@ -91,17 +85,19 @@ uint16_t engine_wq_fetch(struct engine *engine, struct engine_wq *wq, void *wqe)
 
     if (unlikely(posted > wq->queue.size || (posted & (unit - 1)) || (position & (unit - 1))))
         return drop_rest(wq, MANA_ERROR_MISBEHAVING_CLIENT);
-    if (unlikely(read_units(wq, position, wqe, MANA_WQE_UNIT) < 0))
+    if (unlikely(!read_units(wq, position, wqe, MANA_WQE_UNIT)))
         return drop_rest(wq, MANA_ERROR_WQE_FETCH_BUS);
     uint64_t size = stated_size(wq, wqe);
-    uint32_t room = wq->stride ? wq->stride : MIN(posted, largest_wqe(wq->queue.type));
+    uint32_t largest =
+        wq->queue.type == MANA_QUEUE_SQ ? MANA_SQ_WQE_MAX_SIZE : MANA_RQ_WQE_MAX_SIZE;
+    uint32_t room = wq->stride ? wq->stride : MIN(posted, largest);
 
     wq->consumer += wq->stride ? wq->stride : (uint32_t)size;
     if (unlikely(!size || size > room))
         return wq->stride ? MANA_ERROR_WQE_SIZE : drop_rest(wq, MANA_ERROR_WQE_SIZE);
 
-    if (size > MANA_WQE_UNIT && read_units(wq, position + MANA_WQE_UNIT,
-                                           (uint8_t *)wqe + MANA_WQE_UNIT, size - MANA_WQE_UNIT))
+    if (size > MANA_WQE_UNIT && !read_units(wq, position + MANA_WQE_UNIT,
+                                            (uint8_t *)wqe + MANA_WQE_UNIT, size - MANA_WQE_UNIT))
         return drop_rest(wq, MANA_ERROR_WQE_FETCH_BUS);
     if (unlikely(engine_has_flag(engine, DIRECTORY_TRACES)))
         show_firmware(engine, &wq->queue, wqe, size);

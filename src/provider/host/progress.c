@@ -13,6 +13,7 @@
 #include "base/linger.h"
 #include "base/scheduler.h"
 #include "base/thread.h"
+#include "engine/rdma/completion_queue.h"
 #include "host/lane.h"
 #include "host/notices.h"
 
@@ -203,9 +204,9 @@ void progress_arm(struct host *host, struct engine_cq *cq)
 {
     if (!host->running)
         return;
-    struct lane *lane = lane_take_for(engine_cq_queue(cq));
+    struct lane *lane = lane_take_for(&cq->cq.queue);
 
-    engine_cq_await(cq);
+    engine_set_eager(cq->cq.queue.engine, &cq->awaited, true);
     if (lane->attention.waits_inside) {
         progress_leave(lane);
     } else {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "engine/rdma/completion_queue.h"
 #include "extension/commands.h"
 
 enum {
@@ -99,7 +100,7 @@ static int build(struct context *context, struct cq *cq, const struct ibv_cq_ini
     with_engines (context)
         error = (cq->hosted = engine_cq_create(host->shared.engines[0], &spec)) ? 0 : -ENOMEM;
     cq->doorbell =
-        doorbell_of(context, MANA_DOORBELL_CQ, cq->hosted ? engine_cq_queue(cq->hosted) : NULL);
+        doorbell_of(context, MANA_DOORBELL_CQ, cq->hosted ? &cq->hosted->cq.queue : NULL);
     if (!error)
         error = async_attach(context, &cq->source, SOURCE_CQ, cq->base.handle, &cq->base);
     return error || !channel ? error : channel_attach(cq);

@@ -1,6 +1,7 @@
 /* Creates, arms, queries and destroys shared receive queues. */
 #include "verbs/verbs.h"
 
+#include "engine/rdma/receive_queue.h"
 #include "verbs/rings.h"
 
 static int adopt(struct context *context, struct srq *srq, const json_t *result,
@@ -25,7 +26,7 @@ static int adopt(struct context *context, struct srq *srq, const json_t *result,
         error = srq->hosted ? 0 : -ENOMEM;
     }
     srq->queue.doorbell =
-        doorbell_of(context, MANA_DOORBELL_RQ, srq->hosted ? engine_srq_queue(srq->hosted) : NULL);
+        doorbell_of(context, MANA_DOORBELL_RQ, srq->hosted ? &srq->hosted->ring.queue : NULL);
     return error ? error
                  : async_attach(context, &srq->source, SOURCE_SRQ, srq->base.handle, &srq->base);
 }
@@ -93,7 +94,7 @@ int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask)
 
     if (!error)
         with_engines (context)
-            engine_srq_arm(srq_of(base)->hosted, attr->srq_limit);
+            srq_of(base)->hosted->limit = attr->srq_limit;
     return as_errno(error);
 }
 

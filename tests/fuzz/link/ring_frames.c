@@ -52,7 +52,7 @@ void scene_ring(enum mana_doorbell doorbell, uint64_t value)
     for (int i = 0; i <= SCENE_QPS * QP_RINGS; i++) {
         struct queue *queue = i < SCENE_QPS * QP_RINGS
                                   ? engine_qp_queue(qps[i / QP_RINGS], i % QP_RINGS)
-                                  : engine_srq_queue(srq);
+                                  : &srq->ring.queue;
 
         if (queue->size && queue->id == id)
             queue->rung(queue, doorbell, value);

@@ -10,7 +10,8 @@
 struct link {
     struct ring_end ring; /* open from the firmware's introduction until the peer has gone */
     uint32_t peer;
-    int32_t process; /* the peer's, if we may write to it; or 0 */
+    int32_t process; /* the peer's, if it is our user's and we can name it; or 0 */
+    bool unwritable; /* the kernel has refused us a store to that process */
     bool same_user;
     bool gone;
     bool refused; /* the firmware gives it no rings, so its traffic takes the uplink */

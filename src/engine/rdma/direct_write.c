@@ -145,8 +145,7 @@ static bool store(struct link *link, uint64_t anchor, uint64_t place,
     if (stored == 1 + (ssize_t)write->length)
         return true;
     atomic_compare_exchange_strong(&offer->anchor, &anchor, 0);
-    if (stored < 0 && errno != EFAULT)
-        link->process = 0;
+    link->unwritable = stored < 0 && errno != EFAULT;
     return false;
 }
 
@@ -165,10 +164,14 @@ void direct_write_try(struct engine_qp *qp, struct roce_packet *segment)
     /* Terms that are newer than the anchor are harmless, since that one has been unmapped. */
     const struct ring_terms terms = *(const volatile struct ring_terms *)&offer->terms;
 
+    /* A connection's first request shows whether the peer agrees with its addresses and PSN. */
+    if (!anchor || !qp->link->process || qp->link->unwritable ||
+        qp->send_psn == qp->attributes.send_psn)
+        return;
     /* Only a lone write, after all before it have been acknowledged, and on its first try. */
-    if (!anchor || !qp->link->process || segment->flags != (ROCE_ONLY | ROCE_ACK_REQUEST) ||
-        rq->unacked != rq->unsent || !engine_wq_is_empty(&qp->sq) || segment->qpn != terms.qpn ||
-        qp->qpn != terms.source_qpn || segment->rkey != terms.key || !segment->length ||
+    if (segment->flags != (ROCE_ONLY | ROCE_ACK_REQUEST) || rq->unacked != rq->unsent ||
+        !engine_wq_is_empty(&qp->sq) || segment->qpn != terms.qpn || qp->qpn != terms.source_qpn ||
+        segment->rkey != terms.key || !segment->length ||
         segment->length > MIN(segment->mtu, terms.mtu) ||
         !range_contains(terms.address, terms.length, segment->address, segment->length) ||
         engine_now(qp->engine) - direct->stored_ns < STREAM_GAP_NS ||

@@ -166,3 +166,32 @@ TEST(where_the_kernel_refuses_the_write_takes_the_ring_and_is_not_tried_again)
     for (int i = 0; i < 40; i++)
         ck_assert(!writes_exactly(KEY_START, 8));
 }
+
+static bool write_back_is_stored(void)
+{
+    struct work request = keyed_work(IBV_WR_RDMA_WRITE, (uintptr_t)here.memory, here.mr->rkey, 8);
+    int before = stores;
+
+    request.sge = segment(&there, 0, 8);
+    usleep(PAUSE_US);
+    assert_done(try_post(there.qp, request));
+    expect(there.send_cq, request.wr.wr_id, IBV_WC_SUCCESS);
+    return stores != before;
+}
+
+/* As under Yama. It has to know its peer still, to wait for a store as it withdraws an offer. */
+TEST(a_program_that_may_not_store_to_its_peer_still_takes_the_peers_stores)
+{
+    refusal = EPERM;
+    wait_for(writes_exactly(KEY_START, 8));
+    refusal = 0;
+    wait_for(write_back_is_stored());
+}
+
+TEST(a_writer_that_reconnects_with_a_wrong_psn_stores_nothing)
+{
+    move(here.qp, IBV_QPS_RESET);
+    path.sq_psn = (path.sq_psn + (1 << 20)) & 0xffffff;
+    raise_to(here.qp, IBV_QPS_RTS, there.qp->qp_num);
+    expect_refusal(KEY_START, IBV_WC_RETRY_EXC_ERR);
+}

@@ -35,7 +35,6 @@ engine_library = static_library(
     'rdma/mode_native_datagram.c',
     'rdma/operations.c',
     'rdma/queue_pair.c',
-    'rdma/receive_queue.c',
     'rdma/receive_side.c',
     'rdma/request.c',
     'rdma/send_side.c',

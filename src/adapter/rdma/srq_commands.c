@@ -1,7 +1,7 @@
 /* PF commands for shared receive queues, which are an extension. */
 #include <stdlib.h>
 
-#include "engine/rdma/receive_queue.h"
+#include "engine/rdma/work_queue.h"
 #include "rdma/device.h"
 
 void rdma_srq_destroy(struct rdma *rdma, void *object)

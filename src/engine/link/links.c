@@ -253,7 +253,7 @@ void links_look(struct links *links)
 {
     list_for_each (link, &links->all, struct link, among_all) {
         if (link->ring.mapping && list_is_empty(&link->among_polled) &&
-            (ring_is_awake(&link->ring) || has_work(link)))
+            (link->ring.in.control->sleep == RING_AWAKE || has_work(link)))
             keep_polling(links, link);
     }
 }

@@ -125,11 +125,6 @@ bool ring_has_room(struct ring_end *end)
     return is_free(end, bytes_to_skip(end, bytes, bytes_kept(end)) + bytes + bytes_kept(end));
 }
 
-static bool is_plain_ack(const struct roce_packet *packet)
-{
-    return packet->operation == ROCE_ACKNOWLEDGE && packet->syndrome == ROCE_ACK;
-}
-
 bool ring_reserve(struct ring_end *end, struct roce_packet *packet)
 {
     uint32_t bytes = frame_bytes(packet->service, packet->length);
@@ -174,7 +169,8 @@ void ring_send(struct ring_end *end, const struct roce_packet *packet, uint16_t 
         .small = end->out.small,
     };
     stamp(end, frame, frame_bytes(packet->service, packet->length));
-    if (!is_plain_ack(packet) && !(packet->flags & ROCE_PLACED))
+    if ((packet->operation != ROCE_ACKNOWLEDGE || packet->syndrome != ROCE_ACK) &&
+        !(packet->flags & ROCE_PLACED))
         end->out.urgent = end->out.written;
 }
 

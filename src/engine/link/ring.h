@@ -103,12 +103,6 @@ bool ring_flush(struct ring_end *end);
 /* Asks to be woken. It holds only after a full fence, and another look. */
 void ring_ask_for_wake(struct ring_end *end, enum ring_sleep sleep, bool wants_room);
 
-/* Whether the writer has taken this end to be awake. */
-static inline bool ring_is_awake(const struct ring_end *end)
-{
-    return atomic_load_explicit(&end->in.control->sleep, memory_order_relaxed) == RING_AWAKE;
-}
-
 /* Whether the reader has made an offer, and sleeps. */
 static inline bool ring_has_offer(const struct ring_end *end)
 {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "engine/rdma/completion_queue.h"
-#include "engine/rdma/receive_queue.h"
 #include "engine/rdma/request.h"
 #include "engine/rdma/state.h"
+#include "engine/rdma/work_queue.h"
 #include "engine/transport/qp.h"
 
 enum {
@@ -16,6 +16,17 @@ enum qp_access {
     QP_ACCESS_WRITE = 1 << 1,
     QP_ACCESS_READ = 1 << 2,
     QP_ACCESS_ATOMIC = 1 << 3,
+};
+
+/* A receive that has left its queue. */
+struct receive {
+    uint32_t position;
+    uint64_t capacity;
+    bool malformed;
+    struct {
+        struct ext_receive_wqe head; /* in MANA's own queues, `tag` means nothing */
+        struct mana_sge sges[MANA_RQ_MAX_SGES];
+    } wqe;
 };
 
 struct engine_qp {

@@ -56,11 +56,28 @@ static void note_heard(struct engine_qp *qp)
         qp_raise(qp, EXT_EVENT_ESTABLISHED);
 }
 
+/* Fetches a receive, unless one is being filled. False if there is none. */
 static bool take_receive(struct engine_qp *qp)
 {
-    if (!qp->filling)
-        qp->filling = receive_queue_take(qp->engine, qp->receives, &qp->receive);
-    return qp->filling;
+    struct receive_queue *queue = qp->receives;
+    struct engine_wq *ring = &queue->ring;
+    struct receive *receive = &qp->receive;
+
+    if (qp->filling || engine_wq_is_empty(ring))
+        return qp->filling;
+    receive->position = ring->consumer;
+    receive->wqe.head = (struct ext_receive_wqe){0};
+    receive->malformed = engine_wq_fetch(qp->engine, ring, &receive->wqe);
+    uint32_t count = MANA_GET(MANA_WQE_SGE_COUNT, receive->wqe.head.header[1]);
+
+    receive->capacity = 0;
+    for (uint32_t i = 0; i < count && !receive->malformed; i++)
+        receive->capacity += receive->wqe.sges[i].length;
+    if (unlikely(queue->limit) && (ring->producer - ring->consumer) / ring->stride < queue->limit) {
+        queue->limit = 0;
+        engine_raise(qp->engine, EXT_EVENT_SRQ_LIMIT, ring->queue.id);
+    }
+    return qp->filling = true;
 }
 
 static enum roce_verdict not_ready(struct engine_qp *qp)

@@ -1,4 +1,4 @@
-/* Reads WQEs once, into private memory. */
+/* Sets up work queues, and reads each WQE once, into private memory. */
 #include "engine/rdma/work_queue.h"
 
 #include <string.h>
@@ -16,6 +16,39 @@ void engine_wq_init(struct engine_wq *wq, struct engine *engine, enum mana_queue
         .queue = {type, ring->id, ring->memory, ring->size, rung, .engine = engine},
         .stride = ring->stride,
     };
+}
+
+static void receives_rung(struct queue *ring, enum mana_doorbell doorbell, uint64_t value)
+{
+    struct receive_queue *queue = container_of(ring, struct receive_queue, ring.queue);
+
+    if (doorbell != MANA_DOORBELL_RQ)
+        return;
+    queue->ring.producer = (uint32_t)MANA_GET(MANA_DOORBELL_POSITION, value);
+    agenda_wake(&queue->waiters, SIZE_MAX);
+}
+
+void receive_queue_init(struct receive_queue *queue, struct engine *engine, uint32_t pd,
+                        const struct ring_spec *ring)
+{
+    engine_wq_init(&queue->ring, engine, MANA_QUEUE_RQ, ring, receives_rung);
+    queue->pd = pd;
+    list_init(&queue->waiters);
+}
+
+struct receive_queue *engine_srq_create(struct engine *engine, uint32_t pd,
+                                        const struct ring_spec *ring)
+{
+    struct receive_queue *srq = calloc(1, sizeof(*srq));
+
+    if (srq)
+        receive_queue_init(srq, engine, pd, ring);
+    return srq;
+}
+
+void engine_srq_destroy(struct receive_queue *srq)
+{
+    free(srq);
 }
 
 /* The bytes that an extended send's header and OOB say that it fills. */

@@ -1,6 +1,7 @@
-/* An SQ or RQ, and the fetch of its next WQE. */
+/* An SQ, RQ or SRQ, and the fetch of its next WQE. */
 #pragma once
 
+#include "base/list.h"
 #include "engine/rdma/objects.h"
 
 /* Positions count bytes and run free. */
@@ -11,9 +12,20 @@ struct engine_wq {
     uint32_t stride; /* 0 in MANA's own queues, whose WQEs are packed */
 };
 
+struct receive_queue {
+    struct engine_wq ring;
+    uint32_t pd;
+    struct list waiters; /* struct agenda_waiter, woken by the next post */
+    uint32_t users;
+    uint32_t limit; /* of an SRQ: one event is raised when a message leaves fewer receives */
+};
+
 void engine_wq_init(struct engine_wq *wq, struct engine *engine, enum mana_queue_type type,
                     const struct ring_spec *ring,
                     void (*rung)(struct queue *queue, enum mana_doorbell doorbell, uint64_t value));
+
+void receive_queue_init(struct receive_queue *queue, struct engine *engine, uint32_t pd,
+                        const struct ring_spec *ring);
 
 static inline bool engine_wq_is_empty(const struct engine_wq *wq)
 {

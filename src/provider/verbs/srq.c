@@ -1,7 +1,7 @@
 /* Creates, arms, queries and destroys shared receive queues. */
 #include "verbs/verbs.h"
 
-#include "engine/rdma/receive_queue.h"
+#include "engine/rdma/work_queue.h"
 #include "verbs/rings.h"
 
 static int adopt(struct context *context, struct srq *srq, const json_t *result,

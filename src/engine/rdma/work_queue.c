@@ -105,7 +105,8 @@ static bool read_units(struct engine_wq *wq, uint32_t position, uint8_t *to, uin
 static __attribute__((noinline)) void
 show_firmware(struct engine *engine, const struct queue *queue, const void *wqe, uint32_t size)
 {
-    struct notice notice = {NOTICE_WQE, engine->links.own, .wqe = {queue->type, queue->id, size}};
+    struct notice notice = {NOTICE_WQE, engine->links.own,
+                            .wqe = {queue->type, queue->id, .size = size}};
 
     memcpy(notice.wqe.bytes, wqe, size);
     engine->host->notify(engine->host, &notice);

@@ -36,9 +36,9 @@ static inline struct lane *lane_take_for(const struct queue *queue)
     }
 }
 
-#define lane_for_each(engine, lane)                                                                \
-    for (struct engine **engine = (lane)->engines;                                                 \
-         engine < (lane)->engines + (lane)->engine_count; engine++)
+#define lane_for_each(each, lane)                                                                  \
+    for (struct engine * *(each) = (lane)->engines;                                                \
+         (each) < (lane)->engines + (lane)->engine_count; (each)++)
 
 /* Releases the lane, and then makes its deferred system calls. */
 void lane_release_and_signal(struct lane *lane);

@@ -78,8 +78,7 @@ void connection_follow(struct engine_qp *qp, enum qp_state previous)
     const struct route *path = &attributes->path;
 
     if (previous == QP_INIT) {
-        roce_qp_init(&qp->roce, &transport_operations, qp->type == QP_RC ? ROCE_RC : ROCE_UC,
-                     attributes->mtu);
+        roce_qp_init(&qp->roce, qp->type == QP_RC ? ROCE_RC : ROCE_UC, attributes->mtu);
         roce_qp_connect(&qp->roce, attributes->peer_qpn, attributes->receive_psn);
         qp->status->receive_psn = attributes->receive_psn;
         qp->heard_at = 0;

@@ -1,4 +1,4 @@
-/* The transport's table of operations, served by a queue pair and its link. */
+/* What the transport asks of its owner, served by a queue pair and its link. */
 #include "engine/rdma/receive_side.h"
 #include "engine/rdma/send_side.h"
 #include "mana/cqe.h"
@@ -8,17 +8,15 @@ static struct engine_qp *owner_of(struct roce_qp *roce)
     return container_of(roce, struct engine_qp, roce);
 }
 
-static bool describe(struct roce_qp *roce, uint32_t index, struct roce_request *description)
+const struct roce_request *roce_owner_request(struct roce_qp *roce, uint32_t index)
 {
     const struct work_request *request = send_side_get(owner_of(roce), index);
 
-    if (request)
-        *description = request->message;
-    return request;
+    return request ? &request->message : NULL;
 }
 
-static bool gather(struct roce_qp *roce, uint32_t index, uint32_t offset, void *bytes,
-                   uint32_t length)
+bool roce_owner_gather(struct roce_qp *roce, uint32_t index, uint32_t offset, void *bytes,
+                       uint32_t length)
 {
     struct engine_qp *qp = owner_of(roce);
 
@@ -26,12 +24,12 @@ static bool gather(struct roce_qp *roce, uint32_t index, uint32_t offset, void *
                           length);
 }
 
-static bool scatter(struct roce_qp *roce, uint32_t offset, void *bytes, uint32_t length)
+bool roce_owner_scatter(struct roce_qp *roce, uint32_t offset, void *bytes, uint32_t length)
 {
-    return gather(roce, 0, offset, bytes, length);
+    return roce_owner_gather(roce, 0, offset, bytes, length);
 }
 
-static bool run_local(struct roce_qp *roce)
+bool roce_owner_run_local(struct roce_qp *roce)
 {
     return send_side_run_local(owner_of(roce));
 }
@@ -70,7 +68,7 @@ static __attribute__((noinline)) void fail_oldest(struct roce_qp *roce, enum roc
     send_side_fail(qp, status == ROCE_LOCAL_ERROR ? NULL : &fault);
 }
 
-static void complete(struct roce_qp *roce, enum roce_status status)
+void roce_owner_complete(struct roce_qp *roce, enum roce_status status)
 {
     if (likely(status == ROCE_SUCCESS))
         send_side_complete(owner_of(roce));
@@ -97,8 +95,8 @@ static struct roce_request message_of(const struct roce_packet *head,
     };
 }
 
-static enum roce_verdict deliver(struct roce_qp *roce, const struct roce_packet *head,
-                                 const struct roce_packet *segment, uint32_t offset)
+enum roce_verdict roce_owner_deliver(struct roce_qp *roce, const struct roce_packet *head,
+                                     const struct roce_packet *segment, uint32_t offset)
 {
     struct engine_qp *qp = owner_of(roce);
     struct roce_request message = message_of(head, segment);
@@ -120,8 +118,8 @@ static enum roce_verdict deliver(struct roce_qp *roce, const struct roce_packet 
     return verdict;
 }
 
-static enum roce_verdict serve_read(struct roce_qp *roce, const struct roce_packet *request,
-                                    uint32_t offset, void *bytes, uint32_t length)
+enum roce_verdict roce_owner_read(struct roce_qp *roce, const struct roce_packet *request,
+                                  uint32_t offset, void *bytes, uint32_t length)
 {
     struct engine_qp *qp = owner_of(roce);
     struct roce_request message = message_of(request, request);
@@ -132,16 +130,16 @@ static enum roce_verdict serve_read(struct roce_qp *roce, const struct roce_pack
     return verdict;
 }
 
-static enum roce_verdict serve_atomic(struct roce_qp *roce, const struct roce_packet *request,
-                                      uint64_t *original)
+enum roce_verdict roce_owner_atomic(struct roce_qp *roce, const struct roce_packet *request,
+                                    uint64_t *original)
 {
     struct roce_request message = message_of(request, request);
 
     return receive_side_atomic(owner_of(roce), &message, original);
 }
 
-static void violated(struct roce_qp *roce, enum roce_violation violation,
-                     const struct roce_packet *packet)
+void roce_owner_violated(struct roce_qp *roce, enum roce_violation violation,
+                         const struct roce_packet *packet)
 {
     struct engine_qp *qp = owner_of(roce);
     struct roce_request message = message_of(packet, packet);
@@ -154,12 +152,12 @@ static void violated(struct roce_qp *roce, enum roce_violation violation,
         receive_side_refuse(qp, NULL, EXT_FAULT_BAD_PACKET, packet->opcode, packet->psn);
 }
 
-static void refused(struct roce_qp *roce)
+void roce_owner_refused(struct roce_qp *roce)
 {
     receive_side_fail(owner_of(roce));
 }
 
-static bool reserve(struct roce_qp *roce, struct roce_packet *segment)
+bool roce_owner_reserve(struct roce_qp *roce, struct roce_packet *segment)
 {
     struct engine_qp *qp = owner_of(roce);
 
@@ -167,7 +165,7 @@ static bool reserve(struct roce_qp *roce, struct roce_packet *segment)
     return qp->link && link_reserve(&qp->engine->links, qp->link, segment, &qp->link_waiter);
 }
 
-static void transmit(struct roce_qp *roce, const struct roce_packet *segment)
+void roce_owner_transmit(struct roce_qp *roce, const struct roce_packet *segment)
 {
     struct engine_qp *qp = owner_of(roce);
     struct roce_packet placed;
@@ -193,14 +191,14 @@ void operations_signal(struct engine_qp *qp, enum frame_operation operation, uin
 
     if (qp->link->peer != ENGINE_UPLINK &&
         link_reserve(&qp->engine->links, qp->link, &signal, NULL))
-        transmit(&qp->roce, &signal);
+        roce_owner_transmit(&qp->roce, &signal);
 }
 
 /*
  * A ring loses nothing, so silence means that its reader is slow or stopped, unless it says
  * otherwise. Beyond the uplink nobody can be asked.
  */
-static bool is_silent(struct roce_qp *roce, uint32_t epoch)
+bool roce_owner_is_silent(struct roce_qp *roce, uint32_t epoch)
 {
     struct engine_qp *qp = owner_of(roce);
     struct link *link = qp->link;
@@ -213,22 +211,22 @@ static bool is_silent(struct roce_qp *roce, uint32_t epoch)
     return link->peer == ENGINE_UPLINK;
 }
 
-static void schedule(struct roce_qp *roce)
+void roce_owner_schedule(struct roce_qp *roce)
 {
     agenda_schedule(&owner_of(roce)->engine->agenda, &owner_of(roce)->task);
 }
 
-static uint64_t now(struct roce_qp *roce)
+uint64_t roce_owner_now(struct roce_qp *roce)
 {
     return engine_now(owner_of(roce)->engine);
 }
 
-static void set_timer(struct roce_qp *roce, uint64_t deadline)
+void roce_owner_set_timer(struct roce_qp *roce, uint64_t deadline)
 {
     agenda_set_timer(&owner_of(roce)->engine->agenda, &owner_of(roce)->timer, deadline);
 }
 
-static void count_event(struct roce_qp *roce, enum roce_event event)
+void roce_owner_count(struct roce_qp *roce, enum roce_event event)
 {
     static const uint8_t mana_counters[ROCE_EVENTS] = {
         [ROCE_EVENT_TIMEOUT] = MANA_COUNTER_REQUESTER_TIMEOUT,
@@ -254,23 +252,3 @@ static void count_event(struct roce_qp *roce, enum roce_event event)
     if (event == ROCE_EVENT_RNR_NAK_RECEIVED)
         qp->status->counters[EXT_QP_COUNTER_RNR_NAKS]++;
 }
-
-const struct roce_operations transport_operations = {
-    .request = describe,
-    .gather = gather,
-    .scatter = scatter,
-    .run_local = run_local,
-    .complete = complete,
-    .deliver = deliver,
-    .read = serve_read,
-    .atomic = serve_atomic,
-    .violated = violated,
-    .refused = refused,
-    .reserve = reserve,
-    .transmit = transmit,
-    .schedule = schedule,
-    .is_silent = is_silent,
-    .now = now,
-    .set_timer = set_timer,
-    .count = count_event,
-};

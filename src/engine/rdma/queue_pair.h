@@ -119,9 +119,6 @@ void datagram_turn(struct engine_qp *qp);
 void connection_take(struct engine *engine, struct link *link, struct arrived_frame *frame);
 void datagram_take(struct engine *engine, const struct link *link, struct arrived_frame *frame);
 
-/* operations.c: what the transport asks of a queue pair. */
-extern const struct roce_operations transport_operations;
-
 /* Sends a frame with no payload for a connected QP, if there is room now. */
 void operations_signal(struct engine_qp *qp, enum frame_operation operation, uint32_t number);
 

@@ -17,7 +17,10 @@ static bool fetch_request(struct engine_qp *qp)
         agenda_schedule(&engine->agenda, &qp->task);
         return false;
     }
-    memset(request, 0, offsetof(struct work_request, wqe));
+    request->message = (struct roce_request){0};
+    request->fault = (struct ext_fault){0};
+    request->malformed = request->signaled = false;
+    request->data = NULL;
     request->type = EXT_FAULT_NO_OPERATION;
     request->position = qp->sq.consumer;
     uint16_t code = engine_wq_fetch(engine, &qp->sq, &request->wqe);
@@ -158,7 +161,7 @@ void send_side_fail(struct engine_qp *qp, const struct ext_fault *fault)
         record.address = message->address;
         record.length = message->length;
     }
-    if (!qp_is_connected_type(qp)) {
+    if (!qp_is_connected_type(qp) && !request->malformed) {
         record.peer_qpn = request->datagram.qpn;
         memcpy(record.peer_gid, request->datagram.path.destination_gid, sizeof(record.peer_gid));
     }

@@ -39,8 +39,8 @@ void roce_answer_accept(struct roce_qp *qp, const struct roce_packet *packet)
         return;
     }
     enum roce_verdict verdict = packet->operation == ROCE_READ
-                                    ? qp->ops->read(qp, packet, 0, NULL, 0)
-                                    : qp->ops->atomic(qp, packet, &value);
+                                    ? roce_owner_read(qp, packet, 0, NULL, 0)
+                                    : roce_owner_atomic(qp, packet, &value);
     if (verdict != ROCE_ACCEPTED) {
         roce_responder_refuse(qp, rs->expected, verdict);
         return;
@@ -63,7 +63,7 @@ void roce_answer_accept(struct roce_qp *qp, const struct roce_packet *packet)
     rs->expected = answer->end;
     rs->nak_sent = false;
     rs->reply = 0; /* its response acknowledges all before it */
-    roce_schedule(qp);
+    roce_owner_schedule(qp);
 }
 
 /* A retried read may ask only for the rest of what was asked for before. No bytes need no key. */
@@ -90,10 +90,10 @@ void roce_answer_repeat(struct roce_qp *qp, const struct roce_packet *packet, ui
         answer->repeated |= answer->next > psn;
         rs->unanswered += answer->next == answer->end;
         answer->start = answer->next = psn;
-        roce_schedule(qp);
+        roce_owner_schedule(qp);
         return;
     }
-    roce_count(qp, ROCE_EVENT_DROPPED);
+    roce_owner_count(qp, ROCE_EVENT_DROPPED);
 }
 
 /* Gives up the answers from `psn` on, since the connection ends there. */
@@ -135,14 +135,14 @@ static uint32_t send_answer(struct roce_qp *qp, struct roce_answer *answer, uint
             .dma_length = answer->length,
         };
         enum roce_verdict verdict =
-            qp->ops->read(qp, &request, offset, segment.payload, segment.length);
+            roce_owner_read(qp, &request, offset, segment.payload, segment.length);
 
         if (unlikely(verdict != ROCE_ACCEPTED)) {
             abandon(qp, answer->next, verdict);
             return 0;
         }
     }
-    qp->ops->transmit(qp, &segment);
+    roce_owner_transmit(qp, &segment);
     answer->next += count;
     qp->responder.unanswered -= answer->next == answer->end;
     return count;
@@ -160,7 +160,7 @@ static void send_answers(struct roce_qp *qp)
             uint32_t sent = budget ? send_answer(qp, answer, budget) : 0;
 
             if (!budget)
-                roce_schedule(qp);
+                roce_owner_schedule(qp);
             if (!sent || !rs->running)
                 return;
             budget -= sent;
@@ -212,8 +212,8 @@ void roce_responder_turn(struct roce_qp *qp)
             return;
         /* In this order, so that a peer that has its error finds ours there already. */
         rs->running = false;
-        qp->ops->refused(qp);
-        qp->ops->transmit(qp, &nak);
+        roce_owner_refused(qp);
+        roce_owner_transmit(qp, &nak);
     } else if (rs->reply) {
         struct roce_packet reply = reply_of(
             rs, rs->reply, rs->reply == ROCE_ACK ? last_psn_to_acknowledge(rs) : rs->expected);

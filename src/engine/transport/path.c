@@ -42,7 +42,7 @@ static void set_share(struct roce_qp *qp, uint32_t packets)
     path->in_flight += packets - qp->requester.share;
     qp->requester.share = packets;
     if (!list_is_empty(&path->waiting) && room(path))
-        roce_schedule(first_waiting(path));
+        roce_owner_schedule(first_waiting(path));
 }
 
 unsigned roce_path_admit(struct roce_qp *qp)
@@ -109,9 +109,9 @@ void roce_path_lost(struct roce_qp *qp)
 {
     struct roce_path *path = qp->path;
 
-    if (!path || qp->ops->now(qp) < path->quiet_until)
+    if (!path || roce_owner_now(qp) < path->quiet_until)
         return;
-    path->quiet_until = qp->ops->now(qp) + path->round_trip;
+    path->quiet_until = roce_owner_now(qp) + path->round_trip;
     path->window = path->threshold = MAX(path->window * KEEP_TENTHS / 10, ROCE_WINDOW_MIN);
     path->earned = 0;
 }

@@ -8,10 +8,9 @@ void roce_qp_turn(struct roce_qp *qp)
     roce_requester_turn(qp);
 }
 
-void roce_qp_init(struct roce_qp *qp, const struct roce_operations *ops, enum roce_service service,
-                  uint32_t mtu)
+void roce_qp_init(struct roce_qp *qp, enum roce_service service, uint32_t mtu)
 {
-    *qp = (struct roce_qp){.ops = ops, .service = service, .mtu = mtu};
+    *qp = (struct roce_qp){.service = service, .mtu = mtu};
     list_init(&qp->requester.waiting_link);
 }
 
@@ -49,7 +48,7 @@ void roce_qp_start(struct roce_qp *qp, uint32_t psn)
         .epoch = qp->requester.epoch + 1,
     };
     list_init(&qp->requester.waiting_link);
-    roce_schedule(qp);
+    roce_owner_schedule(qp);
 }
 
 void roce_qp_stop(struct roce_qp *qp)
@@ -75,7 +74,7 @@ static bool take_whole(struct roce_qp *qp, const struct roce_packet *segment)
     bool running = is_response(segment) ? qp->requester.running : qp->responder.running;
 
     if (unlikely(!running || segment->service != qp->service)) {
-        roce_count(qp, ROCE_EVENT_DROPPED);
+        roce_owner_count(qp, ROCE_EVENT_DROPPED);
         return true;
     }
     return is_response(segment) ? roce_requester_receive(qp, segment)

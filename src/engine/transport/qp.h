@@ -13,7 +13,7 @@
 #include "engine/transport/work.h"
 
 struct roce_qp {
-    const struct roce_operations *ops;
+
     enum roce_service service;
     uint32_t peer_qpn;
     uint32_t mtu;
@@ -32,8 +32,7 @@ struct roce_qp {
 };
 
 /* Leaves the queue pair stopped, with limits of zero. */
-void roce_qp_init(struct roce_qp *qp, const struct roce_operations *ops, enum roce_service service,
-                  uint32_t mtu);
+void roce_qp_init(struct roce_qp *qp, enum roce_service service, uint32_t mtu);
 
 /* Starts receiving. */
 void roce_qp_connect(struct roce_qp *qp, uint32_t peer_qpn, uint32_t psn);

@@ -18,7 +18,7 @@ void roce_requester_fail(struct roce_qp *qp, enum roce_status status)
     if (!qp->requester.running)
         return;
     roce_requester_stop(qp);
-    qp->ops->complete(qp, status);
+    roce_owner_complete(qp, status);
 }
 
 void roce_requester_retire(struct roce_qp *qp, const struct roce_request *request)
@@ -30,19 +30,19 @@ void roce_requester_retire(struct roce_qp *qp, const struct roce_request *reques
         rq->index--;
     else
         rq->index_psn = rq->oldest_psn;
-    qp->ops->complete(qp, ROCE_SUCCESS);
+    roce_owner_complete(qp, ROCE_SUCCESS);
 }
 
 void roce_requester_skip(struct roce_qp *qp, uint64_t psn)
 {
     struct roce_requester *rq = &qp->requester;
-    struct roce_request request;
+    const struct roce_request *request;
 
     if (psn <= rq->next)
         return;
-    while (rq->index_psn < psn && qp->ops->request(qp, rq->index, &request) &&
-           rq->index_psn + psn_count(qp, &request) <= psn) {
-        rq->index_psn += psn_count(qp, &request);
+    while (rq->index_psn < psn && (request = roce_owner_request(qp, rq->index)) &&
+           rq->index_psn + psn_count(qp, request) <= psn) {
+        rq->index_psn += psn_count(qp, request);
         rq->index++;
     }
     roce_path_leave(qp, rq->share + (psn - rq->next));
@@ -69,13 +69,10 @@ static bool waits_for_fetches(const struct roce_requester *rq, const struct roce
            (reads_or_writes(request) && rq->empty_access != !request->length);
 }
 
-/* Describes the request at the cursor, if it may be sent now. */
-static bool next_request(struct roce_qp *qp, struct roce_request *request)
+static bool may_send(const struct roce_qp *qp, const struct roce_request *request)
 {
     const struct roce_requester *rq = &qp->requester;
 
-    if (!rq->running || !qp->ops->request(qp, rq->index, request))
-        return false;
     if (rq->next < rq->unsent)
         return true;
     if (roce_fetches(request->operation) && rq->fetch_count >= read_depth(qp))
@@ -87,6 +84,15 @@ static bool next_request(struct roce_qp *qp, struct roce_request *request)
         return false;
     /* Beyond half the PSN space the peer could not tell a retry from a new packet. */
     return rq->index_psn + psn_count(qp, request) - rq->unacked <= ROCE_PSN_HALF;
+}
+
+/* The request at the cursor, if it may be sent now. */
+static const struct roce_request *next_request(struct roce_qp *qp)
+{
+    const struct roce_request *request =
+        qp->requester.running ? roce_owner_request(qp, qp->requester.index) : NULL;
+
+    return request && may_send(qp, request) ? request : NULL;
 }
 
 /*
@@ -188,9 +194,9 @@ static uint32_t send_payload(struct roce_qp *qp, const struct roce_request *requ
 
     if (!roce_reserve(qp, &segment))
         return 0;
-    if (unlikely(!qp->ops->gather(qp, rq->index, offset, segment.payload, length)))
+    if (unlikely(!roce_owner_gather(qp, rq->index, offset, segment.payload, length)))
         return fail_in_turn(qp);
-    qp->ops->transmit(qp, &segment);
+    roce_owner_transmit(qp, &segment);
     return count;
 }
 
@@ -202,7 +208,7 @@ static void advance(struct roce_qp *qp, const struct roce_request *request, uint
 
     /* The answer to a repeated packet could be the answer to either copy, so it is not timed. */
     if (qp->path && !rq->timed_at && rq->next >= rq->unsent) {
-        rq->timed_at = qp->ops->now(qp);
+        rq->timed_at = roce_owner_now(qp);
         rq->timed_psn = fetches ? rq->next : rq->next + psns - 1;
     }
     if (rq->next >= rq->unsent && reads_or_writes(request))
@@ -229,14 +235,14 @@ static unsigned serve(struct roce_qp *qp, const struct roce_request *request, un
     uint32_t psns;
 
     if (unlikely(request->operation == ROCE_LOCAL)) {
-        if (!qp->ops->run_local(qp))
+        if (!roce_owner_run_local(qp))
             return fail_in_turn(qp);
         roce_requester_retire(qp, request);
         return 1;
     }
     if (!roce_fetches(request->operation))
         psns = send_payload(qp, request, MIN(MIN(left, budget), roce_segment_most(qp)));
-    else if (qp->ops->gather(qp, rq->index, 0, NULL, 0))
+    else if (roce_owner_gather(qp, rq->index, 0, NULL, 0))
         psns = send_fetch(qp, request, left);
     else
         return fail_in_turn(qp);
@@ -246,12 +252,12 @@ static unsigned serve(struct roce_qp *qp, const struct roce_request *request, un
 }
 
 /* Returns whether the budget ran out with more to send. `request` is the one at the cursor. */
-static bool spend(struct roce_qp *qp, struct roce_request *request, unsigned budget)
+static bool spend(struct roce_qp *qp, const struct roce_request *request, unsigned budget)
 {
     while (budget) {
         unsigned spent = serve(qp, request, budget);
 
-        if (!spent || !next_request(qp, request))
+        if (!spent || !(request = next_request(qp)))
             return false;
         budget -= spent;
     }
@@ -261,11 +267,10 @@ static bool spend(struct roce_qp *qp, struct roce_request *request, unsigned bud
 static void send_reliably(struct roce_qp *qp)
 {
     struct roce_requester *rq = &qp->requester;
-    struct roce_request request;
-    bool may_send =
-        rq->pace == ROCE_FLOWING || (rq->pace == ROCE_PROBING && rq->next == rq->unacked);
+    bool flows = rq->pace == ROCE_FLOWING || (rq->pace == ROCE_PROBING && rq->next == rq->unacked);
+    const struct roce_request *request = flows ? next_request(qp) : NULL;
 
-    if (!may_send || !next_request(qp, &request)) {
+    if (!request) {
         roce_path_leave(qp, rq->share);
         return;
     }
@@ -276,25 +281,25 @@ static void send_reliably(struct roce_qp *qp)
         return;
 
     uint64_t before = rq->next;
-    bool more = spend(qp, &request, budget);
+    bool more = spend(qp, request, budget);
     if (!rq->running)
         return;
     roce_path_leave(qp, probing ? 0 : rq->share + (rq->next - before));
     if (rq->next > before)
         roce_retry_start_timers(qp);
     if (more && !probing)
-        roce_schedule(qp);
+        roce_owner_schedule(qp);
 }
 
 void roce_requester_turn(struct roce_qp *qp)
 {
     struct roce_requester *rq = &qp->requester;
-    struct roce_request request;
+    const struct roce_request *request;
 
     if (!rq->running)
         return;
     if (qp->service == ROCE_RC)
         send_reliably(qp);
-    else if (next_request(qp, &request) && spend(qp, &request, roce_turn_budget(qp)))
-        roce_schedule(qp);
+    else if ((request = next_request(qp)) && spend(qp, request, roce_turn_budget(qp)))
+        roce_owner_schedule(qp);
 }

@@ -4,7 +4,7 @@
 static void reply(struct roce_qp *qp, uint8_t syndrome)
 {
     qp->responder.reply = syndrome;
-    roce_schedule(qp);
+    roce_owner_schedule(qp);
 }
 
 void roce_responder_refuse(struct roce_qp *qp, uint64_t psn, enum roce_verdict verdict)
@@ -13,14 +13,14 @@ void roce_responder_refuse(struct roce_qp *qp, uint64_t psn, enum roce_verdict v
 
     rs->in_message = false;
     if (qp->service != ROCE_RC) {
-        roce_count(qp, ROCE_EVENT_DROPPED);
+        roce_owner_count(qp, ROCE_EVENT_DROPPED);
         if (verdict != ROCE_NOT_READY)
-            qp->ops->refused(qp);
+            roce_owner_refused(qp);
         return;
     }
     rs->refusal = verdict;
     rs->refused_psn = psn;
-    roce_schedule(qp);
+    roce_owner_schedule(qp);
 }
 
 void roce_responder_reject(struct roce_qp *qp, enum roce_violation violation,
@@ -29,10 +29,10 @@ void roce_responder_reject(struct roce_qp *qp, enum roce_violation violation,
     /* On UC it is what a loss looks like. */
     if (qp->service != ROCE_RC) {
         qp->responder.in_message = false;
-        roce_count(qp, ROCE_EVENT_DROPPED);
+        roce_owner_count(qp, ROCE_EVENT_DROPPED);
         return;
     }
-    qp->ops->violated(qp, violation, packet);
+    roce_owner_violated(qp, violation, packet);
     roce_responder_refuse(qp, qp->responder.expected, ROCE_REFUSED_INVALID);
 }
 
@@ -86,14 +86,14 @@ static bool take_payload(struct roce_qp *qp, const struct roce_packet *segment)
             roce_responder_reject(qp, violation, segment);
         return !several;
     }
-    enum roce_verdict verdict = qp->ops->deliver(qp, head, segment, offset);
+    enum roce_verdict verdict = roce_owner_deliver(qp, head, segment, offset);
 
     if (likely(verdict == ROCE_ACCEPTED)) {
         accept_payload(qp, head, segment);
     } else if (verdict == ROCE_NOT_READY && head->operation == ROCE_WRITE && several) {
         return false; /* only its last packet needs the receive, and is to be refused */
     } else if (verdict == ROCE_NOT_READY && qp->service == ROCE_RC) {
-        roce_count(qp, ROCE_EVENT_RNR_NAK_SENT);
+        roce_owner_count(qp, ROCE_EVENT_RNR_NAK_SENT);
         rs->nak_sent = true;
         rs->last_stray = rs->expected;
         reply(qp, ROCE_KIND_RNR | qp->limits.rnr_timer);
@@ -108,7 +108,7 @@ static void take_early(struct roce_qp *qp, uint64_t psn)
 {
     struct roce_responder *rs = &qp->responder;
 
-    roce_count(qp, ROCE_EVENT_OUT_OF_SEQUENCE);
+    roce_owner_count(qp, ROCE_EVENT_OUT_OF_SEQUENCE);
     if (!rs->nak_sent || (psn < rs->last_stray && rs->reply <= ROCE_ACK))
         reply(qp, ROCE_NAK_SEQUENCE);
     rs->nak_sent = true;
@@ -117,7 +117,7 @@ static void take_early(struct roce_qp *qp, uint64_t psn)
 
 static void take_duplicate(struct roce_qp *qp, const struct roce_packet *packet, uint64_t psn)
 {
-    roce_count(qp, ROCE_EVENT_DUPLICATE_REQUEST);
+    roce_owner_count(qp, ROCE_EVENT_DUPLICATE_REQUEST);
     if (roce_fetches(packet->operation))
         roce_answer_repeat(qp, packet, psn);
     else if (!qp->responder.reply && packet->flags & (ROCE_ACK_REQUEST | ROCE_LAST))
@@ -130,7 +130,7 @@ static bool receive_reliable(struct roce_qp *qp, const struct roce_packet *segme
     uint64_t psn = roce_psn_widen(rs->expected, segment->psn);
 
     if (unlikely(rs->refusal))
-        roce_count(qp, ROCE_EVENT_DROPPED);
+        roce_owner_count(qp, ROCE_EVENT_DROPPED);
     else if (unlikely(psn > rs->expected))
         take_early(qp, psn);
     else if (unlikely(psn < rs->expected && segment->length > segment->mtu))
@@ -156,14 +156,14 @@ bool roce_responder_receive(struct roce_qp *qp, const struct roce_packet *segmen
     if (qp->service == ROCE_RC)
         return receive_reliable(qp, segment);
     if (segment->operation == ROCE_UNKNOWN) {
-        roce_count(qp, ROCE_EVENT_DROPPED);
+        roce_owner_count(qp, ROCE_EVENT_DROPPED);
         return true;
     }
 
     /* Without retries a gap ends the message, and any first packet starts the next. */
     bool in_order = segment->psn == (rs->expected & ROCE_PSN_MASK);
     if (!in_order)
-        roce_count(qp, ROCE_EVENT_OUT_OF_SEQUENCE);
+        roce_owner_count(qp, ROCE_EVENT_OUT_OF_SEQUENCE);
     if (!in_order || segment->flags & ROCE_FIRST)
         rs->in_message = false;
     rs->expected = segment->psn;

@@ -1,10 +1,10 @@
 /* Applies acknowledgements, NAKs, read data and atomic results to an RC requester. */
 #include "engine/transport/turn.h"
 
-/* Describes the oldest request. The owner may have withdrawn it by stopping the queue pair. */
-static bool oldest(struct roce_qp *qp, struct roce_request *request)
+/* The owner may have withdrawn it by stopping the queue pair. */
+static const struct roce_request *oldest(struct roce_qp *qp)
 {
-    return qp->requester.running && qp->ops->request(qp, 0, request);
+    return qp->requester.running ? roce_owner_request(qp, 0) : NULL;
 }
 
 /* Moves `unacked` towards `end`, but not past the oldest request, which it may complete. */
@@ -26,11 +26,11 @@ static void settle(struct roce_qp *qp, const struct roce_request *request, uint6
 static bool acknowledge(struct roce_qp *qp, uint64_t end)
 {
     struct roce_requester *rq = &qp->requester;
-    struct roce_request request;
+    const struct roce_request *request;
     uint64_t before = rq->unacked;
 
-    while (rq->unacked < end && oldest(qp, &request) && !roce_fetches(request.operation))
-        settle(qp, &request, end);
+    while (rq->unacked < end && (request = oldest(qp)) && !roce_fetches(request->operation))
+        settle(qp, request, end);
     if (rq->unacked > before)
         roce_retry_progress(qp);
     if (!rq->running)
@@ -40,7 +40,7 @@ static bool acknowledge(struct roce_qp *qp, uint64_t end)
 
     /* The responses already on their way tell nothing new, until they start over. */
     if (!rq->recovering || end < rq->last_stray) {
-        roce_count(qp, ROCE_EVENT_IMPLICIT_NAK);
+        roce_owner_count(qp, ROCE_EVENT_IMPLICIT_NAK);
         roce_retry_lost(qp);
     }
     rq->last_stray = end;
@@ -52,13 +52,13 @@ static void take_nak(struct roce_qp *qp, const struct roce_packet *nak)
     uint8_t syndrome = nak->syndrome;
 
     if ((syndrome & ROCE_SYNDROME_KIND) == ROCE_KIND_RNR) {
-        roce_count(qp, ROCE_EVENT_RNR_NAK_RECEIVED);
+        roce_owner_count(qp, ROCE_EVENT_RNR_NAK_RECEIVED);
         roce_retry_not_ready(qp, nak);
         return;
     }
     switch (syndrome) {
     case ROCE_NAK_SEQUENCE:
-        roce_count(qp, ROCE_EVENT_SEQUENCE_NAK_RECEIVED);
+        roce_owner_count(qp, ROCE_EVENT_SEQUENCE_NAK_RECEIVED);
         roce_retry_lost(qp);
         break;
     case ROCE_NAK_INVALID_REQUEST:
@@ -101,26 +101,27 @@ static bool fits_read(struct roce_qp *qp, const struct roce_request *request,
 static void take_data(struct roce_qp *qp, const struct roce_packet *segment)
 {
     struct roce_requester *rq = &qp->requester;
-    struct roce_request request;
+    const struct roce_request *request = oldest(qp);
     uint64_t original = segment->operand, end = rq->unacked + roce_segment_packets(segment);
 
-    if (!oldest(qp, &request))
+    if (!request)
         return;
-    bool reads = request.operation == ROCE_READ;
+    bool reads = request->operation == ROCE_READ;
 
-    if (reads ? !fits_read(qp, &request, segment)
-              : !roce_fetches(request.operation) || segment->operation != ROCE_ATOMIC_ACKNOWLEDGE) {
+    if (reads
+            ? !fits_read(qp, request, segment)
+            : !roce_fetches(request->operation) || segment->operation != ROCE_ATOMIC_ACKNOWLEDGE) {
         roce_requester_fail(qp, ROCE_BAD_RESPONSE);
-    } else if (!qp->ops->scatter(qp, (rq->unacked - rq->oldest_psn) * qp->mtu,
-                                 reads ? segment->payload : (void *)&original,
-                                 reads ? segment->length : sizeof(original))) {
+    } else if (!roce_owner_scatter(qp, (rq->unacked - rq->oldest_psn) * qp->mtu,
+                                   reads ? segment->payload : (void *)&original,
+                                   reads ? segment->length : sizeof(original))) {
         roce_requester_fail(qp, ROCE_LOCAL_ERROR);
     } else if (rq->running) {
         if (end == roce_nth_fetch(rq, 0)->end) {
             rq->oldest_fetch = (rq->oldest_fetch + 1) % ROCE_MAX_READS;
             rq->fetch_count--;
         }
-        settle(qp, &request, end);
+        settle(qp, request, end);
         roce_retry_progress(qp);
     }
 }
@@ -139,13 +140,13 @@ bool roce_requester_receive(struct roce_qp *qp, const struct roce_packet *segmen
     if (!rq->progressed && !has_data)
         rq->peer_expects = psn + is_ack;
     if (psn >= rq->unsent || is_reserved(segment->syndrome) || (has_data && !is_ack)) {
-        roce_count(qp, ROCE_EVENT_DROPPED);
+        roce_owner_count(qp, ROCE_EVENT_DROPPED);
     } else if (psn < rq->unacked) {
         /* A read's PSNs are all taken when it arrives, so its refusal can name an early one. */
         if (segment->syndrome > ROCE_NAK_SEQUENCE && psn >= rq->oldest_psn)
             take_nak(qp, segment);
         else
-            roce_count(qp, ROCE_EVENT_STALE_RESPONSE);
+            roce_owner_count(qp, ROCE_EVENT_STALE_RESPONSE);
     } else if (!has_data && is_ack) {
         acknowledge(qp, psn + 1);
     } else if (acknowledge(qp, psn)) {

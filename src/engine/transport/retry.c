@@ -28,11 +28,11 @@ void roce_retry_start_timers(struct roce_qp *qp)
     struct roce_requester *rq = &qp->requester;
 
     if (!rq->timeout_at && qp->limits.ack_timeout) {
-        rq->timeout_at = qp->ops->now(qp) + roce_ack_timeout_ns(qp->limits.ack_timeout);
+        rq->timeout_at = roce_owner_now(qp) + roce_ack_timeout_ns(qp->limits.ack_timeout);
         rq->timeout_epoch = rq->epoch;
     }
     if (qp->path && !rq->probe_at)
-        rq->probe_at = qp->ops->now(qp) + probe_wait(qp);
+        rq->probe_at = roce_owner_now(qp) + probe_wait(qp);
     roce_wake_by(qp, rq->probe_at);
     roce_wake_by(qp, rq->timeout_at);
 }
@@ -44,7 +44,7 @@ void roce_retry_progress(struct roce_qp *qp)
     if (!rq->running)
         return;
     if (rq->timed_at && rq->unacked > rq->timed_psn) {
-        roce_path_measure(qp->path, qp->ops->now(qp) - rq->timed_at);
+        roce_path_measure(qp->path, roce_owner_now(qp) - rq->timed_at);
         rq->timed_at = 0;
     }
     /* An answer that covers more than the probe shows a delay or a lost ACK: the rest may stand. */
@@ -67,7 +67,7 @@ void roce_retry_progress(struct roce_qp *qp)
     roce_path_release(qp, rq->next - rq->unacked, true);
     if (rq->next > rq->unacked)
         roce_retry_start_timers(qp);
-    roce_schedule(qp);
+    roce_owner_schedule(qp);
 }
 
 static void go_back(struct roce_qp *qp, enum roce_pace pace)
@@ -81,8 +81,8 @@ static void go_back(struct roce_qp *qp, enum roce_pace pace)
     rq->index_psn = rq->oldest_psn;
     rq->timed_at = rq->probe_at = 0;
     roce_path_release(qp, 0, false);
-    roce_count(qp, ROCE_EVENT_RETRY);
-    roce_schedule(qp);
+    roce_owner_count(qp, ROCE_EVENT_RETRY);
+    roce_owner_schedule(qp);
 }
 
 static bool spend_retry(struct roce_qp *qp)
@@ -122,7 +122,7 @@ void roce_retry_not_ready(struct roce_qp *qp, const struct roce_packet *nak)
     }
     rq->retries = rq->repeats = rq->probes = 0;
     rq->timeout_at = rq->probe_end = 0;
-    rq->resume_at = qp->ops->now(qp) + roce_rnr_wait_ns(nak->syndrome & ~ROCE_SYNDROME_KIND);
+    rq->resume_at = roce_owner_now(qp) + roce_rnr_wait_ns(nak->syndrome & ~ROCE_SYNDROME_KIND);
     go_back(qp, ROCE_HELD);
     roce_wake_by(qp, rq->resume_at);
 }
@@ -144,7 +144,7 @@ void roce_qp_time_out(struct roce_qp *qp, uint32_t epoch)
 
     if (!rq->running || epoch != rq->epoch || rq->unacked == rq->unsent)
         return;
-    roce_count(qp, ROCE_EVENT_TIMEOUT);
+    roce_owner_count(qp, ROCE_EVENT_TIMEOUT);
     if (!spend_retry(qp))
         return;
     rq->timeout_at = 0;
@@ -158,7 +158,7 @@ static void timeout_passed(struct roce_qp *qp)
     rq->timeout_at = 0;
     if (rq->unacked == rq->unsent)
         return;
-    if ((qp->path || rq->timeout_epoch == rq->epoch) && qp->ops->is_silent(qp, rq->epoch))
+    if ((qp->path || rq->timeout_epoch == rq->epoch) && roce_owner_is_silent(qp, rq->epoch))
         roce_qp_time_out(qp, rq->epoch);
     else
         roce_retry_start_timers(qp);
@@ -168,7 +168,7 @@ static void end_hold(struct roce_qp *qp)
 {
     qp->requester.resume_at = 0;
     qp->requester.pace = ROCE_PROBING;
-    roce_schedule(qp);
+    roce_owner_schedule(qp);
 }
 
 void roce_qp_resume(struct roce_qp *qp)
@@ -180,7 +180,7 @@ void roce_qp_resume(struct roce_qp *qp)
 void roce_qp_expire(struct roce_qp *qp)
 {
     struct roce_requester *rq = &qp->requester;
-    uint64_t now = qp->ops->now(qp);
+    uint64_t now = roce_owner_now(qp);
 
     qp->timer = 0;
     if (!rq->running)
@@ -193,7 +193,7 @@ void roce_qp_expire(struct roce_qp *qp)
         rq->probe_at = 0;
         rq->probes += rq->probes < MOST_BACKOFF;
         if (qp->limits.retries) {
-            roce_count(qp, ROCE_EVENT_PROBE);
+            roce_owner_count(qp, ROCE_EVENT_PROBE);
             probe(qp);
         } else {
             roce_path_release(qp, 0, false);

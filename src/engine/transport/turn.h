@@ -26,7 +26,7 @@ static inline bool roce_reserve(struct roce_qp *qp, struct roce_packet *segment)
     segment->qpn = qp->peer_qpn;
     segment->mtu = qp->mtu;
     segment->psn &= ROCE_PSN_MASK;
-    return qp->ops->reserve(qp, segment);
+    return roce_owner_reserve(qp, segment);
 }
 
 /* Sends a packet that has no payload. False if there is no room. */
@@ -34,13 +34,8 @@ static inline bool roce_send(struct roce_qp *qp, struct roce_packet *packet)
 {
     if (!roce_reserve(qp, packet))
         return false;
-    qp->ops->transmit(qp, packet);
+    roce_owner_transmit(qp, packet);
     return true;
-}
-
-static inline void roce_schedule(struct roce_qp *qp)
-{
-    qp->ops->schedule(qp);
 }
 
 /* Deadlines mostly move later, so the timer is left to fire early and is then set again. */
@@ -49,12 +44,7 @@ static inline void roce_wake_by(struct roce_qp *qp, uint64_t deadline)
     if (!deadline || (qp->timer && qp->timer <= deadline))
         return;
     qp->timer = deadline;
-    qp->ops->set_timer(qp, deadline);
-}
-
-static inline void roce_count(struct roce_qp *qp, enum roce_event event)
-{
-    qp->ops->count(qp, event);
+    roce_owner_set_timer(qp, deadline);
 }
 
 /* The 64-bit sequence number nearest to `near` whose low bits are `psn`. */

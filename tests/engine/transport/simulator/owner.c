@@ -27,14 +27,13 @@ static void note_progress(struct end *end)
     MIN(end, end->peer)->mishaps = 0;
 }
 
-static bool describe(struct roce_qp *qp, uint32_t index, struct roce_request *request)
+const struct roce_request *roce_owner_request(struct roce_qp *qp, uint32_t index)
 {
     const struct end *end = end_of(qp);
 
     if (end->completed + index >= end->posted)
-        return false;
-    *request = end->jobs[end->completed + index].request;
-    return true;
+        return NULL;
+    return &end->jobs[end->completed + index].request;
 }
 
 /* Bytes must come in order, once each, and be those of `expected`. */
@@ -46,8 +45,8 @@ static void place(struct job *job, const uint8_t *expected, uint32_t offset, con
     job->placed += length;
 }
 
-static bool gather(struct roce_qp *qp, uint32_t index, uint32_t offset, void *bytes,
-                   uint32_t length)
+bool roce_owner_gather(struct roce_qp *qp, uint32_t index, uint32_t offset, void *bytes,
+                       uint32_t length)
 {
     struct end *end = end_of(qp);
     const struct job *job = &end->jobs[end->completed + index];
@@ -59,7 +58,7 @@ static bool gather(struct roce_qp *qp, uint32_t index, uint32_t offset, void *by
     return job->doom != DOOM_LOCAL || job->request.operation == ROCE_READ;
 }
 
-static bool scatter(struct roce_qp *qp, uint32_t offset, void *bytes, uint32_t length)
+bool roce_owner_scatter(struct roce_qp *qp, uint32_t offset, void *bytes, uint32_t length)
 {
     struct end *end = end_of(qp);
     struct job *job = &end->jobs[end->completed];
@@ -72,7 +71,7 @@ static bool scatter(struct roce_qp *qp, uint32_t offset, void *bytes, uint32_t l
     return job->doom != DOOM_LOCAL;
 }
 
-static bool run_local(struct roce_qp *qp)
+bool roce_owner_run_local(struct roce_qp *qp)
 {
     struct end *end = end_of(qp);
     const struct job *job = &end->jobs[end->completed];
@@ -85,7 +84,7 @@ static bool run_local(struct roce_qp *qp)
     return true;
 }
 
-static void complete(struct roce_qp *qp, enum roce_status status)
+void roce_owner_complete(struct roce_qp *qp, enum roce_status status)
 {
     struct end *end = end_of(qp);
     struct job *job = &end->jobs[end->completed];
@@ -163,8 +162,8 @@ static void check_tail(const struct job *job, const struct roce_packet *tail)
     require((tail->flags & ROCE_SOLICITED) == (uses_receive ? flags & ROCE_SOLICITED : 0));
 }
 
-static enum roce_verdict deliver(struct roce_qp *qp, const struct roce_packet *head,
-                                 const struct roce_packet *segment, uint32_t offset)
+enum roce_verdict roce_owner_deliver(struct roce_qp *qp, const struct roce_packet *head,
+                                     const struct roce_packet *segment, uint32_t offset)
 {
     struct end *sender = end_of(qp)->peer;
     struct job *job = arriving(sender, head);
@@ -203,8 +202,8 @@ static enum roce_verdict accept_fetch(struct end *sender, const struct roce_pack
     return ROCE_ACCEPTED;
 }
 
-static enum roce_verdict serve_read(struct roce_qp *qp, const struct roce_packet *request,
-                                    uint32_t offset, void *bytes, uint32_t length)
+enum roce_verdict roce_owner_read(struct roce_qp *qp, const struct roce_packet *request,
+                                  uint32_t offset, void *bytes, uint32_t length)
 {
     struct end *end = end_of(qp);
 
@@ -217,8 +216,8 @@ static enum roce_verdict serve_read(struct roce_qp *qp, const struct roce_packet
     return ROCE_ACCEPTED;
 }
 
-static enum roce_verdict serve_atomic(struct roce_qp *qp, const struct roce_packet *request,
-                                      uint64_t *original)
+enum roce_verdict roce_owner_atomic(struct roce_qp *qp, const struct roce_packet *request,
+                                    uint64_t *original)
 {
     struct end *sender = end_of(qp)->peer;
     enum roce_verdict verdict = accept_fetch(sender, request);
@@ -233,19 +232,19 @@ static enum roce_verdict serve_atomic(struct roce_qp *qp, const struct roce_pack
     return ROCE_ACCEPTED;
 }
 
-static void violated(struct roce_qp *qp, enum roce_violation violation,
-                     const struct roce_packet *packet UNUSED)
+void roce_owner_violated(struct roce_qp *qp, enum roce_violation violation,
+                         const struct roce_packet *packet UNUSED)
 {
     end_of(qp)->violation = violation;
 }
 
-static void refused(struct roce_qp *qp)
+void roce_owner_refused(struct roce_qp *qp)
 {
     if (qp->service == ROCE_RC)
         stop(end_of(qp));
 }
 
-static bool reserve(struct roce_qp *qp, struct roce_packet *segment)
+bool roce_owner_reserve(struct roce_qp *qp, struct roce_packet *segment)
 {
     static uint8_t room[ROCE_SEGMENT_BYTES];
     struct end *end = end_of(qp);
@@ -263,7 +262,7 @@ static bool reserve(struct roce_qp *qp, struct roce_packet *segment)
     return false;
 }
 
-static void transmit(struct roce_qp *qp, const struct roce_packet *segment)
+void roce_owner_transmit(struct roce_qp *qp, const struct roce_packet *segment)
 {
     struct end *end = container_of(qp, struct end, qp);
 
@@ -276,12 +275,12 @@ static void transmit(struct roce_qp *qp, const struct roce_packet *segment)
     }
 }
 
-static void schedule(struct roce_qp *qp)
+void roce_owner_schedule(struct roce_qp *qp)
 {
     world_schedule(container_of(qp, struct end, qp));
 }
 
-static bool is_silent(struct roce_qp *qp, uint32_t epoch)
+bool roce_owner_is_silent(struct roce_qp *qp, uint32_t epoch)
 {
     struct end *end = end_of(qp);
 
@@ -290,7 +289,7 @@ static bool is_silent(struct roce_qp *qp, uint32_t epoch)
     return !end->on_ring;
 }
 
-static uint64_t now(struct roce_qp *qp UNUSED)
+uint64_t roce_owner_now(struct roce_qp *qp UNUSED)
 {
     return world.now;
 }
@@ -321,32 +320,12 @@ void owner_turn(struct agenda_task *turn)
         roce_qp_turn(&end->qp);
 }
 
-static void set_timer(struct roce_qp *qp, uint64_t deadline)
+void roce_owner_set_timer(struct roce_qp *qp, uint64_t deadline)
 {
     end_of(qp)->timer = deadline;
 }
 
-static void count(struct roce_qp *qp, enum roce_event event)
+void roce_owner_count(struct roce_qp *qp, enum roce_event event)
 {
     container_of(qp, struct end, qp)->events[event]++;
 }
-
-const struct roce_operations owner_operations = {
-    .request = describe,
-    .gather = gather,
-    .scatter = scatter,
-    .run_local = run_local,
-    .complete = complete,
-    .deliver = deliver,
-    .read = serve_read,
-    .atomic = serve_atomic,
-    .violated = violated,
-    .refused = refused,
-    .reserve = reserve,
-    .transmit = transmit,
-    .schedule = schedule,
-    .is_silent = is_silent,
-    .now = now,
-    .set_timer = set_timer,
-    .count = count,
-};

@@ -45,7 +45,7 @@ struct end *world_connect(unsigned host, enum roce_service service, uint32_t mtu
         end->violation = ROCE_NO_VIOLATION;
         end->path = &end->host->paths[side ? host : 0];
         agenda_task_init(&end->turn, owner_turn);
-        roce_qp_init(&end->qp, &owner_operations, service, mtu);
+        roce_qp_init(&end->qp, service, mtu);
         end->qp.limits = (struct roce_limits){
             .ack_timeout = 14,
             .retries = 7,

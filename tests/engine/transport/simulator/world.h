@@ -149,7 +149,7 @@ bool rings_are_read(struct end *from);
 void rings_read(struct end *end);
 
 /* owner.c: plays the RDMA engine, and checks all that the transport asks of it. */
-extern const struct roce_operations owner_operations;
+
 void owner_turn(struct agenda_task *turn);
 
 /* schedule.c: draws a world from the seed, runs it to its end, and checks that end. */

@@ -43,7 +43,7 @@ engine_library = static_library(
     'rdma/send_side.c',
     'rdma/work_queue.c',
   ),
-  c_args: [engine_include, across_files],
+  c_args: [engine_include, across_files, cc.get_supported_arguments('-mprfchw')],
   dependencies: [base, formats],
   implicit_include_directories: false,
   gnu_symbol_visibility: 'hidden',

@@ -169,6 +169,8 @@ void ring_send(struct ring_end *end, const struct roce_packet *packet, uint16_t 
         .small = end->out.small,
     };
     stamp(end, frame, frame_bytes(packet->service, packet->length));
+    /* The fence after a frame waits for its cache line. The reader is polling only the next. */
+    __builtin_prefetch(end->out.bytes + ((end->out.written + 2 * FRAME_UNIT) & (end->size - 1)), 1);
     if ((packet->operation != ROCE_ACKNOWLEDGE || packet->syndrome != ROCE_ACK) &&
         !(packet->flags & ROCE_PLACED))
         end->out.urgent = end->out.written;

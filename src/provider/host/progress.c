@@ -18,10 +18,11 @@
 #include "host/notices.h"
 
 #define TICK_NS NS_PER_MS
-#define NUDGE_NS (20 * NS_PER_US)   /* longer than a busy peer is commonly interrupted for */
-#define REVIEW_NS (100 * NS_PER_US) /* a thread that is serving looks at its timers so often */
-#define YIELD_NS (4 * NS_PER_US)    /* a peer with a core of its own has answered by then */
-#define SWITCH_NS (2 * NS_PER_US)   /* a yield that takes longer has let someone else run */
+#define LONG_TICK_NS (4 * NS_PER_MS) /* once the polls have outlasted a tick */
+#define NUDGE_NS (20 * NS_PER_US)    /* longer than a busy peer is commonly interrupted for */
+#define REVIEW_NS (100 * NS_PER_US)  /* a thread that is serving looks at its timers so often */
+#define YIELD_NS (4 * NS_PER_US)     /* a peer with a core of its own has answered by then */
+#define SWITCH_NS (2 * NS_PER_US)    /* a yield that takes longer has let someone else run */
 
 enum {
     POLLS_A_CHECK = 16,                 /* of the clock */
@@ -161,6 +162,9 @@ static __attribute__((noinline)) bool wait_in_poll(struct lane *lane)
     if (lane_try(lane)) {
         attention->checked_ns = clock_now_ns();
         attention->crowded = attention->checked_ns - now > SWITCH_NS;
+        /* Time spent in line for a core says nothing of a peer, which is in line too. */
+        if (attention->crowded)
+            attention->nudged_ns += attention->checked_ns - now - SWITCH_NS;
         poll_engines(lane);
         progress_leave(lane);
     }
@@ -262,7 +266,8 @@ static void note_neglect(struct attention *attention)
 
 static bool believes_polls(struct attention *attention, bool polled, uint64_t now)
 {
-    bool recent = polled && now - attention->reviewed_ns < 2 * TICK_NS;
+    bool recent =
+        polled && now - attention->reviewed_ns < 2 * (attention->attended ? LONG_TICK_NS : TICK_NS);
 
     if (!recent || !attention->skips)
         return recent;
@@ -289,7 +294,9 @@ static bool review(struct lane *lane, bool rung, uint64_t now, bool *worked)
         set_polls(attention, 0);
     if (attention->attended && polled && !rung) {
         attention->penalty /= 2;
-        return leave_to_program(lane, ASK_LOOK, now);
+        leave_to_program(lane, ASK_LOOK, now);
+        attention->alarm_ns = now + LONG_TICK_NS;
+        return false;
     }
     if (!try_for_a_moment(lane)) {
         attention->attended = attention->attended ? polled : believes_polls(attention, polled, now);

@@ -126,9 +126,15 @@ void engine_offer_page(struct engine *engine)
 }
 
 /* The last aligned word goes last, as it does from the ring. */
-static bool store(struct link *link, uint64_t anchor, uint64_t place,
+static bool store(struct engine_qp *qp, uint64_t anchor, uint64_t place,
                   const struct roce_packet *write)
 {
+    /* gettid() is a system call. A forked child has another id, and other engines. */
+    static _Thread_local struct {
+        uint32_t engine;
+        pid_t id;
+    } thread;
+    struct link *link = qp->link;
     struct ring_offer *offer = &link->ring.out.control->offer;
     size_t body =
         write->length - MIN(write->length, (place + write->length - 1) % sizeof(uint64_t) + 1);
@@ -137,7 +143,9 @@ static bool store(struct link *link, uint64_t anchor, uint64_t place,
                                {pointer_to(place), body},
                                {pointer_to(place + body), write->length - body}};
 
-    atomic_store_explicit(&offer->writer, gettid(), memory_order_release);
+    if (thread.engine != qp->engine->links.own)
+        thread = (__typeof__(thread)){qp->engine->links.own, gettid()};
+    atomic_store_explicit(&offer->writer, thread.id, memory_order_release);
     ssize_t stored =
         process_vm_writev(link->process, from, ARRAY_SIZE(from), to, ARRAY_SIZE(to), 0);
 
@@ -175,7 +183,7 @@ void direct_write_try(struct engine_qp *qp, struct roce_packet *segment)
         segment->length > MIN(segment->mtu, terms.mtu) ||
         !range_contains(terms.address, terms.length, segment->address, segment->length) ||
         engine_now(qp->engine) - direct->stored_ns < STREAM_GAP_NS ||
-        !store(qp->link, anchor, terms.place + (segment->address - terms.address), segment))
+        !store(qp, anchor, terms.place + (segment->address - terms.address), segment))
         return;
     segment->flags |= ROCE_PLACED;
     qp->placed = true;

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 enum {
@@ -15,7 +14,7 @@ static void drop_client(struct control *control)
 {
     if (!control->client.ready)
         return;
-    loop_unwatch(control->function->loop, &control->client);
+    loop_unwatch(control->function->shared.loop, &control->client);
     close(control->client.fd);
     line_reader_clear(&control->reader);
     control->client.ready = NULL;
@@ -60,7 +59,7 @@ static void arrived(struct listener *listener, int fd)
     drop_client(control);
     control->client = (struct loop_watch){fd, readable};
     control->reader = (struct line_reader){.limit = LONGEST_LINE};
-    if (loop_watch(control->function->loop, &control->client, EPOLLIN) < 0)
+    if (loop_watch(control->function->shared.loop, &control->client, EPOLLIN) < 0)
         drop_client(control);
 }
 
@@ -68,7 +67,7 @@ int control_open(struct control *control, struct function *function, const char 
 {
     control->function = function;
     control->listener.arrived = arrived;
-    return listener_open(&control->listener, function->loop, path);
+    return listener_open(&control->listener, function->shared.loop, path);
 }
 
 void control_close(struct control *control)

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "base/quantity.h"
+
 enum {
     DEFAULT_VECTORS = 1024,
     MAC_GROUP_BIT = 1,
@@ -45,26 +47,9 @@ static const struct option long_options[] = {
     {"version", no_argument, NULL, 'V'},         {0},
 };
 
-/* A decimal number, with K, M or G (or KB, KiB and so on) for powers of 1024. */
 static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
 {
-    static const char units[] = "KMG";
-    char *end;
-
-    text += strspn(text, " \t");
-    if (!isdigit((unsigned char)*text))
-        return false;
-    *number = strtoull(text, &end, 10);
-    end += strspn(end, " \t");
-
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-
-    if (unit && *number <= most) {
-        *number <<= 10 * (unit - units + 1);
-        end++;
-        end += strncasecmp(end, "iB", 2) == 0 ? 2 : toupper((unsigned char)*end) == 'B';
-    }
-    return !end[strspn(end, " \t\r\n")] && *number >= least && *number <= most;
+    return !quantity_parse_size(text, number) && *number >= least && *number <= most;
 }
 
 /* Six pairs of hex digits, with colons, hyphens, dots or nothing between them. */

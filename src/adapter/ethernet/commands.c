@@ -16,18 +16,19 @@ static void close_queue(struct ethernet *ethernet, struct ethernet_queue *queue)
         return;
     if (queue->wq.task)
         agenda_cancel_task(queue->wq.task);
-    queues_remove(ethernet->setup.queues, &queue->wq.queue);
-    queues_remove(ethernet->setup.queues, &queue->cq.queue);
+    queues_remove(&ethernet->shared->queues, &queue->wq.queue);
+    queues_remove(&ethernet->shared->queues, &queue->cq.queue);
     eq_put(eq_of(queue->cq.eq));
     dma_region_destroy(queue->wq.queue.memory.base);
     dma_region_destroy(queue->cq.queue.memory.base);
     queue->handle = 0;
 }
 
-void ethernet_init(struct ethernet *ethernet, const struct ethernet_setup *setup)
+void ethernet_init(struct ethernet *ethernet, struct resources *shared, struct tap *tap)
 {
     memset(ethernet, 0, sizeof(*ethernet));
-    ethernet->setup = *setup;
+    ethernet->shared = shared;
+    ethernet->tap = tap;
     ethernet->last_handle = VPORT_HANDLE;
     agenda_task_init(&ethernet->transmit, ethernet_transmit);
 }
@@ -83,7 +84,7 @@ static uint32_t query_vport(void *owner, const void *in, void *out)
     response->max_sqs = response->max_rqs = 1;
     response->rss_entries = RSS_ENTRIES;
     response->vport = VPORT_HANDLE;
-    memcpy(response->mac, ethernet->setup.mac, ETH_ALEN);
+    memcpy(response->mac, ethernet->shared->mac, ETH_ALEN);
     return MANA_STATUS_OK;
 }
 
@@ -95,7 +96,7 @@ static uint32_t configure_transmit(void *owner, const void *in, void *out)
 
     if (request->vport != VPORT_HANDLE)
         return refuse_handle("vPort", request->vport);
-    if (!doorbells_page_is_allocated(ethernet->setup.doorbells, request->doorbell))
+    if (!doorbells_page_is_allocated(&ethernet->shared->queues, request->doorbell))
         return refuse_handle("doorbell page", request->doorbell);
     ethernet->configured = true;
     ethernet->doorbell_page = request->doorbell;
@@ -105,7 +106,7 @@ static uint32_t configure_transmit(void *owner, const void *in, void *out)
 
 static struct dma_region *find_ring(const struct ethernet *ethernet, uint64_t handle, uint32_t size)
 {
-    struct dma_region *region = dma_regions_find_complete(ethernet->setup.regions, handle);
+    struct dma_region *region = dma_regions_find_complete(&ethernet->shared->regions, handle);
 
     return region && queue_region_is_ring(region, 0) && region->length == size ? region : NULL;
 }
@@ -114,23 +115,23 @@ static struct dma_region *find_ring(const struct ethernet *ethernet, uint64_t ha
 static uint32_t open_queue(struct ethernet *ethernet, struct ethernet_queue *queue,
                            const struct mana_create_wq_request *request, struct eq *eq)
 {
-    const struct ethernet_setup *setup = &ethernet->setup;
+    struct resources *shared = ethernet->shared;
     struct dma_region *ring = find_ring(ethernet, request->wq_region, request->wq_size);
     struct dma_region *cq_ring = find_ring(ethernet, request->cq_region, request->cq_size);
 
     if (!ring || !cq_ring || ring == cq_ring)
         return command_refuse(EXT_STATUS_INVALID, "the regions are not rings of %u and %u bytes",
                               request->wq_size, request->cq_size);
-    wq_init(&queue->wq, request->type, ring, setup->loop,
+    wq_init(&queue->wq, request->type, ring, shared->loop,
             queue == &ethernet->sq ? &ethernet->transmit : NULL);
     cq_ring_init(&queue->cq, dma_region_memory(cq_ring), request->cq_size, eq_ring_of(eq));
-    if (queues_add_new(setup->queues, &queue->wq.queue, ethernet->doorbell_page) < 0 ||
-        queues_add_new(setup->queues, &queue->cq.queue, ethernet->doorbell_page) < 0) {
-        queues_remove(setup->queues, &queue->wq.queue);
+    if (queues_add_new(&shared->queues, &queue->wq.queue, ethernet->doorbell_page) < 0 ||
+        queues_add_new(&shared->queues, &queue->cq.queue, ethernet->doorbell_page) < 0) {
+        queues_remove(&shared->queues, &queue->wq.queue);
         return command_refuse(EXT_STATUS_EXHAUSTED, "there is no room for another queue");
     }
-    dma_regions_take(setup->regions, request->wq_region);
-    dma_regions_take(setup->regions, request->cq_region);
+    dma_regions_take(&shared->regions, request->wq_region);
+    dma_regions_take(&shared->regions, request->cq_region);
     queue->handle = ++ethernet->last_handle;
     return MANA_STATUS_OK;
 }
@@ -151,7 +152,7 @@ static uint32_t create_wq(void *owner, const void *in, void *out)
     if (queue->handle)
         return command_refuse(EXT_STATUS_EXHAUSTED, "the vPort has one queue in each direction");
 
-    struct eq *eq = eq_get(ethernet->setup.queues, request->eq_id);
+    struct eq *eq = eq_get(&ethernet->shared->queues, request->eq_id);
 
     if (!eq && request->eq_id != MANA_NO_EQ)
         return refuse_handle("EQ", request->eq_id);

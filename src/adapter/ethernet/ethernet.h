@@ -7,23 +7,12 @@
 #include "engine/queue/cq.h"
 #include "ethernet/tap.h"
 #include "mana/ethernet_commands.h"
-#include "queue/doorbell.h"
 #include "queue/eq.h"
+#include "queue/resources.h"
 #include "queue/wq.h"
 
 enum {
     ETHERNET_MAX_FRAME = 9000 + ETH_HLEN,
-};
-
-/* All of these outlive the device. */
-struct ethernet_setup {
-    struct loop *loop;
-    struct dma_space *space;
-    struct dma_regions *regions;
-    struct queues *queues;
-    struct doorbells *doorbells;
-    struct tap *tap; /* without one, frames are sent to nowhere */
-    uint8_t mac[ETH_ALEN];
 };
 
 /* A work queue and its CQ. */
@@ -34,7 +23,8 @@ struct ethernet_queue {
 };
 
 struct ethernet {
-    struct ethernet_setup setup;
+    struct resources *shared;
+    struct tap *tap; /* without one, frames are sent to nowhere */
     struct ethernet_queue sq, rq;
     struct agenda_task transmit;
     uint64_t last_handle;
@@ -48,7 +38,7 @@ struct ethernet {
 /* Their owner is the device. */
 extern const struct command ethernet_commands[];
 
-void ethernet_init(struct ethernet *ethernet, const struct ethernet_setup *setup);
+void ethernet_init(struct ethernet *ethernet, struct resources *shared, struct tap *tap);
 
 /* Destroys the port's queues and forgets its settings, writing nothing to memory. */
 void ethernet_reset(struct ethernet *ethernet);

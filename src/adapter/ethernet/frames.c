@@ -46,8 +46,8 @@ static void send_frame(struct ethernet *ethernet, uint32_t size, uint32_t vlan,
         work->csum_start += tag_size;
     if (work->gso_size)
         work->hdr_len += tag_size;
-    if (ethernet->setup.tap)
-        tap_send(ethernet->setup.tap, work, pieces, ARRAY_SIZE(pieces));
+    if (ethernet->tap)
+        tap_send(ethernet->tap, work, pieces, ARRAY_SIZE(pieces));
     count_frame(ethernet->statistics + MANA_STAT_TX_BYTES, ethernet->frame, size);
 }
 
@@ -62,11 +62,11 @@ static enum mana_ethernet_cqe_type transmit(struct ethernet *ethernet, const str
     if (size > (segmented ? sizeof(ethernet->frame) : ETHERNET_MAX_FRAME + TAG_SIZE))
         return MANA_TX_MTU_DROP;
     if ((segmented && !mss) || MANA_GET(MANA_TX_CQ, oob->control) != ethernet->sq.cq.queue.id ||
-        wqe_gather(wqe, ethernet->setup.space, ethernet->frame, (uint32_t)size) < 0)
+        wqe_copy(wqe, &ethernet->shared->space, ethernet->frame, (uint32_t)size, MEMORY_READ) < 0)
         return MANA_TX_INVALID_OOB;
     if (size < ETH_HLEN || offload_prepare(ethernet->frame, (uint32_t)size, oob, mss, &work) < 0)
         return MANA_TX_HEADER_ERROR;
-    if (memcmp(ethernet->frame + ETH_ALEN, ethernet->setup.mac, ETH_ALEN) != 0)
+    if (memcmp(ethernet->frame + ETH_ALEN, ethernet->shared->mac, ETH_ALEN) != 0)
         return MANA_TX_SOURCE_DROP;
     send_frame(ethernet, (uint32_t)size, oob->vlan, &work);
     return MANA_TX_OKAY;
@@ -92,7 +92,7 @@ void ethernet_transmit(struct agenda_task *task)
             cq_ring_post(&sq->cq, cqe, sq->wq.queue.id, true);
     }
     if (!error)
-        loop_schedule(ethernet->setup.loop, task);
+        agenda_schedule(&ethernet->shared->loop->agenda, task);
     else if (error != -EAGAIN)
         ethernet->statistics[MANA_STAT_TX_GDMA_ERRORS]++;
 }
@@ -119,7 +119,7 @@ void ethernet_receive(struct ethernet *ethernet, uint8_t *frame, uint32_t size)
     struct wqe wqe;
 
     if (size < ETH_HLEN ||
-        (!(frame[0] & GROUP_BIT) && memcmp(frame, ethernet->setup.mac, ETH_ALEN) != 0))
+        (!(frame[0] & GROUP_BIT) && memcmp(frame, ethernet->shared->mac, ETH_ALEN) != 0))
         return;
     if (!ethernet->receiving || !rq->handle) {
         ethernet->statistics[MANA_STAT_RX_VPORT_DISABLED]++;
@@ -133,7 +133,7 @@ void ethernet_receive(struct ethernet *ethernet, uint8_t *frame, uint32_t size)
     /* No checksum is vouched for, so the driver's own stack checks them. */
     cqe[MANA_RX_CQE_FLAGS] = strip_tag(&frame, &size);
 
-    bool whole = wqe_scatter(&wqe, ethernet->setup.space, frame, size) == 0;
+    bool whole = wqe_copy(&wqe, &ethernet->shared->space, frame, size, MEMORY_WRITE) == 0;
 
     cqe[0] = (whole ? MANA_RX_OKAY : MANA_RX_TRUNCATED) | MANA_ETHERNET_CQE_COMPLETION;
     cqe[MANA_RX_CQE_LENGTH] = MIN(size, UINT16_MAX);

@@ -55,7 +55,7 @@ static int prepare_segments(uint8_t *frame, uint32_t size, const struct frame_la
     headers_put16(
         ip + (headers->ipv6 ? offsetof(struct ip6_hdr, ip6_plen) : offsetof(struct iphdr, tot_len)),
         ip_length);
-    headers_put16(check, headers_sum(size - headers->transport, check, 2));
+    headers_put16(check, ip_sum(size - headers->transport, check, 2));
     work->gso_type = headers->ipv6 ? VIRTIO_NET_HDR_GSO_TCPV6 : VIRTIO_NET_HDR_GSO_TCPV4;
     work->gso_size = (uint16_t)mss;
     work->hdr_len = (uint16_t)(headers->transport + tcp_size);
@@ -88,7 +88,7 @@ int offload_prepare(uint8_t *frame, uint32_t size, const struct mana_transmit_oo
         uint8_t *check = frame + ETH_HLEN + offsetof(struct iphdr, check);
 
         headers_put16(check, 0);
-        headers_put16(check, (uint16_t)~headers_sum(0, frame + ETH_HLEN, headers.ip_size));
+        headers_put16(check, (uint16_t)~ip_sum(0, frame + ETH_HLEN, headers.ip_size));
     }
     return 0;
 }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/sealed_file.h"
-#include "fabric/state.h"
+#include "fabric/fabric.h"
 
 static void intercept(void *fabric, bool on)
 {
@@ -56,8 +56,8 @@ void fabric_destroy(struct fabric *fabric)
         return;
     own_engine_stop(fabric);
     wire_destroy(fabric->wire);
-    loop_cancel_timer(fabric->loop, &fabric->introduce);
-    loop_set_poller(fabric->loop, NULL);
+    agenda_cancel_timer(&fabric->loop->agenda, &fabric->introduce);
+    fabric->loop->poller = NULL;
     if (fabric->directory) {
         munmap(fabric->directory, sizeof(*fabric->directory));
         close(fabric->directory_fd);
@@ -65,16 +65,6 @@ void fabric_destroy(struct fabric *fabric)
     map_clear(&fabric->qps);
     map_clear(&fabric->users);
     free(fabric);
-}
-
-struct wire *fabric_wire(const struct fabric *fabric)
-{
-    return fabric->wire;
-}
-
-const struct directory *fabric_directory(const struct fabric *fabric)
-{
-    return fabric->directory;
 }
 
 void fabric_set_flag(struct fabric *fabric, enum directory_flag flag, bool on)

@@ -5,10 +5,10 @@
  */
 #pragma once
 
+#include "engine/link/ring.h"
 #include "engine/rdma/objects.h"
 #include "wire/wire.h"
 
-struct fabric;
 struct member;
 
 struct fabric_setup {
@@ -30,14 +30,77 @@ struct fabric_qp {
     uint64_t latest_end;
 };
 
+struct user {
+    uint32_t id;
+    uint32_t members;
+    int bells_fd;
+    struct bells *bells;
+};
+
+struct uplink {
+    struct ring_end ring;
+    struct member *member;
+    struct list awake, unflushed; /* on the fabric's lists */
+    struct list unanswered;       /* struct fabric_qp */
+    struct agenda_timer watchdog;
+    uint64_t seen_consumed, seen_ns; /* since when its reader has been there, with more to read */
+};
+
+struct member {
+    struct fabric *fabric;
+    struct list link; /* among the fabric's, until it is detached */
+    uint32_t id;      /* of its first engine */
+    uint32_t holders;
+    uint32_t process;
+    struct user *user;       /* NULL for the adapter's own, and once it is detached */
+    struct loop_watch watch; /* its socket, or -1 */
+    bool hearing;            /* one of its notices is being handled */
+    struct context_status *status;
+    uint32_t engines;             /* how many have been given a queue pair */
+    uint32_t next_engine;         /* to be given one */
+    struct port_counters counted; /* its engines' totals, when they were last added to the sums */
+    struct uplink *uplinks[CONTEXT_ENGINES];
+    struct map introductions; /* by both engines' ids */
+    struct map strangers;     /* by user: how many links that one's engines have to these */
+    uint32_t first_free_word;
+    uint64_t slots[CONTEXT_QPS / 64]; /* a bit for each that is taken in `status` */
+};
+
+struct fabric {
+    struct fabric_setup setup;
+    struct loop *loop;
+    struct wire *wire;
+    struct directory *directory;
+    int directory_fd;
+    uint32_t address_users[DIRECTORY_ADDRESSES];
+    struct port_counters counters;
+    struct map qps;   /* struct fabric_qp, by number */
+    struct map users; /* by id */
+    struct list members;
+    struct member *by_page[DIRECTORY_CONTEXTS];
+    uint16_t last_serial;
+
+    struct list waiting; /* introductions that have yet to be made */
+    struct agenda_timer introduce;
+
+    struct loop_poller poller;
+    struct linger_score score;
+    struct list awake, unflushed; /* uplinks */
+
+    struct {
+        struct engine_host host;
+        struct engine *engine;
+        struct agenda_task task;
+        struct agenda_timer timer;
+    } own;
+};
+
 /* Becomes the loop's poller. Returns 0 or a negative errno. */
 int fabric_create(const struct fabric_setup *setup, struct fabric **created);
 
 /* Every context has been detached, and every queue pair removed. Harmless for NULL. */
 void fabric_destroy(struct fabric *fabric);
 
-struct wire *fabric_wire(const struct fabric *fabric);
-const struct directory *fabric_directory(const struct fabric *fabric);
 void fabric_set_flag(struct fabric *fabric, enum directory_flag flag, bool on);
 
 /* Returns 0, -ENOSPC, or the wire's refusal. An address counts how often it has been added. */
@@ -79,9 +142,6 @@ void member_catch_up(struct member *member);
  */
 struct engine *member_engine(struct member *member);
 
-/* What the adapter's own engine shares. It has every key of the device. */
-struct engine_host *fabric_host(struct fabric *fabric);
-
 /* Publishes a queue pair, on the engine with this id, or with 0 on the next. Returns 0 or -ENOMEM.
  */
 int fabric_add_qp(struct fabric_qp *qp, uint32_t engine);
@@ -93,3 +153,59 @@ struct fabric_qp *fabric_find_qp(const struct fabric *fabric, uint32_t qpn);
 
 /* What its engine says of it. */
 struct qp_status fabric_qp_status(const struct fabric_qp *qp);
+
+/* From here on, the calls between this folder's files. */
+
+/* The attached member that has this engine, or NULL. */
+static inline struct member *fabric_find_member(const struct fabric *fabric, uint32_t engine)
+{
+    struct member *member = fabric->by_page[engine_id_page(engine)];
+
+    return member && engine - member->id < member->engines ? member : NULL;
+}
+
+/* fabric.c: adds to the sums what a member has counted since the last time. */
+void fabric_collect_counters(struct member *member);
+
+/* member.c: enters a member with its status, which it takes. NULL with no memory. */
+struct member *member_create(struct fabric *fabric, uint32_t page, struct context_status *status);
+void member_hear(struct member *member, const struct notice *notice);
+void member_wake(struct member *member);
+
+/* Whether a notice can be sent now. The adapter's own engine always takes one. */
+bool member_has_room(const struct member *member);
+
+/* Gives an engine the rings in `fd` to `peer`, or with -1 refuses them. False if that fails. */
+bool member_give_link(struct member *member, uint32_t engine, uint32_t peer, bool same_user,
+                      int fd);
+
+/* introductions.c */
+void introductions_init(struct fabric *fabric);
+void introductions_ask(struct member *member, uint32_t engine, uint32_t peer);
+bool introductions_made(const struct member *member, uint32_t engine, uint32_t peer);
+
+/* Forgets a member's, and wakes its peers to close their links. */
+void introductions_forget(struct member *member);
+
+/* own_engine.c: returns 0 or a negative errno. */
+int own_engine_start(struct fabric *fabric);
+void own_engine_stop(struct fabric *fabric);
+
+/* uplink.c */
+void uplinks_init(struct fabric *fabric);
+
+/* An engine's uplink, made now if need be. NULL if it cannot be yet. */
+struct uplink *uplink_get(struct member *member, uint32_t engine);
+void uplink_wake(struct uplink *uplink);
+
+/* Sends on all that is in it. Both are harmless for NULL. */
+void uplink_drain(struct uplink *uplink);
+void uplink_destroy(struct uplink *uplink);
+
+/* The wire's `deliver` and `delivered`. */
+void uplinks_deliver(void *owner, const struct route *route, const struct roce_packet *packet);
+void uplinks_flush(void *owner);
+
+/* stopped.c: an RC request has been put in an uplink, or has found it full. */
+void stopped_watch(struct uplink *uplink, struct fabric_qp *qp, uint32_t psn);
+void stopped_look(struct agenda_timer *watchdog);

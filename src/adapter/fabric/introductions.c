@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "fabric/state.h"
+#include "fabric/fabric.h"
 
 #define RETRY_NS (5 * NS_PER_MS)
 
@@ -109,7 +109,7 @@ static void introduce_waiting(struct agenda_timer *timer)
             list_remove(&introduction->waiting);
     }
     if (!list_is_empty(&fabric->waiting))
-        loop_set_timer(fabric->loop, timer, clock_now_ns() + RETRY_NS);
+        agenda_set_timer(&fabric->loop->agenda, timer, clock_now_ns() + RETRY_NS);
 }
 
 void introductions_init(struct fabric *fabric)
@@ -147,8 +147,8 @@ void introductions_ask(struct member *member, uint32_t engine, uint32_t peer)
         list_remove(&introduction->waiting);
     } else {
         /* The adapter's own engine is running, and gets its link afterwards. */
-        loop_set_timer(fabric->loop, &fabric->introduce,
-                       member->user ? clock_now_ns() + RETRY_NS : 0);
+        agenda_set_timer(&fabric->loop->agenda, &fabric->introduce,
+                         member->user ? clock_now_ns() + RETRY_NS : 0);
     }
 }
 

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -10,7 +9,7 @@
 #include "base/descriptors.h"
 #include "base/futex.h"
 #include "base/sealed_file.h"
-#include "fabric/state.h"
+#include "fabric/fabric.h"
 
 enum {
     NOTICES_A_TURN = 64,

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "engine/rdma/state.h"
-#include "fabric/state.h"
+#include "fabric/fabric.h"
 
 static void notify_firmware(struct engine_host *host, const struct notice *notice)
 {
@@ -18,9 +18,10 @@ static void run_engine(struct agenda_task *task)
     engine_look(engine, clock_now_ns());
     engine_poll(engine);
     if (!engine_rest(engine, false))
-        loop_schedule(fabric->loop, task);
+        agenda_schedule(&fabric->loop->agenda, task);
     else if (agenda_deadline(&engine->agenda) != UINT64_MAX)
-        loop_set_timer(fabric->loop, &fabric->own.timer, agenda_deadline(&engine->agenda));
+        agenda_set_timer(&fabric->loop->agenda, &fabric->own.timer,
+                         agenda_deadline(&engine->agenda));
 }
 
 static void deadline_came(struct agenda_timer *timer)
@@ -49,7 +50,7 @@ void own_engine_stop(struct fabric *fabric)
         return;
     fabric_detach(fabric->by_page[0]);
     agenda_cancel_task(&fabric->own.task);
-    loop_cancel_timer(fabric->loop, &fabric->own.timer);
+    agenda_cancel_timer(&fabric->loop->agenda, &fabric->own.timer);
     engine_host_clear(&fabric->own.host);
     engine_destroy(fabric->own.engine);
 }
@@ -60,11 +61,6 @@ struct engine *member_engine(struct member *member)
 
     if (engine_id_page(member->id) != 0)
         return NULL;
-    loop_schedule(fabric->loop, &fabric->own.task);
+    agenda_schedule(&fabric->loop->agenda, &fabric->own.task);
     return fabric->own.engine;
-}
-
-struct engine_host *fabric_host(struct fabric *fabric)
-{
-    return &fabric->own.host;
 }

@@ -3,7 +3,7 @@
  * its peers on the wire wait and do not fail.
  */
 #include "engine/transport/waits.h"
-#include "fabric/state.h"
+#include "fabric/fabric.h"
 
 #define LOOK_NS (4 * NS_PER_MS)
 #define UNKNOWN_PEER_NS (32 * NS_PER_MS)
@@ -67,7 +67,7 @@ void stopped_look(struct agenda_timer *watchdog)
     }
     wire_flush(fabric->wire);
     if (!list_is_empty(&uplink->unanswered))
-        loop_set_timer(fabric->loop, watchdog, now + LOOK_NS);
+        agenda_set_timer(&fabric->loop->agenda, watchdog, now + LOOK_NS);
     else if (consumed == uplink->ring.out.written)
         uplink->seen_consumed = UINT64_MAX;
 }
@@ -77,7 +77,8 @@ void stopped_watch(struct uplink *uplink, struct fabric_qp *qp, uint32_t psn)
     qp->latest_psn = psn;
     qp->latest_end = uplink->ring.out.written;
     if (list_is_empty(&uplink->unanswered))
-        loop_set_timer(uplink->member->fabric->loop, &uplink->watchdog, clock_now_ns() + LOOK_NS);
+        agenda_set_timer(&uplink->member->fabric->loop->agenda, &uplink->watchdog,
+                         clock_now_ns() + LOOK_NS);
     if (list_is_empty(&qp->unanswered))
         list_append(&uplink->unanswered, &qp->unanswered);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fabric/state.h"
+#include "fabric/fabric.h"
 #include "mana/wqe.h"
 #include "wire/headers.h"
 
@@ -109,7 +109,7 @@ static void poll_uplinks(struct loop_poller *poller)
 
     list_for_each (uplink, &fabric->awake, struct uplink, awake) {
         if (send_some(uplink))
-            loop_credit(fabric->loop, &fabric->score);
+            fabric->loop->linger.source = &fabric->score;
     }
 }
 
@@ -134,7 +134,7 @@ void uplinks_init(struct fabric *fabric)
     list_init(&fabric->awake);
     list_init(&fabric->unflushed);
     fabric->poller = (struct loop_poller){poll_uplinks, prepare_to_sleep};
-    loop_set_poller(fabric->loop, &fabric->poller);
+    fabric->loop->poller = &fabric->poller;
 }
 
 struct uplink *uplink_get(struct member *member, uint32_t engine)
@@ -169,7 +169,7 @@ void uplink_destroy(struct uplink *uplink)
         return;
     while (!list_is_empty(&uplink->unanswered))
         list_remove(uplink->unanswered.next);
-    loop_cancel_timer(uplink->member->fabric->loop, &uplink->watchdog);
+    agenda_cancel_timer(&uplink->member->fabric->loop->agenda, &uplink->watchdog);
     list_remove(&uplink->awake);
     list_remove(&uplink->unflushed);
     ring_close(&uplink->ring);

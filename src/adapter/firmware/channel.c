@@ -27,7 +27,7 @@ static void halt(struct channel *channel, const char *what, int error)
 
 static void free_reply(struct channel_reply *reply)
 {
-    loop_cancel_timer(reply->channel->firmware->setup.loop, &reply->delay);
+    agenda_cancel_timer(&reply->channel->firmware->shared->loop->agenda, &reply->delay);
     list_remove(&reply->link);
     reply->channel->reply_count--;
     free(reply);
@@ -40,7 +40,7 @@ static void delay_ended(struct agenda_timer *timer)
 
     list_remove(&reply->link);
     list_append(&channel->ready, &reply->link);
-    loop_schedule(channel->firmware->setup.loop, &channel->task);
+    agenda_schedule(&channel->firmware->shared->loop->agenda, &channel->task);
 }
 
 static void queue_reply(struct channel *channel, const union message_buffer *message,
@@ -61,8 +61,8 @@ static void queue_reply(struct channel *channel, const union message_buffer *mes
     list_append(plan->delay_ns ? &channel->late : &channel->ready, &reply->link);
     channel->reply_count++;
     if (plan->delay_ns)
-        loop_set_timer(channel->firmware->setup.loop, &reply->delay,
-                       clock_now_ns() + plan->delay_ns);
+        agenda_set_timer(&channel->firmware->shared->loop->agenda, &reply->delay,
+                         clock_now_ns() + plan->delay_ns);
 }
 
 /* Returns the request's size, or a negative errno. */
@@ -78,7 +78,7 @@ static int read_request(struct channel *channel, union message_buffer *request)
 
     if (size < sizeof(struct mana_request) || size > sizeof(*request))
         return -EMSGSIZE;
-    error = wqe_gather(&wqe, channel->firmware->setup.space, request, (uint32_t)size);
+    error = wqe_copy(&wqe, &channel->firmware->shared->space, request, (uint32_t)size, MEMORY_READ);
     return error ? error : (int)size;
 }
 
@@ -112,8 +112,8 @@ static void give_reply(struct channel *channel, struct channel_reply *reply)
     if (!error) {
         cqe[MANA_CHANNEL_CQE_POSITION] = wqe.position;
         cqe[MANA_CHANNEL_CQE_LENGTH] = (uint32_t)MIN(reply->size, wqe_length(&wqe));
-        error = wqe_scatter(&wqe, channel->firmware->setup.space, &reply->message,
-                            cqe[MANA_CHANNEL_CQE_LENGTH]);
+        error = wqe_copy(&wqe, &channel->firmware->shared->space, &reply->message,
+                         cqe[MANA_CHANNEL_CQE_LENGTH], MEMORY_WRITE);
     }
     if (!error)
         error = cq_ring_write(&channel->cq, cqe, channel->rq.queue.id, false);
@@ -125,10 +125,10 @@ static void give_reply(struct channel *channel, struct channel_reply *reply)
 static void run_channel(struct agenda_task *task)
 {
     struct channel *channel = container_of(task, struct channel, task);
-    const struct firmware_setup *setup = &channel->firmware->setup;
+    struct resources *shared = channel->firmware->shared;
     uint32_t first_entry = channel->cq.producer;
 
-    loop_credit(setup->loop, &channel->score);
+    shared->loop->linger.source = &channel->score;
     while (!channel->halted && !wq_is_empty(&channel->sq) && channel->reply_count < CHANNEL_DEPTH &&
            channel->cq.producer - first_entry < CHANNEL_DEPTH)
         serve_request(channel);
@@ -138,7 +138,7 @@ static void run_channel(struct agenda_task *task)
     if (channel->cq.producer != first_entry)
         cq_ring_notify(&channel->cq);
     if (!channel->halted && !wq_is_empty(&channel->sq) && channel->reply_count < CHANNEL_DEPTH)
-        loop_schedule(setup->loop, task);
+        agenda_schedule(&shared->loop->agenda, task);
 }
 
 /* Makes a region of each ring's page. They are the caller's to destroy, even on failure. */
@@ -164,12 +164,12 @@ static int map_rings(struct dma_space *space, const struct mana_window *window,
 /* After a failure the channel is left for channel_close(). */
 static int open_rings(struct channel *channel, const struct mana_window *window)
 {
-    const struct firmware_setup *setup = &channel->firmware->setup;
+    struct resources *shared = channel->firmware->shared;
     struct queue *const rings[] = {&channel->cq.queue, &channel->rq.queue, &channel->sq.queue};
     struct dma_region *regions[MANA_WINDOW_RINGS] = {NULL};
-    int error = map_rings(setup->space, window, regions);
+    int error = map_rings(&shared->space, window, regions);
     int eq_id = error ? error
-                      : eq_create(setup->queues, regions[MANA_WINDOW_EQ], DOORBELL_DRIVER_PAGE,
+                      : eq_create(&shared->queues, regions[MANA_WINDOW_EQ], DOORBELL_DRIVER_PAGE,
                                   window->vector);
 
     if (eq_id < 0) {
@@ -177,13 +177,13 @@ static int open_rings(struct channel *channel, const struct mana_window *window)
             dma_region_destroy(regions[i]);
         return eq_id;
     }
-    channel->eq = eq_get(setup->queues, (uint32_t)eq_id);
+    channel->eq = eq_get(&shared->queues, (uint32_t)eq_id);
     cq_ring_init(&channel->cq, dma_region_memory(regions[MANA_WINDOW_CQ]), MANA_PAGE_SIZE,
                  &channel->eq->ring);
-    wq_init(&channel->rq, MANA_QUEUE_RQ, regions[MANA_WINDOW_RQ], setup->loop, &channel->task);
-    wq_init(&channel->sq, MANA_QUEUE_SQ, regions[MANA_WINDOW_SQ], setup->loop, &channel->task);
+    wq_init(&channel->rq, MANA_QUEUE_RQ, regions[MANA_WINDOW_RQ], shared->loop, &channel->task);
+    wq_init(&channel->sq, MANA_QUEUE_SQ, regions[MANA_WINDOW_SQ], shared->loop, &channel->task);
     for (size_t i = 0; !error && i < ARRAY_SIZE(rings); i++)
-        error = queues_add_new(setup->queues, rings[i], DOORBELL_DRIVER_PAGE);
+        error = queues_add_new(&shared->queues, rings[i], DOORBELL_DRIVER_PAGE);
     return error;
 }
 
@@ -216,7 +216,7 @@ int channel_open(struct channel *channel, struct firmware *firmware,
 {
     if (channel->firmware)
         return -EBUSY;
-    if (window->vector >= firmware->setup.vectors)
+    if (window->vector >= firmware->shared->interrupts.count)
         return -EINVAL;
     channel->firmware = firmware;
     channel->score.span_ns = LINGER_CALL_NS;
@@ -246,7 +246,7 @@ void channel_close(struct channel *channel)
         free_reply(reply);
     agenda_cancel_task(&channel->task);
     for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {
-        queues_remove(channel->firmware->setup.queues, rings[i]);
+        queues_remove(&channel->firmware->shared->queues, rings[i]);
         dma_region_destroy(rings[i]->memory.base);
     }
     if (channel->eq)

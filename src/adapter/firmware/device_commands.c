@@ -4,7 +4,7 @@
 #include "ethernet/ethernet.h"
 #include "firmware/firmware.h"
 #include "mana/gdma_commands.h"
-#include "rdma/rdma.h"
+#include "rdma/device.h"
 
 enum {
     TIMEOUT_MS = 30000, /* Linux's own default */
@@ -25,10 +25,10 @@ static uint32_t verify_version(void *owner, const void *in, void *out)
     response->pf_flags[0] = MANA_PF_CHANNEL_TIMEOUT | MANA_PF_RESET_REQUESTS;
     if (firmware_has_huge_pages(firmware))
         response->pf_flags[0] |= MANA_PF_HUGE_PAGES;
-    if (firmware->setup.allow_extensions &&
+    if (firmware->allow_extensions &&
         memcmp(request->os_text[0], EXT_DRIVER_NAME, sizeof(EXT_DRIVER_NAME)) == 0) {
         firmware->extensions = true;
-        rdma_offer_extensions(firmware->setup.rdma);
+        firmware->rdma->extensions = true;
         response->pf_flags[3] = EXT_SIGNATURE;
     }
     return MANA_STATUS_OK;
@@ -44,7 +44,7 @@ static uint32_t query_resources(void *owner, const void *in UNUSED, void *out)
     response->max_eqs = QUEUE_EQ_ID_LIMIT - 1;
     response->max_doorbells = DOORBELL_PAGES;
     response->max_memory_keys = MAX_MEMORY_KEYS;
-    response->max_vectors = firmware->setup.vectors;
+    response->max_vectors = firmware->shared->interrupts.count;
     return MANA_STATUS_OK;
 }
 
@@ -87,11 +87,11 @@ static uint32_t deregister_device(void *owner, const void *in, void *out UNUSED)
                               device.instance, device.type);
     firmware->registered[device.type] = false;
     if (device.type == MANA_DEVICE_ETHERNET) {
-        ethernet_reset(firmware->setup.ethernet);
+        ethernet_reset(firmware->ethernet);
     } else {
-        rdma_reset(firmware->setup.rdma);
+        rdma_reset(firmware->rdma);
         if (firmware->extensions)
-            rdma_offer_extensions(firmware->setup.rdma);
+            firmware->rdma->extensions = true;
     }
     return MANA_STATUS_OK;
 }

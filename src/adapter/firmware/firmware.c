@@ -5,18 +5,18 @@
 
 #include "ethernet/ethernet.h"
 #include "firmware/trace.h"
-#include "rdma/rdma.h"
+#include "rdma/device.h"
 
 void firmware_reset(struct firmware *firmware)
 {
-    const struct firmware_setup *setup = &firmware->setup;
+    struct resources *shared = firmware->shared;
 
     channel_close(&firmware->channel);
-    rdma_reset(setup->rdma);
-    ethernet_reset(setup->ethernet);
-    eq_disable_all(setup->queues);
-    dma_regions_clear(setup->regions);
-    memset(setup->doorbells->allocated, 0, sizeof(setup->doorbells->allocated));
+    rdma_reset(firmware->rdma);
+    ethernet_reset(firmware->ethernet);
+    eq_disable_all(&shared->queues);
+    dma_regions_clear(&shared->regions);
+    memset(shared->queues.page_allocated, 0, sizeof(shared->queues.page_allocated));
     firmware->extensions = false;
     memset(firmware->registered, 0, sizeof(firmware->registered));
 }
@@ -31,11 +31,11 @@ static const struct command *find_command(struct firmware *firmware, uint32_t co
     for (size_t i = 0; i < ARRAY_SIZE(own) && !command; i++)
         command = command_find(own[i], code);
     if (!command) {
-        *owner = firmware->setup.rdma;
+        *owner = firmware->rdma;
         command = rdma_find_command(*owner, code);
     }
     if (!command) {
-        *owner = firmware->setup.ethernet;
+        *owner = firmware->ethernet;
         command = command_find(ethernet_commands, code);
     }
     return command;
@@ -106,5 +106,5 @@ void firmware_execute(struct firmware *firmware, const union message_buffer *req
         .activity = asked->activity,
         .status = status,
     };
-    trace_command(firmware->setup.trace, command, request, MIN(size, asked->header.size), response);
+    trace_command(firmware->trace, command, request, MIN(size, asked->header.size), response);
 }

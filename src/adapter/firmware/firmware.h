@@ -4,7 +4,7 @@
 #include "command/command.h"
 #include "firmware/channel.h"
 #include "firmware/faults.h"
-#include "queue/doorbell.h"
+#include "queue/resources.h"
 
 struct ethernet;
 struct rdma;
@@ -15,24 +15,14 @@ struct trace;
 
 #define FIRMWARE_LARGEST_PAGE (1ULL << 31)
 
-/* All of these outlive the firmware. */
-struct firmware_setup {
-    struct loop *loop;
-    struct dma_space *space;
-    struct dma_regions *regions;
-    struct queues *queues;
-    struct doorbells *doorbells;
+/* The fields before `channel` are its creator's to set, and the rest start as zeros. */
+struct firmware {
+    struct resources *shared;
     struct ethernet *ethernet;
     struct rdma *rdma;
     struct trace *trace; /* may be NULL */
-    uint32_t vectors;
     uint64_t max_page_size;
     bool allow_extensions;
-};
-
-/* Starts as zeros, but for its setup. */
-struct firmware {
-    struct firmware_setup setup;
     struct channel channel;
     struct reply_faults faults; /* these last through a reset */
     bool extensions;            /* allowed, and the driver has asked for them */
@@ -60,5 +50,5 @@ bool firmware_device_is_registered(const struct firmware *firmware, struct mana_
 /* MANA offers its page sizes above 2 MiB all together or not at all. */
 static inline bool firmware_has_huge_pages(const struct firmware *firmware)
 {
-    return firmware->setup.max_page_size >= FIRMWARE_LARGEST_PAGE;
+    return firmware->max_page_size >= FIRMWARE_LARGEST_PAGE;
 }

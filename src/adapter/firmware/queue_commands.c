@@ -7,7 +7,7 @@
 static uint32_t refuse_vector(const struct firmware *firmware, uint32_t vector)
 {
     return command_refuse(EXT_STATUS_INVALID, "vector %u is not one of the function's %u", vector,
-                          firmware->setup.vectors);
+                          firmware->shared->interrupts.count);
 }
 
 static uint32_t refuse_eq(uint32_t id)
@@ -18,10 +18,10 @@ static uint32_t refuse_eq(uint32_t id)
 static uint32_t create_queue(void *owner, const void *in, void *out)
 {
     const struct firmware *firmware = owner;
-    const struct firmware_setup *setup = &firmware->setup;
+    struct resources *shared = firmware->shared;
     const struct mana_create_queue_request *request = in;
     struct mana_create_queue_response *response = out;
-    struct dma_region *region = dma_regions_find_complete(setup->regions, request->region);
+    struct dma_region *region = dma_regions_find_complete(&shared->regions, request->region);
 
     if (!firmware_device_is_registered(firmware, request->request.device))
         return command_refuse(EXT_STATUS_WRONG_STATE, "an EQ needs a registered device");
@@ -30,9 +30,9 @@ static uint32_t create_queue(void *owner, const void *in, void *out)
                               request->type);
     if (request->pd_id != FIRMWARE_PD_ID)
         return command_refuse(EXT_STATUS_INVALID, "PD %#x is not the device's", request->pd_id);
-    if (request->vector >= setup->vectors)
+    if (request->vector >= shared->interrupts.count)
         return refuse_vector(firmware, request->vector);
-    if (!doorbells_page_is_allocated(setup->doorbells, request->doorbell))
+    if (!doorbells_page_is_allocated(&shared->queues, request->doorbell))
         return command_refuse(EXT_STATUS_NOT_FOUND, "doorbell page %u is not allocated",
                               request->doorbell);
     if (!region)
@@ -42,11 +42,11 @@ static uint32_t create_queue(void *owner, const void *in, void *out)
         return command_refuse(EXT_STATUS_INVALID, "the region is not a ring of %u bytes",
                               request->size);
 
-    int id = eq_create(setup->queues, region, request->doorbell, request->vector);
+    int id = eq_create(&shared->queues, region, request->doorbell, request->vector);
 
     if (id < 0)
         return command_refuse(EXT_STATUS_EXHAUSTED, "there is no room for another EQ");
-    dma_regions_take(setup->regions, request->region);
+    dma_regions_take(&shared->regions, request->region);
     response->id = (uint32_t)id;
     return MANA_STATUS_OK;
 }
@@ -60,7 +60,7 @@ static uint32_t disable_queue(void *owner, const void *in, void *out UNUSED)
         return command_refuse(EXT_STATUS_INVALID, "disable_queue is for EQs, not type %u",
                               request->type);
 
-    struct eq *eq = eq_find(firmware->setup.queues, request->id);
+    struct eq *eq = eq_find(&firmware->shared->queues, request->id);
 
     if (!eq)
         return refuse_eq(request->id);
@@ -74,7 +74,7 @@ static uint32_t test_eq(void *owner, const void *in, void *out UNUSED)
 {
     const struct firmware *firmware = owner;
     const struct mana_test_eq_request *request = in;
-    struct eq *eq = eq_find(firmware->setup.queues, request->eq_id);
+    struct eq *eq = eq_find(&firmware->shared->queues, request->eq_id);
 
     if (!eq)
         return refuse_eq(request->eq_id);
@@ -87,10 +87,10 @@ static uint32_t move_eq(void *owner, const void *in, void *out UNUSED)
     const struct firmware *firmware = owner;
     const struct mana_move_eq_request *request = in;
 
-    if (request->vector >= firmware->setup.vectors)
+    if (request->vector >= firmware->shared->interrupts.count)
         return refuse_vector(firmware, request->vector);
 
-    struct eq *eq = eq_find(firmware->setup.queues, request->eq_id);
+    struct eq *eq = eq_find(&firmware->shared->queues, request->eq_id);
 
     if (!eq)
         return refuse_eq(request->eq_id);
@@ -111,7 +111,7 @@ static uint32_t allocate_doorbell(void *owner, const void *in, void *out)
                               "aligned to %u",
                               request->count, request->resource, request->alignment);
 
-    int page = doorbells_allocate_page(firmware->setup.doorbells, request->search_start);
+    int page = doorbells_allocate_page(&firmware->shared->queues, request->search_start);
 
     if (page < 0)
         return command_refuse(EXT_STATUS_EXHAUSTED, "no doorbell page from %u on is free",
@@ -122,21 +122,21 @@ static uint32_t allocate_doorbell(void *owner, const void *in, void *out)
 
 static uint32_t free_doorbell(void *owner, const void *in, void *out UNUSED)
 {
-    const struct firmware_setup *setup = &((const struct firmware *)owner)->setup;
+    struct resources *shared = ((const struct firmware *)owner)->shared;
     const struct mana_free_doorbell_request *request = in;
 
     if (request->resource != MANA_RESOURCE_DOORBELL_PAGE || request->count != 1)
         return command_refuse(EXT_STATUS_INVALID,
                               "only single doorbell pages are freed, not %u of kind %u",
                               request->count, request->resource);
-    if (!doorbells_page_is_allocated(setup->doorbells, request->doorbell))
+    if (!doorbells_page_is_allocated(&shared->queues, request->doorbell))
         return command_refuse(EXT_STATUS_NOT_FOUND, "doorbell page %u is not allocated",
                               request->doorbell);
     /* The hardware channel's own queues keep the driver's page from being freed. */
-    if (setup->queues->page_users[request->doorbell])
+    if (shared->queues.page_users[request->doorbell])
         return command_refuse(EXT_STATUS_BUSY, "a queue still uses doorbell page %u",
                               request->doorbell);
-    setup->doorbells->allocated[request->doorbell] = false;
+    shared->queues.page_allocated[request->doorbell] = false;
     return MANA_STATUS_OK;
 }
 

@@ -7,7 +7,7 @@
 
 static bool page_type_is_supported(const struct firmware *firmware, uint32_t page_type)
 {
-    uint64_t largest = firmware->setup.max_page_size;
+    uint64_t largest = firmware->max_page_size;
     uint64_t sizes =
         MANA_PAGE_SIZES | (firmware_has_huge_pages(firmware) ? MANA_HUGE_PAGE_SIZES : 0);
 
@@ -48,7 +48,7 @@ static uint32_t create_region(void *owner, const void *in, void *out)
                               request->page_type);
 
     int error =
-        dma_region_create(firmware->setup.space, request->length, request->offset,
+        dma_region_create(&firmware->shared->space, request->length, request->offset,
                           request->page_type + MANA_PAGE_SHIFT, request->total_pages, &region);
 
     if (error)
@@ -61,7 +61,7 @@ static uint32_t create_region(void *owner, const void *in, void *out)
         add_listed_pages(region, &request->request, request->pages, request->page_count);
 
     if (status == MANA_STATUS_OK || status == MANA_STATUS_MORE_ENTRIES) {
-        response->handle = dma_regions_add(firmware->setup.regions, region);
+        response->handle = dma_regions_add(&firmware->shared->regions, region);
         if (response->handle)
             return status;
         status = command_refuse(EXT_STATUS_EXHAUSTED, "there is no room for another region");
@@ -80,7 +80,7 @@ static uint32_t add_pages(void *owner, const void *in, void *out UNUSED)
 {
     const struct firmware *firmware = owner;
     const struct mana_add_pages_request *request = in;
-    struct dma_region *region = map_get(&firmware->setup.regions->by_handle, request->region);
+    struct dma_region *region = map_get(&firmware->shared->regions.by_handle, request->region);
 
     if (!region)
         return refuse_handle(request->region);
@@ -91,7 +91,7 @@ static uint32_t destroy_region(void *owner, const void *in, void *out UNUSED)
 {
     const struct firmware *firmware = owner;
     const struct mana_handle_request *request = in;
-    struct dma_region *region = dma_regions_take(firmware->setup.regions, request->handle);
+    struct dma_region *region = dma_regions_take(&firmware->shared->regions, request->handle);
 
     if (!region)
         return refuse_handle(request->handle);

@@ -3,30 +3,17 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
+
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
 enum {
-    EVENTS_PER_TURN = 64,
+
     /* How long ready work may keep descriptors waiting. */
     BUSY_CHECK_NS = 30 * NS_PER_US,
     LINGER_CHECK_NS = 2 * NS_PER_US,
-};
-
-struct loop {
-    int epoll;
-    struct loop_poller *poller;
-    struct agenda agenda;
-    struct loop_watch alarm; /* a timerfd */
-    uint64_t alarm_ns;       /* when it goes off; UINT64_MAX if it will not */
-    uint64_t checked_ns;     /* when descriptors were last looked at */
-    struct lingering linger;
-    struct linger_score descriptors_score;
-    struct epoll_event events[EVENTS_PER_TURN];
-    int event_count;
 };
 
 static void alarm_rang(struct loop_watch *watch, uint32_t events UNUSED)
@@ -85,31 +72,6 @@ void loop_unwatch(struct loop *loop, struct loop_watch *watch)
             loop->events[i].data.ptr = NULL;
 }
 
-void loop_set_timer(struct loop *loop, struct agenda_timer *timer, uint64_t deadline_ns)
-{
-    agenda_set_timer(&loop->agenda, timer, deadline_ns);
-}
-
-void loop_cancel_timer(struct loop *loop, struct agenda_timer *timer)
-{
-    agenda_cancel_timer(&loop->agenda, timer);
-}
-
-void loop_schedule(struct loop *loop, struct agenda_task *task)
-{
-    agenda_schedule(&loop->agenda, task);
-}
-
-void loop_credit(struct loop *loop, struct linger_score *score)
-{
-    loop->linger.source = score;
-}
-
-void loop_set_poller(struct loop *loop, struct loop_poller *poller)
-{
-    loop->poller = poller;
-}
-
 /*
  * The alarm only ever moves earlier. Most timers are put off again and again, and one needless
  * wake costs less than a system call before every sleep.
@@ -129,7 +91,7 @@ static int wake_by(struct loop *loop, uint64_t deadline_ns)
 
 static int serve_descriptors(struct loop *loop, int timeout_ms)
 {
-    int count = epoll_wait(loop->epoll, loop->events, EVENTS_PER_TURN, timeout_ms);
+    int count = epoll_wait(loop->epoll, loop->events, LOOP_EVENTS, timeout_ms);
 
     if (count < 0)
         return errno == EINTR ? 0 : -errno;

@@ -1,13 +1,14 @@
 /* The adapter's only thread: descriptors, timers and ready work, asleep in one epoll otherwise. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <sys/epoll.h>
 
 #include "base/agenda.h"
 #include "base/linger.h"
 
-struct loop;
+enum {
+    LOOP_EVENTS = 64 /* in one turn */
+};
 
 /* Embed it in its owner. Any handler may remove or free any watch. */
 struct loop_watch {
@@ -23,6 +24,20 @@ struct loop_poller {
     bool (*prepare_to_sleep)(struct loop_poller *poller);
 };
 
+/* Its users set `poller`, fill `agenda`, and name in `linger.source` who has just given work. */
+struct loop {
+    int epoll;
+    struct loop_poller *poller;
+    struct agenda agenda;
+    struct loop_watch alarm; /* a timerfd */
+    uint64_t alarm_ns;       /* when it goes off; UINT64_MAX if it will not */
+    uint64_t checked_ns;     /* when descriptors were last looked at */
+    struct lingering linger;
+    struct linger_score descriptors_score;
+    struct epoll_event events[LOOP_EVENTS];
+    int event_count;
+};
+
 int loop_create(struct loop **created);
 void loop_destroy(struct loop *loop);
 
@@ -32,15 +47,3 @@ int loop_turn(struct loop *loop, uint64_t deadline_ns);
 /* `events` are epoll's. Adds the watch or changes its events. */
 int loop_watch(struct loop *loop, struct loop_watch *watch, uint32_t events);
 void loop_unwatch(struct loop *loop, struct loop_watch *watch);
-
-/* Sets or moves a one-shot timer, in ns on the monotonic clock. Neither call can fail. */
-void loop_set_timer(struct loop *loop, struct agenda_timer *timer, uint64_t deadline_ns);
-void loop_cancel_timer(struct loop *loop, struct agenda_timer *timer);
-
-/* Puts a task last in line, unless it is in line already. */
-void loop_schedule(struct loop *loop, struct agenda_task *task);
-
-/* Says who has just given work. `score` lasts as long as the loop turns. */
-void loop_credit(struct loop *loop, struct linger_score *score);
-
-void loop_set_poller(struct loop *loop, struct loop_poller *poller);

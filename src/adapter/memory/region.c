@@ -68,22 +68,6 @@ int dma_region_add_pages(struct dma_region *region, const uint64_t *pages, uint3
     return 0;
 }
 
-int dma_region_create_whole_bus(struct dma_space *space, struct dma_region **region)
-{
-    struct dma_region *bus = malloc(sizeof(*bus));
-    struct dma_extent *all = calloc(1, sizeof(*all));
-
-    if (!bus || !all) {
-        free(bus);
-        free(all);
-        return -ENOMEM;
-    }
-    *bus = (struct dma_region){space, UINT64_MAX, .listed = UINT64_MAX, .extents = all,
-                               .extent_count = 1};
-    *region = bus;
-    return 0;
-}
-
 void dma_region_destroy(struct dma_region *region)
 {
     if (region)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "engine/queue/memory.h"
+
 #include "memory/space.h"
 
 /* Pages that follow each other on the bus, kept as one. */
@@ -36,9 +36,6 @@ int dma_region_create(struct dma_space *space, uint64_t length, uint64_t first_o
 
 /* Adds all or none. Returns 0, -ENOMEM, or -EINVAL for too many pages or an unaligned one. */
 int dma_region_add_pages(struct dma_region *region, const uint64_t *pages, uint32_t count);
-
-/* A region whose offsets are bus addresses. */
-int dma_region_create_whole_bus(struct dma_space *space, struct dma_region **region);
 
 void dma_region_destroy(struct dma_region *region);
 

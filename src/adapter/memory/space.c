@@ -67,20 +67,18 @@ const struct dma_mapping *dma_space_find(const struct dma_space *space, uint64_t
     return find(space, iova, iova);
 }
 
-int dma_space_copy(struct dma_space *space, bool writing, uint64_t iova, uint8_t *bytes,
-                   size_t length)
+static uint8_t *locate(void *space, uint64_t iova, uint64_t *length, bool writing)
 {
-    if (length > UINT64_MAX - iova)
-        return -EFAULT;
-    for (size_t part; length; iova += part, bytes += part, length -= part) {
-        const struct dma_mapping *mapping = dma_space_find(space, iova);
+    const struct dma_mapping *mapping = dma_space_find(space, iova);
 
-        if (!mapping || !(writing ? mapping->writable : mapping->readable))
-            return -EFAULT;
-        uint8_t *there = mapping->bytes + (iova - mapping->iova);
+    if (!mapping || *length > UINT64_MAX - iova ||
+        !(writing ? mapping->writable : mapping->readable))
+        return NULL;
+    *length = MIN(*length, mapping->size - (iova - mapping->iova));
+    return mapping->bytes + (iova - mapping->iova);
+}
 
-        part = MIN(length, mapping->size - (iova - mapping->iova));
-        memcpy(writing ? there : bytes, writing ? bytes : there, part);
-    }
-    return 0;
+struct memory dma_space_memory(struct dma_space *space)
+{
+    return (struct memory){space, locate};
 }

@@ -1,9 +1,7 @@
 /* The bus address space: which memory each IOVA reaches. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "engine/queue/memory.h"
 
 struct dma_mapping {
     uint64_t iova;
@@ -31,6 +29,5 @@ uint64_t dma_space_unmap(struct dma_space *space, uint64_t first, uint64_t last)
 /* The mapping that holds `iova`, or NULL. */
 const struct dma_mapping *dma_space_find(const struct dma_space *space, uint64_t iova);
 
-/* Copies to or from a bus address. Returns 0, or -EFAULT with some bytes perhaps moved. */
-int dma_space_copy(struct dma_space *space, bool writing, uint64_t iova, uint8_t *bytes,
-                   size_t length);
+/* The whole bus, as memory whose offsets are bus addresses. */
+struct memory dma_space_memory(struct dma_space *space);

@@ -2,7 +2,6 @@
 #include "pci/connection.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 enum {

@@ -3,7 +3,7 @@
 
 #include "extension/vfio_user.h"
 #include "pci/session.h"
-#include "rdma/rdma.h"
+#include "rdma/device.h"
 
 int session_attach_context(struct session *session, struct exchange *exchange)
 {
@@ -14,7 +14,7 @@ int session_attach_context(struct session *session, struct exchange *exchange)
         exchange->fds.count != 1)
         return -EINVAL;
     int error =
-        fabric_attach(rdma_fabric(session->function->rdma), request->doorbell_page, request->user,
+        fabric_attach(session->function->rdma->fabric, request->doorbell_page, request->user,
                       request->process, descriptors_take(&exchange->fds, 0), &member);
 
     if (!error && (error = map_add(&session->contexts, request->context, member)))

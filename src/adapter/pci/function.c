@@ -8,7 +8,7 @@
 
 #include "firmware/trace.h"
 #include "pci/registers.h"
-#include "rdma/rdma.h"
+#include "rdma/device.h"
 #include "wire/wire.h"
 
 /* RoCE frames for one of the RDMA device's addresses are its own, and the rest the vPort's. */
@@ -25,59 +25,27 @@ static void send_roce_frame(void *tap, const struct iovec *pieces, unsigned coun
     tap_send(tap, NULL, pieces, count);
 }
 
-static int create_rdma(struct function *function, const struct function_setup *setup)
+static int create_devices(struct function *function, const struct function_setup *setup)
 {
-    struct rdma_setup rdma = {
-        .wire =
-            {
-                .loop = setup->loop,
-                .interface = setup->udp_interface,
-                .send_frame = setup->tap_fd >= 0 ? send_roce_frame : NULL,
-                .owner = &function->tap,
-            },
-        .space = &function->space,
-        .regions = &function->regions,
-        .queues = &function->queues,
-        .doorbells = &function->doorbells,
-        .trace_wqe = setup->trace ? trace_wqe : NULL,
-        .trace = setup->trace,
-    };
+    struct resources *shared = &function->shared;
+    struct wire_setup wire = {.loop = setup->loop,
+                              .interface = setup->udp_interface,
+                              .send_frame = setup->tap_fd >= 0 ? send_roce_frame : NULL,
+                              .owner = &function->tap};
 
-    memcpy(rdma.wire.mac, setup->mac, ETH_ALEN);
-    int error = rdma_create(&rdma, &function->rdma);
+    memcpy(wire.mac, setup->mac, ETH_ALEN);
+    memcpy(shared->mac, setup->mac, ETH_ALEN);
+    int error =
+        rdma_create(shared, &wire, setup->trace ? trace_wqe : NULL, setup->trace, &function->rdma);
 
-    if (!error)
-        function->wire = fabric_wire(rdma_fabric(function->rdma));
-    return error;
-}
-
-/* The parts that cannot fail. */
-static void init_devices(struct function *function, const struct function_setup *setup)
-{
-    struct ethernet_setup ethernet = {
-        .loop = setup->loop,
-        .space = &function->space,
-        .regions = &function->regions,
-        .queues = &function->queues,
-        .doorbells = &function->doorbells,
-        .tap = setup->tap_fd >= 0 ? &function->tap : NULL,
-    };
-
-    memcpy(ethernet.mac, setup->mac, ETH_ALEN);
-    ethernet_init(&function->ethernet, &ethernet);
-    function->firmware.setup = (struct firmware_setup){
-        .loop = setup->loop,
-        .space = &function->space,
-        .regions = &function->regions,
-        .queues = &function->queues,
-        .doorbells = &function->doorbells,
-        .ethernet = &function->ethernet,
-        .rdma = function->rdma,
-        .trace = setup->trace,
-        .vectors = setup->vectors,
-        .max_page_size = setup->max_page_size,
-        .allow_extensions = setup->extensions,
-    };
+    if (error)
+        return error;
+    function->wire = function->rdma->fabric->wire;
+    ethernet_init(&function->ethernet, shared, setup->tap_fd >= 0 ? &function->tap : NULL);
+    function->firmware = (struct firmware){
+        shared,       &function->ethernet,  function->rdma,
+        setup->trace, setup->max_page_size, .allow_extensions = setup->extensions};
+    return 0;
 }
 
 int function_create(const struct function_setup *setup, struct function **created)
@@ -86,16 +54,14 @@ int function_create(const struct function_setup *setup, struct function **create
 
     if (!function)
         return -ENOMEM;
-    function->loop = setup->loop;
-    interrupts_init(&function->interrupts, setup->vectors);
+    function->shared.loop = setup->loop;
+    interrupts_init(&function->shared.interrupts, setup->vectors);
     config_space_init(&function->config, REGISTERS_BAR_SIZE, setup->vectors);
 
-    int error = queues_init(&function->queues, &function->interrupts);
+    int error = queues_init(&function->shared.queues, &function->shared.interrupts);
 
     if (!error)
-        error = create_rdma(function, setup);
-    if (!error)
-        init_devices(function, setup);
+        error = create_devices(function, setup);
     if (!error && setup->tap_fd >= 0)
         error = tap_start(&function->tap, setup->loop, setup->tap_fd, steer_frame);
     if (error) {
@@ -112,13 +78,12 @@ void function_destroy(struct function *function)
         return;
     if (function->tap.loop)
         tap_stop(&function->tap);
-    if (function->firmware.setup.loop)
-        firmware_reset(&function->firmware);
     if (function->rdma)
-        rdma_destroy(function->rdma);
-    map_clear(&function->queues.by_type_and_id);
-    interrupts_disconnect_all(&function->interrupts);
-    dma_space_unmap(&function->space, 0, UINT64_MAX);
+        firmware_reset(&function->firmware);
+    rdma_destroy(function->rdma);
+    map_clear(&function->shared.queues.by_type_and_id);
+    interrupts_disconnect_all(&function->shared.interrupts);
+    dma_space_unmap(&function->shared.space, 0, UINT64_MAX);
     free(function);
 }
 
@@ -127,7 +92,7 @@ void function_reset(struct function *function)
     firmware_reset(&function->firmware);
     function->firmware.faults.vanished = false;
     function->window = (struct mana_window){0};
-    config_space_init(&function->config, REGISTERS_BAR_SIZE, function->interrupts.count);
+    config_space_init(&function->config, REGISTERS_BAR_SIZE, function->shared.interrupts.count);
 }
 
 /* A fault that takes the link down or brings it back is told to the driver, as a real one is. */

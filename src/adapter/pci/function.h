@@ -4,7 +4,6 @@
 #include "ethernet/ethernet.h"
 #include "firmware/firmware.h"
 #include "pci/config.h"
-#include "queue/interrupts.h"
 
 struct function_setup {
     struct loop *loop;
@@ -18,14 +17,10 @@ struct function_setup {
 };
 
 struct function {
-    struct loop *loop;
+    struct resources shared;
     struct config_space config;
     struct mana_window window;
-    struct interrupts interrupts;
-    struct dma_space space;
-    struct dma_regions regions;
-    struct queues queues;
-    struct doorbells doorbells;
+
     struct rdma *rdma;
     struct wire *wire;
     struct firmware firmware;

@@ -115,7 +115,7 @@ int session_map(struct session *session, struct exchange *exchange)
         .owner = file,
     };
 
-    error = dma_space_map(&session->function->space, &mapping);
+    error = dma_space_map(&session->function->shared.space, &mapping);
     if (error)
         put_file(file);
     return error;
@@ -135,7 +135,7 @@ int session_unmap(struct session *session, struct exchange *exchange)
     if (range.flags ? range.address || range.size : !range.size || last < range.address)
         return -EINVAL;
 
-    uint64_t removed = dma_space_unmap(&session->function->space, range.address, last);
+    uint64_t removed = dma_space_unmap(&session->function->shared.space, range.address, last);
 
     if (session->extended)
         range.size = removed;

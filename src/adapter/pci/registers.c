@@ -129,7 +129,8 @@ static void write_bar(struct function *function, uint64_t offset, const uint8_t 
 
     if (offset >= DOORBELL_OFFSET && size == sizeof(value)) {
         memcpy(&value, data, sizeof(value));
-        doorbell_write(&function->queues, (uint32_t)((offset - DOORBELL_OFFSET) / MANA_PAGE_SIZE),
+        doorbell_write(&function->shared.queues,
+                       (uint32_t)((offset - DOORBELL_OFFSET) / MANA_PAGE_SIZE),
                        offset % MANA_PAGE_SIZE, value);
     } else if (range_contains(WINDOW_OFFSET, sizeof(function->window), offset, size)) {
         memcpy((uint8_t *)&function->window + (offset - WINDOW_OFFSET), data, size);

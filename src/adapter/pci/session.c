@@ -74,7 +74,7 @@ static int version(struct session *session, struct exchange *exchange)
         return error;
     ((char *)exchange->reply)[exchange->reply_size++] = '\0';
     session->greeted = true;
-    loop_cancel_timer(session->function->loop, &session->greeting);
+    agenda_cancel_timer(&session->function->shared.loop->agenda, &session->greeting);
     return 0;
 }
 
@@ -103,7 +103,7 @@ static int region_info(struct session *session UNUSED, struct exchange *exchange
 
 static uint32_t irq_count(const struct session *session, uint32_t index)
 {
-    return index == VFIO_PCI_MSIX_IRQ_INDEX ? session->function->interrupts.count : 0;
+    return index == VFIO_PCI_MSIX_IRQ_INDEX ? session->function->shared.interrupts.count : 0;
 }
 
 static int irq_info(struct session *session, struct exchange *exchange)
@@ -118,7 +118,7 @@ static int irq_info(struct session *session, struct exchange *exchange)
 static int set_irqs(struct session *session, struct exchange *exchange)
 {
     const struct vfio_user_set_irqs *set = exchange->request;
-    struct interrupts *interrupts = &session->function->interrupts;
+    struct interrupts *interrupts = &session->function->shared.interrupts;
     bool connect = set->flags == (VFIO_IRQ_SET_ACTION_TRIGGER | VFIO_IRQ_SET_DATA_EVENTFD);
 
     if (set->index >= VFIO_PCI_NUM_IRQS ||
@@ -250,7 +250,7 @@ int session_open(struct function *function, int fd, void (*ended)(void *owner, i
     session->ended = ended;
     session->owner = owner;
     session->greeting.expired = greeting_is_late;
-    session->connection.loop = function->loop;
+    session->connection.loop = function->shared.loop;
     session->connection.serve = serve;
     session->connection.ended = connection_ended;
 
@@ -260,7 +260,8 @@ int session_open(struct function *function, int fd, void (*ended)(void *owner, i
         free(session);
         return error;
     }
-    loop_set_timer(function->loop, &session->greeting, clock_now_ns() + GREETING_NS);
+    agenda_set_timer(&function->shared.loop->agenda, &session->greeting,
+                     clock_now_ns() + GREETING_NS);
     *opened = session;
     return 0;
 }
@@ -274,10 +275,10 @@ void session_close(struct session *session)
 
     function_reset(function);
     session_detach_all_contexts(session);
-    dma_space_unmap(&function->space, 0, UINT64_MAX);
+    dma_space_unmap(&function->shared.space, 0, UINT64_MAX);
     map_clear(&session->files);
-    interrupts_disconnect_all(&function->interrupts);
-    loop_cancel_timer(function->loop, &session->greeting);
+    interrupts_disconnect_all(&function->shared.interrupts);
+    agenda_cancel_timer(&function->shared.loop->agenda, &session->greeting);
     connection_close(&session->connection);
     free(session);
 }

@@ -1,9 +1,8 @@
 /* Gives out doorbell pages, and passes a doorbell to the queue that it names. */
-#include "queue/doorbell.h"
 
 #include <errno.h>
 
-#include "base/macros.h"
+#include "queue/queue.h"
 
 static const struct {
     enum mana_doorbell offset;
@@ -28,14 +27,14 @@ void doorbell_write(const struct queues *queues, uint32_t page, uint32_t offset,
 }
 
 /* Pages rotate, so that one whose context is still attached is the last to be given again. */
-int doorbells_allocate_page(struct doorbells *doorbells, uint32_t first)
+int doorbells_allocate_page(struct queues *queues, uint32_t first)
 {
     for (uint32_t step = 1; step <= DOORBELL_PAGES; step++) {
-        uint32_t page = (doorbells->last_allocated + step) % DOORBELL_PAGES;
+        uint32_t page = (queues->last_page + step) % DOORBELL_PAGES;
 
-        if (page >= first && !doorbells_page_is_allocated(doorbells, page)) {
-            doorbells->allocated[page] = true;
-            return (int)(doorbells->last_allocated = page);
+        if (page >= first && !doorbells_page_is_allocated(queues, page)) {
+            queues->page_allocated[page] = true;
+            return (int)(queues->last_page = page);
         }
     }
     return -ENOSPC;

@@ -1,4 +1,4 @@
-/* The ids of the function's rings, by which doorbells name them. */
+/* The ids of the function's rings, and the doorbell pages through which they are rung. */
 #pragma once
 
 #include "base/list.h"
@@ -11,7 +11,8 @@ enum {
     QUEUE_CQ_ID_LIMIT = 65536,
     QUEUE_EQ_ID_LIMIT = 65535, /* the last 16-bit id means "no EQ" */
     QUEUE_WQ_ID_LIMIT = 1 << 24,
-    QUEUE_DOORBELL_PAGES = 4095, /* every queue's page is below it */
+    DOORBELL_PAGES = 4095,
+    DOORBELL_DRIVER_PAGE = 0, /* of the hardware channel and both devices; never freed */
 };
 
 /* The function's queues of all four types. */
@@ -19,7 +20,9 @@ struct queues {
     struct interrupts *interrupts; /* that the EQs raise */
     struct map by_type_and_id;     /* to be cleared once every queue has been removed */
     uint32_t last_id[MANA_QUEUE_EQ + 1];
-    uint32_t page_users[QUEUE_DOORBELL_PAGES]; /* the queues that are rung through each page */
+    uint32_t page_users[DOORBELL_PAGES]; /* the queues that are rung through each page */
+    bool page_allocated[DOORBELL_PAGES];
+    uint32_t last_page;
     struct list eqs;
 };
 
@@ -46,3 +49,14 @@ struct queue *queues_find(const struct queues *queues, enum mana_queue_type type
 
 /* Whether `region` starts on a page and is a legal ring followed by `trailer` bytes. */
 bool queue_region_is_ring(const struct dma_region *region, uint32_t trailer);
+
+/* Gives out a free page from `first` on, or returns -ENOSPC. */
+int doorbells_allocate_page(struct queues *queues, uint32_t first);
+
+static inline bool doorbells_page_is_allocated(const struct queues *queues, uint32_t page)
+{
+    return page == DOORBELL_DRIVER_PAGE || (page < DOORBELL_PAGES && queues->page_allocated[page]);
+}
+
+/* A 64-bit store at `offset` in a page. One that names no queue of that page is ignored. */
+void doorbell_write(const struct queues *queues, uint32_t page, uint32_t offset, uint64_t value);

@@ -11,7 +11,7 @@ static void rung(struct queue *queue, enum mana_doorbell doorbell, uint64_t valu
         return;
     wq->producer = (uint32_t)MANA_GET(MANA_DOORBELL_POSITION, value);
     if (wq->task)
-        loop_schedule(wq->loop, wq->task);
+        agenda_schedule(&wq->loop->agenda, wq->task);
 }
 
 void wq_init(struct wq *wq, enum mana_queue_type type, struct dma_region *region, struct loop *loop,
@@ -58,9 +58,10 @@ uint64_t wqe_length(const struct wqe *wqe)
     return length;
 }
 
-static int copy(const struct wqe *wqe, struct dma_space *space, bool writing, uint8_t *bytes,
-                uint32_t length)
+int wqe_copy(const struct wqe *wqe, struct dma_space *space, void *bytes, uint32_t length,
+             enum memory_access access)
 {
+    const struct memory bus = dma_space_memory(space);
     uint32_t done = 0;
 
     for (uint32_t i = 0; i < wqe->sge_count && done < length; i++) {
@@ -69,19 +70,9 @@ static int copy(const struct wqe *wqe, struct dma_space *space, bool writing, ui
 
         if (sge->key != WQ_BUS_KEY)
             return -EACCES;
-        if (dma_space_copy(space, writing, sge->address, bytes + done, part) < 0)
+        if (!memory_copy(&bus, sge->address, (uint8_t *)bytes + done, part, access))
             return -EFAULT;
         done += part;
     }
     return done == length ? 0 : -EFAULT;
-}
-
-int wqe_gather(const struct wqe *wqe, struct dma_space *space, void *to, uint32_t length)
-{
-    return copy(wqe, space, false, to, length);
-}
-
-int wqe_scatter(const struct wqe *wqe, struct dma_space *space, const void *from, uint32_t length)
-{
-    return copy(wqe, space, true, (void *)from, length);
 }

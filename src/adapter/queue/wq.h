@@ -46,6 +46,6 @@ int wq_fetch(struct wq *wq, struct wqe *wqe);
 /* The total length of a WQE's SGEs. */
 uint64_t wqe_length(const struct wqe *wqe);
 
-/* Copy the SGEs' first `length` bytes. Return 0, -EACCES for a wrong key, or -EFAULT. */
-int wqe_gather(const struct wqe *wqe, struct dma_space *space, void *to, uint32_t length);
-int wqe_scatter(const struct wqe *wqe, struct dma_space *space, const void *from, uint32_t length);
+/* Copies the SGEs' first `length` bytes. Returns 0, -EACCES for a wrong key, or -EFAULT. */
+int wqe_copy(const struct wqe *wqe, struct dma_space *space, void *bytes, uint32_t length,
+             enum memory_access access);

@@ -54,7 +54,7 @@ static uint32_t create_adapter(void *owner, const void *request, void *response)
 
     if (rdma->adapter)
         return command_refuse(EXT_STATUS_WRONG_STATE, "there is an adapter already");
-    rdma->fatal_eq = eq_get(rdma->setup.queues, create->fatal_eq_id);
+    rdma->fatal_eq = eq_get(&rdma->shared->queues, create->fatal_eq_id);
     if (!rdma->fatal_eq)
         return command_refuse(EXT_STATUS_NOT_FOUND, "there is no EQ %u", create->fatal_eq_id);
     fabric_set_flag(rdma->fabric, DIRECTORY_ERROR_CQES,

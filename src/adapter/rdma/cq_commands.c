@@ -26,10 +26,10 @@ static uint32_t create(struct rdma *rdma, struct ring_plan plan, uint32_t eq_id,
     if (!cq)
         return EXT_STATUS_EXHAUSTED;
     plan.type = MANA_QUEUE_CQ;
-    plan.id = queues_next_id(rdma->setup.queues, MANA_QUEUE_CQ);
+    plan.id = queues_next_id(&rdma->shared->queues, MANA_QUEUE_CQ);
     plan.trailer = spec.extended ? sizeof(struct ext_cq_trailer) : 0;
     cq->extended = cq->shared.may_raise = spec.extended;
-    cq->eq = eq_get(rdma->setup.queues, eq_id);
+    cq->eq = eq_get(&rdma->shared->queues, eq_id);
     spec.eq = eq_ring_of(cq->eq);
     uint32_t status = !cq->eq && (eq_id || !spec.extended)
                           ? EXT_STATUS_NOT_FOUND
@@ -95,7 +95,7 @@ static uint32_t resize_cq(void *owner, const void *request, UNUSED void *respons
         return status;
     dma_region_destroy(cq->shared.ring.queue.memory.base);
     cq->shared.ring.queue.memory = ring.memory;
-    dma_regions_take(rdma->setup.regions, resize->region);
+    dma_regions_take(&rdma->shared->regions, resize->region);
     return MANA_STATUS_OK;
 }
 

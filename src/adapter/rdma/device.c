@@ -4,33 +4,26 @@
 #include <errno.h>
 #include <stdlib.h>
 
-int rdma_create(const struct rdma_setup *setup, struct rdma **rdma)
+int rdma_create(struct resources *shared, const struct wire_setup *wire, rdma_trace_fn *trace_wqe,
+                struct trace *trace, struct rdma **rdma)
 {
     struct rdma *created = calloc(1, sizeof(*created));
 
     if (!created)
         return -ENOMEM;
-    created->setup = *setup;
+    created->shared = shared;
+    created->trace_wqe = trace_wqe;
+    created->trace = trace;
     int error =
-        fabric_create(&(struct fabric_setup){setup->wire, device_hear, created}, &created->fabric);
+        fabric_create(&(struct fabric_setup){*wire, device_hear, created}, &created->fabric);
 
     if (error) {
         free(created);
         return error;
     }
-    fabric_set_flag(created->fabric, DIRECTORY_TRACES, setup->trace_wqe);
+    fabric_set_flag(created->fabric, DIRECTORY_TRACES, trace_wqe);
     *rdma = created;
     return 0;
-}
-
-struct fabric *rdma_fabric(const struct rdma *rdma)
-{
-    return rdma->fabric;
-}
-
-void rdma_offer_extensions(struct rdma *rdma)
-{
-    rdma->extensions = true;
 }
 
 const struct command *rdma_find_command(const struct rdma *rdma, uint32_t code)

@@ -1,11 +1,19 @@
-/* The RDMA device's state, shared by the files of this folder. */
+/* The RDMA device's part of the firmware: it makes every object, and gives out numbers and keys. */
 #pragma once
 
+#include "command/command.h"
 #include "extension/commands.h"
 #include "extension/event.h"
+#include "fabric/fabric.h"
 #include "mana/rdma_commands.h"
 #include "queue/eq.h"
-#include "rdma/rdma.h"
+#include "queue/resources.h"
+
+struct trace;
+
+/* Sees each WQE as it is fetched. */
+typedef void rdma_trace_fn(struct trace *trace, enum mana_queue_type type, uint32_t queue_id,
+                           const void *wqe, uint32_t size);
 
 /* The software adapter's own limits. Hardware's are not public. */
 enum {
@@ -91,10 +99,11 @@ enum {
 };
 
 struct rdma {
-    struct rdma_setup setup;
+    struct resources *shared;
+    rdma_trace_fn *trace_wqe;
+    struct trace *trace;
     struct fabric *fabric;
-    bool extensions;
-
+    bool extensions;  /* a driver has asked for their commands, since the last reset */
     uint64_t adapter; /* its handle, or 0 until it is created */
     struct eq *fatal_eq;
 
@@ -109,6 +118,18 @@ struct rdma {
     struct ext_fault refusals[RECENT_REFUSALS]; /* of responders, to explain their peers' NAKs */
     uint32_t refusal_count;
 };
+
+/* `trace_wqe` may be NULL. Returns 0 or a negative errno. */
+int rdma_create(struct resources *shared, const struct wire_setup *wire, rdma_trace_fn *trace_wqe,
+                struct trace *trace, struct rdma **rdma);
+
+/* The command with this code, or NULL. Its owner is the device. Covers PDs and MRs too. */
+const struct command *rdma_find_command(const struct rdma *rdma, uint32_t code);
+
+/* Destroys every object and forgets every address, writing nothing to memory. */
+void rdma_reset(struct rdma *rdma);
+
+void rdma_destroy(struct rdma *rdma);
 
 /* The status that refuses a new object of this kind, or 0 if there is room. */
 uint32_t device_room_for(const struct rdma *rdma, enum object_kind kind);

@@ -58,7 +58,7 @@ static uint32_t destroy_pd(void *owner, const void *request, UNUSED void *respon
 static uint32_t cover_region(struct rdma *rdma, struct rdma_key *key, uint64_t handle,
                              uint64_t address, uint32_t access)
 {
-    struct dma_region *region = dma_regions_find_complete(rdma->setup.regions, handle);
+    struct dma_region *region = dma_regions_find_complete(&rdma->shared->regions, handle);
     bool changed_remotely = access & (MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC);
 
     if (!region)
@@ -76,14 +76,11 @@ static uint32_t cover_region(struct rdma *rdma, struct rdma_key *key, uint64_t h
 
 static uint32_t cover_bus(struct rdma *rdma, struct rdma_key *key)
 {
-    struct dma_region *bus;
 
     if (!key->pd->allows_raw)
         return command_refuse(EXT_STATUS_INVALID, "the PD does not allow an MR of bus addresses");
-    if (dma_region_create_whole_bus(rdma->setup.space, &bus) < 0)
-        return EXT_STATUS_EXHAUSTED;
-    key->spec.memory = dma_region_memory(bus);
-    key->spec.length = bus->length;
+    key->spec.memory = dma_space_memory(&rdma->shared->space);
+    key->spec.length = UINT64_MAX;
     key->spec.access = MANA_ACCESS_LOCAL_READ | MANA_ACCESS_LOCAL_WRITE;
     return MANA_STATUS_OK;
 }
@@ -129,8 +126,9 @@ void rdma_key_destroy(struct rdma *rdma, void *object)
 {
     struct rdma_key *key = object;
 
-    engine_key_remove(fabric_host(rdma->fabric), key->spec.value);
-    dma_region_destroy(key->spec.memory.base);
+    engine_key_remove(&rdma->fabric->own.host, key->spec.value);
+    if (key->spec.memory.base != &rdma->shared->space)
+        dma_region_destroy(key->spec.memory.base);
     device_remove(rdma, kind_of(key), key->handle);
     key->pd->users--;
     free(key);
@@ -138,7 +136,7 @@ void rdma_key_destroy(struct rdma *rdma, void *object)
 
 static uint32_t issue(struct rdma *rdma, struct rdma_key *key)
 {
-    struct engine_host *host = fabric_host(rdma->fabric);
+    struct engine_host *host = &rdma->fabric->own.host;
     uint32_t value;
 
     if (device_room_for(rdma, kind_of(key)) || !draw(host, &value))
@@ -170,9 +168,9 @@ static uint32_t create_mr(void *owner, const void *request, void *response)
         return status;
     }
     if (has_region)
-        dma_regions_take(rdma->setup.regions, create->kind == MANA_MR_VIRTUAL
-                                                  ? create->virt.region
-                                                  : create->zero_based.region);
+        dma_regions_take(&rdma->shared->regions, create->kind == MANA_MR_VIRTUAL
+                                                     ? create->virt.region
+                                                     : create->zero_based.region);
     reply->handle = key->handle;
     reply->lkey = reply->rkey = key->spec.value;
     return MANA_STATUS_OK;
@@ -180,7 +178,7 @@ static uint32_t create_mr(void *owner, const void *request, void *response)
 
 static bool has_windows(struct rdma *rdma, const struct rdma_key *key)
 {
-    return engine_key_is_busy(fabric_host(rdma->fabric), key->spec.value);
+    return engine_key_is_busy(&rdma->fabric->own.host, key->spec.value);
 }
 
 static uint32_t destroy_mr(void *owner, const void *request, UNUSED void *response)
@@ -213,7 +211,7 @@ static uint32_t replace_mr(void *owner, const void *request, UNUSED void *respon
     mr->spec = replacement->spec;
     mr->spec.value = old.spec.value;
     mr->pd = replacement->pd;
-    engine_key_set(fabric_host(((struct rdma *)owner)->fabric), &mr->spec);
+    engine_key_set(&((struct rdma *)owner)->fabric->own.host, &mr->spec);
     replacement->spec.memory = old.spec.memory;
     replacement->pd = old.pd;
     rdma_key_destroy(owner, replacement);

@@ -99,7 +99,7 @@ static void take_fault(struct rdma *rdma, const struct member *member, struct ex
     const struct qp_attributes *attributes = &qp->port.attributes;
 
     if (attributes->mtu && fault.peer_qpn == attributes->peer_qpn &&
-        directory_has_address(fabric_directory(rdma->fabric), attributes->path.destination_gid)) {
+        directory_has_address(rdma->fabric->directory, attributes->path.destination_gid)) {
         if (fault.flags & EXT_FAULT_RESPONDER)
             rdma->refusals[rdma->refusal_count++ % RECENT_REFUSALS] = fault;
         else if (fault.reason == EXT_FAULT_PEER_REFUSED)
@@ -124,9 +124,9 @@ void device_hear(void *owner, struct member *member, const struct notice *notice
         take_event(rdma, member, notice->event.type, notice->event.id);
     else if (notice->kind == NOTICE_FAULT)
         take_fault(rdma, member, notice->fault);
-    else if (rdma->setup.trace_wqe && notice->wqe.size <= sizeof(notice->wqe.bytes))
-        rdma->setup.trace_wqe(rdma->setup.trace, notice->wqe.type, notice->wqe.id,
-                              notice->wqe.bytes, notice->wqe.size);
+    else if (rdma->trace_wqe && notice->wqe.size <= sizeof(notice->wqe.bytes))
+        rdma->trace_wqe(rdma->trace, notice->wqe.type, notice->wqe.id, notice->wqe.bytes,
+                        notice->wqe.size);
 }
 
 static uint32_t read_faults(void *owner, UNUSED const void *request, void *response)

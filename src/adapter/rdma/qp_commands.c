@@ -56,7 +56,7 @@ static uint32_t next_qpn(struct rdma *rdma)
     uint32_t qpn;
 
     do
-        qpn = queues_next_id(rdma->setup.queues, MANA_QUEUE_RQ);
+        qpn = queues_next_id(&rdma->shared->queues, MANA_QUEUE_RQ);
     while (qpn && device_find_qp(rdma, qpn));
     return qpn;
 }
@@ -65,7 +65,7 @@ static uint32_t open_rings(struct rdma *rdma, struct rdma_qp *qp, const struct q
                            struct ring_spec specs[MANA_RC_QUEUES])
 {
     bool native_rc = !plan->extended && plan->type == QP_RC;
-    uint32_t sq = queues_next_id(rdma->setup.queues, MANA_QUEUE_SQ), qpn = qp->port.qpn;
+    uint32_t sq = queues_next_id(&rdma->shared->queues, MANA_QUEUE_SQ), qpn = qp->port.qpn;
     const struct {
         bool wanted;
         struct ring_plan ring;

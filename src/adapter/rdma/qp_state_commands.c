@@ -1,5 +1,5 @@
 /* PF commands that change and report a queue pair's state. Linux leaves every check to us. */
-#include <netinet/in.h>
+
 #include <string.h>
 
 #include "mana/wqe.h"
@@ -101,10 +101,7 @@ static bool values_are_in_range(const struct mana_modify_qp_request *modify)
 
 static uint8_t family_of(const uint8_t gid[16])
 {
-    struct in6_addr address;
-
-    memcpy(&address, gid, sizeof(address));
-    return IN6_IS_ADDR_V4MAPPED(&address) ? MANA_FAMILY_IPV4 : MANA_FAMILY_IPV6;
+    return gid_is_ipv4(gid) ? MANA_FAMILY_IPV4 : MANA_FAMILY_IPV6;
 }
 
 /* The source has to be an address and a MAC that the driver configured. That is inferred. */
@@ -121,8 +118,8 @@ static bool read_path(const struct rdma *rdma, const struct mana_path *given, st
     mana_copy_reversed(path->destination_gid, given->destination_gid, sizeof(path->source_gid));
     mana_copy_reversed(path->source_mac, given->source_mac, sizeof(path->source_mac));
     mana_copy_reversed(path->destination_mac, given->destination_mac, sizeof(path->source_mac));
-    return directory_has_address(fabric_directory(rdma->fabric), path->source_gid) &&
-           rdma->has_mac && !memcmp(path->source_mac, rdma->mac, sizeof(rdma->mac)) &&
+    return directory_has_address(rdma->fabric->directory, path->source_gid) && rdma->has_mac &&
+           !memcmp(path->source_mac, rdma->mac, sizeof(rdma->mac)) &&
            given->source_family == family_of(path->source_gid) &&
            given->source_family == family_of(path->destination_gid) &&
            given->source_family == given->destination_family;

@@ -20,10 +20,10 @@ uint32_t rdma_ring_find_region(struct rdma *rdma, const struct ring_plan *plan,
         [MANA_QUEUE_RQ] = {LIMIT_QUEUE_WQES, MANA_RQ_WQE_MAX_SIZE},
         [MANA_QUEUE_CQ] = {LIMIT_CQ_ENTRIES, sizeof(struct mana_cqe)},
     };
-    struct dma_region *region = dma_regions_find_complete(rdma->setup.regions, plan->region);
+    struct dma_region *region = dma_regions_find_complete(&rdma->shared->regions, plan->region);
     uint32_t largest = limits[plan->type].largest_entry;
 
-    if (!region || !doorbells_page_is_allocated(rdma->setup.doorbells, plan->doorbell_page))
+    if (!region || !doorbells_page_is_allocated(&rdma->shared->queues, plan->doorbell_page))
         return command_refuse(
             EXT_STATUS_NOT_FOUND,
             "a queue's region is missing or incomplete, or doorbell page %u is not allocated",
@@ -49,7 +49,7 @@ uint32_t rdma_ring_open(struct rdma *rdma, struct rdma_ring *ring, const struct 
         return status;
     ring->queue = (struct queue){plan->type,      plan->id, spec->memory,       spec->size,
                                  ring_own_engine, NULL,     plan->doorbell_page};
-    if (!plan->id || queues_add(rdma->setup.queues, &ring->queue) < 0)
+    if (!plan->id || queues_add(&rdma->shared->queues, &ring->queue) < 0)
         return EXT_STATUS_EXHAUSTED;
     ring->borrowed = plan->region;
     ring->member = fabric_get_member(rdma->fabric, plan->doorbell_page);
@@ -58,7 +58,7 @@ uint32_t rdma_ring_open(struct rdma *rdma, struct rdma_ring *ring, const struct 
 
 void rdma_ring_keep(struct rdma *rdma, struct rdma_ring *ring)
 {
-    dma_regions_take(rdma->setup.regions, ring->borrowed);
+    dma_regions_take(&rdma->shared->regions, ring->borrowed);
     ring->borrowed = 0;
 }
 
@@ -66,7 +66,7 @@ void rdma_ring_close(struct rdma *rdma, struct rdma_ring *ring)
 {
     if (!ring->member)
         return;
-    queues_remove(rdma->setup.queues, &ring->queue);
+    queues_remove(&rdma->shared->queues, &ring->queue);
     member_put(ring->member);
     if (!ring->borrowed)
         dma_region_destroy(ring->queue.memory.base);

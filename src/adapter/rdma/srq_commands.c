@@ -28,7 +28,7 @@ static uint32_t create_srq(void *owner, const void *request, void *response)
         return EXT_STATUS_NOT_FOUND;
     const struct ring_plan plan = {
         .type = MANA_QUEUE_RQ,
-        .id = queues_next_id(rdma->setup.queues, MANA_QUEUE_RQ),
+        .id = queues_next_id(&rdma->shared->queues, MANA_QUEUE_RQ),
         .doorbell_page = wanted->doorbell_page,
         .region = wanted->region,
         .has_stride = true,

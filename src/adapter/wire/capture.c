@@ -6,7 +6,6 @@
 #include <pcap/pcap.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -86,7 +85,7 @@ static ssize_t append(void *cookie, const char *bytes, size_t size)
     memcpy(capture->backlog + at, bytes, first);
     memcpy(capture->backlog, bytes + first, size - first);
     capture->written += size;
-    loop_schedule(capture->loop, &capture->task);
+    agenda_schedule(&capture->loop->agenda, &capture->task);
     return (ssize_t)size;
 }
 
@@ -138,7 +137,7 @@ void capture_stop(struct capture *capture)
         return;
     pcap_dump_close(capture->dumper);
     capture->dumper = NULL;
-    loop_schedule(capture->loop, &capture->task);
+    agenda_schedule(&capture->loop->agenda, &capture->task);
 }
 
 void capture_record(struct capture *capture, struct headers *headers, const uint8_t *packet,

@@ -33,8 +33,8 @@ static void set_timer(struct wire *wire)
     const struct packet_copy *overtaken = list_first(&fault->overtaken, struct packet_copy, link);
 
     if (delayed || overtaken)
-        loop_set_timer(
-            wire->setup.loop, &fault->timer,
+        agenda_set_timer(
+            &wire->setup.loop->agenda, &fault->timer,
             MIN(delayed ? delayed->due : UINT64_MAX, overtaken ? overtaken->due : UINT64_MAX));
 }
 
@@ -139,7 +139,7 @@ void fault_init(struct fault *fault)
 
 void fault_finish(struct wire *wire)
 {
-    loop_cancel_timer(wire->setup.loop, &wire->fault.timer);
+    agenda_cancel_timer(&wire->setup.loop->agenda, &wire->fault.timer);
     packet_copies_free(&wire->fault.delayed);
     packet_copies_free(&wire->fault.overtaken);
 }

@@ -17,29 +17,9 @@ enum {
     IPV4_WITHOUT_OPTIONS = 0x45,
 };
 
-static const uint8_t ipv4_prefix[HEADERS_GID_IPV4] = {[10] = 0xff, [11] = 0xff};
-
 static uint16_t get16(const uint8_t *bytes)
 {
     return bytes[0] << 8 | bytes[1];
-}
-
-uint16_t headers_sum(uint32_t sum, const uint8_t *bytes, size_t size)
-{
-    for (size_t at = 0; at < size; at += 2)
-        sum += get16(bytes + at);
-    sum = (sum & 0xffff) + (sum >> 16);
-    return sum + (sum >> 16);
-}
-
-bool gid_is_ipv4(const uint8_t gid[16])
-{
-    return memcmp(gid, ipv4_prefix, sizeof(ipv4_prefix)) == 0;
-}
-
-void gid_from_ipv4(uint8_t gid[16], const void *address)
-{
-    memcpy(mempcpy(gid, ipv4_prefix, sizeof(ipv4_prefix)), address, sizeof(struct in_addr));
 }
 
 static bool is_ipv6(const struct headers *headers)
@@ -59,37 +39,14 @@ size_t headers_size(const struct headers *headers)
 
 void headers_build(struct headers *headers, const struct route *path)
 {
-    uint8_t hops = path->hop_limit ? path->hop_limit : IPDEFTTL;
+
     struct udphdr udp = {.source = htons(path->source_port), .dest = htons(ROCE_UDP_PORT)};
 
     memcpy(headers->ethernet, path->destination_mac, ETH_ALEN);
     memcpy(headers->ethernet + ETH_ALEN, path->source_mac, ETH_ALEN);
     headers_put16(headers->ethernet + AT(ether_header, ether_type),
                   path->ipv6 ? ETHERTYPE_IPV6 : ETHERTYPE_IP);
-    if (path->ipv6) {
-        struct ip6_hdr ip = {0};
-
-        ip.ip6_flow = htonl(6U << 28 | (uint32_t)path->traffic_class << FLOW_LABEL_BITS |
-                            path->flow_label % (1U << FLOW_LABEL_BITS));
-        ip.ip6_nxt = IPPROTO_UDP;
-        ip.ip6_hlim = hops;
-        memcpy(&ip.ip6_src, path->source_gid, sizeof(ip.ip6_src));
-        memcpy(&ip.ip6_dst, path->destination_gid, sizeof(ip.ip6_dst));
-        memcpy(headers->ip, &ip, sizeof(ip));
-    } else {
-        struct iphdr ip = {
-            .version = IPVERSION,
-            .ihl = sizeof(ip) / 4,
-            .tos = path->traffic_class,
-            .frag_off = htons(IP_DF),
-            .ttl = hops,
-            .protocol = IPPROTO_UDP,
-        };
-
-        memcpy(&ip.saddr, path->source_gid + HEADERS_GID_IPV4, sizeof(ip.saddr));
-        memcpy(&ip.daddr, path->destination_gid + HEADERS_GID_IPV4, sizeof(ip.daddr));
-        memcpy(headers->ip, &ip, sizeof(ip));
-    }
+    route_write_ip_header(path, 0, headers->ip);
     memcpy(headers->ip + ip_size(headers), &udp, sizeof(udp));
 }
 
@@ -110,8 +67,7 @@ void headers_finish(struct headers *headers)
     if (is_ipv6(headers))
         return;
     headers_put16(headers->ip + AT(iphdr, check), 0);
-    headers_put16(headers->ip + AT(iphdr, check),
-                  ~headers_sum(0, headers->ip, sizeof(struct iphdr)));
+    headers_put16(headers->ip + AT(iphdr, check), ~ip_sum(0, headers->ip, sizeof(struct iphdr)));
 }
 
 /* Each returns the length of UDP's header and payload, or as headers_parse(). */
@@ -127,7 +83,7 @@ static int parse_ipv4(const uint8_t *bytes, struct route *path)
     gid_from_ipv4(path->destination_gid, &ip.daddr);
     path->hop_limit = ip.ttl;
     path->traffic_class = ip.tos;
-    if (headers_sum(0, bytes, sizeof(ip)) != UINT16_MAX || ntohs(ip.tot_len) < sizeof(ip))
+    if (ip_sum(0, bytes, sizeof(ip)) != UINT16_MAX || ntohs(ip.tot_len) < sizeof(ip))
         return -EBADMSG;
     return ntohs(ip.tot_len) - (int)sizeof(ip);
 }

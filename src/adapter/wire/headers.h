@@ -8,7 +8,6 @@
 
 enum {
     HEADERS_ETHERNET = 14,
-    HEADERS_GID_IPV4 = 12, /* where an IPv4 address lies in its GID */
 };
 
 struct headers {
@@ -41,9 +40,3 @@ static inline void headers_put16(uint8_t *bytes, uint16_t value)
     bytes[0] = value >> 8;
     bytes[1] = value;
 }
-
-/* The ones'-complement sum of `sum` and an even number of bytes, as IP's checksums have it. */
-uint16_t headers_sum(uint32_t sum, const uint8_t *bytes, size_t size);
-
-bool gid_is_ipv4(const uint8_t gid[16]);
-void gid_from_ipv4(uint8_t gid[16], const void *address);

@@ -48,7 +48,7 @@ bool input_queue(struct wire *wire, const struct route *path, const struct heade
     if (copy) {
         copy->headers = *headers;
         list_append(&wire->arrivals, &copy->link);
-        loop_schedule(wire->setup.loop, &wire->task);
+        agenda_schedule(&wire->setup.loop->agenda, &wire->task);
     }
     return copy;
 }

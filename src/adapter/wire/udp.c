@@ -6,7 +6,6 @@
 #include <netinet/udp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 enum {
@@ -40,7 +39,7 @@ socklen_t udp_address(const struct udp *udp, const uint8_t gid[16], union udp_ad
 {
     if (gid_is_ipv4(gid)) {
         address->v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(ROCE_UDP_PORT)};
-        memcpy(&address->v4.sin_addr, gid + HEADERS_GID_IPV4, sizeof(address->v4.sin_addr));
+        memcpy(&address->v4.sin_addr, gid + GID_IPV4_AT, sizeof(address->v4.sin_addr));
         return sizeof(address->v4);
     }
     address->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(ROCE_UDP_PORT)};

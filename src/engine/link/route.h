@@ -21,6 +21,19 @@ struct route {
 /* A Q_Key with this bit may be sent only by a queue pair that has it as its own. */
 #define QKEY_PRIVILEGED (1U << 31)
 
+enum {
+    GID_IPV4_AT = 12
+};
+
+bool gid_is_ipv4(const uint8_t gid[16]);
+void gid_from_ipv4(uint8_t gid[16], const void *address);
+
+/* Writes the IPv4 or IPv6 header of `size` bytes of UDP. */
+void route_write_ip_header(const struct route *route, uint16_t size, uint8_t *header);
+
+/* The ones'-complement sum of `sum` and an even number of bytes, as IP's checksums have it. */
+uint16_t ip_sum(uint32_t sum, const uint8_t *bytes, size_t size);
+
 /* A key for hash tables. Two GIDs may share one. */
 static inline uint64_t gid_key(const uint8_t gid[16])
 {

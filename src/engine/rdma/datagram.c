@@ -1,6 +1,6 @@
 /* Sends and delivers datagrams. Nothing that a sender does can fail the receiving queue pair. */
 #include <netinet/ip.h>
-#include <netinet/ip6.h>
+
 #include <string.h>
 
 #include "engine/rdma/mode.h"
@@ -21,57 +21,10 @@ enum {
 #define STRANGER_STUCK_NS (250 * NS_PER_MS)
 #define INTRODUCTION_NS (20 * NS_PER_S) /* thousands may be asked for at once */
 
-/* The first 40 bytes of a receive: the IPv6 header, or the IPv4 header at their end. */
-union network_header {
-    struct ip6_hdr ipv6;
-    struct {
-        uint8_t unused[20];
-        struct iphdr ipv4;
-    };
-    uint16_t words[MANA_UD_HEADER_SIZE / 2];
-};
-
-static void build_header(union network_header *header, const struct arrived_frame *datagram)
-{
-    const struct route *path = &datagram->route;
-    uint16_t size = HEADERS_AFTER_IP +
-                    (datagram->packet.flags & ROCE_IMMEDIATE ? sizeof(uint32_t) : 0) +
-                    align_up(datagram->packet.length, 4);
-    uint32_t sum = 0;
-
-    memset(header, 0, sizeof(*header));
-    if (path->ipv6) {
-        header->ipv6.ip6_flow =
-            htonl(6U << 28 | (uint32_t)path->traffic_class << 20 | (path->flow_label & 0xfffff));
-        header->ipv6.ip6_plen = htons(size);
-        header->ipv6.ip6_nxt = IPPROTO_UDP;
-        header->ipv6.ip6_hlim = path->hop_limit;
-        memcpy(&header->ipv6.ip6_src, path->source_gid, sizeof(path->source_gid));
-        memcpy(&header->ipv6.ip6_dst, path->destination_gid, sizeof(path->destination_gid));
-        return;
-    }
-    header->ipv4 = (struct iphdr){
-        .version = IPVERSION,
-        .ihl = sizeof(header->ipv4) / 4,
-        .tos = path->traffic_class,
-        .tot_len = htons(size + sizeof(header->ipv4)),
-        .frag_off = htons(IP_DF),
-        .ttl = path->hop_limit,
-        .protocol = IPPROTO_UDP,
-    };
-    memcpy(&header->ipv4.saddr, path->source_gid + 12, sizeof(header->ipv4.saddr));
-    memcpy(&header->ipv4.daddr, path->destination_gid + 12, sizeof(header->ipv4.daddr));
-    for (size_t i = 0; i < ARRAY_SIZE(header->words); i++)
-        sum += header->words[i];
-    while (sum >> 16)
-        sum = (sum & 0xffff) + (sum >> 16);
-    header->ipv4.check = (uint16_t)~sum;
-}
-
 static void place(struct engine_qp *qp, const struct arrived_frame *datagram)
 {
     const struct roce_packet *packet = &datagram->packet;
-    union network_header header;
+    uint8_t header[MANA_UD_HEADER_SIZE] = {0}; /* IPv6's, or IPv4's at the end */
     const struct roce_request message = {
         .operation = ROCE_SEND,
         .flags = packet->flags,
@@ -80,8 +33,12 @@ static void place(struct engine_qp *qp, const struct arrived_frame *datagram)
         .psn = packet->psn,
     };
 
-    build_header(&header, datagram);
-    enum roce_verdict verdict = receive_side_copy(qp, &message, 0, &header, sizeof(header), false);
+    route_write_ip_header(
+        &datagram->route,
+        HEADERS_AFTER_IP + (packet->flags & ROCE_IMMEDIATE ? sizeof(uint32_t) : 0) +
+            align_up(packet->length, 4),
+        header + (datagram->route.ipv6 ? 0 : sizeof(header) - sizeof(struct iphdr)));
+    enum roce_verdict verdict = receive_side_copy(qp, &message, 0, header, sizeof(header), false);
 
     if (verdict == ROCE_ACCEPTED)
         verdict =

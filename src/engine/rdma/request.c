@@ -70,14 +70,9 @@ bool request_set_sges(struct work_request *request, uint32_t at, uint32_t count,
 
 static void gid_from_vector(uint8_t gid[16], const uint8_t field[16], bool ipv6)
 {
-    static const uint8_t ipv4_prefix[12] = {[10] = 0xff, [11] = 0xff};
-
-    if (ipv6) {
-        mana_copy_reversed(gid, field, 16);
-        return;
-    }
-    memcpy(gid, ipv4_prefix, sizeof(ipv4_prefix));
-    mana_copy_reversed(gid + sizeof(ipv4_prefix), field + sizeof(ipv4_prefix), 4);
+    mana_copy_reversed(gid, field, 16);
+    if (!ipv6)
+        gid_from_ipv4(gid, (const uint8_t[]){field[15], field[14], field[13], field[12]});
 }
 
 void request_set_address(struct work_request *request, const struct mana_address_vector *vector)

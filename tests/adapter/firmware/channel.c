@@ -135,7 +135,7 @@ TEST_WITH(a_bad_establish_is_refused_and_can_be_tried_again, MANA_WINDOW_RINGS +
     for (int ring = 0; ring < MANA_WINDOW_RINGS; ring++)
         mana_window_set_ring(&window, ring, ring == _i ? 0x1000 : rig_allocate(MANA_PAGE_SIZE));
     ck_assert_uint_ne(rig_window(MANA_WINDOW_ESTABLISH, &window), 0);
-    ck_assert(!rig.function->queues.page_users[DOORBELL_DRIVER_PAGE]);
+    ck_assert(!rig.function->shared.queues.page_users[DOORBELL_DRIVER_PAGE]);
     rig_establish();
 }
 
@@ -146,9 +146,9 @@ TEST(destroying_the_channel_frees_all_that_the_driver_made)
     uint64_t region = rig_region(&eq);
 
     ck_assert_uint_eq(rig_window(MANA_WINDOW_DESTROY, NULL), 0);
-    ck_assert(!doorbells_page_is_allocated(&rig.function->doorbells, page));
-    ck_assert_ptr_null(queues_find(&rig.function->queues, MANA_QUEUE_EQ, eq.id));
-    ck_assert_ptr_null(map_get(&rig.function->regions.by_handle, region));
+    ck_assert(!doorbells_page_is_allocated(&rig.function->shared.queues, page));
+    ck_assert_ptr_null(queues_find(&rig.function->shared.queues, MANA_QUEUE_EQ, eq.id));
+    ck_assert_ptr_null(map_get(&rig.function->shared.regions.by_handle, region));
     rig_establish();
     ck_assert_uint_eq(rig_bare_call(MANA_CMD_REGISTER_DEVICE, MANA_DEVICE_RDMA), 0);
 }

@@ -27,7 +27,7 @@ static const struct {
 
 TEST_EACH(extensions_exist_only_when_allowed_and_asked_for, askers)
 {
-    rig.function->firmware.setup.allow_extensions = askers[_i].allowed;
+    rig.function->firmware.allow_extensions = askers[_i].allowed;
     ck_assert_uint_eq(verify(askers[_i].driver).pf_flags[3],
                       askers[_i].offered ? EXT_SIGNATURE : 0);
     ck_assert_uint_eq(rig_bare_call(EXT_QUERY_CAPABILITIES, MANA_DEVICE_RDMA),
@@ -49,7 +49,7 @@ TEST(extensions_outlast_deregistering_but_not_the_channel)
 TEST(huge_pages_are_announced_only_when_all_of_them_work)
 {
     ck_assert(verify("Linux").pf_flags[0] & MANA_PF_HUGE_PAGES);
-    rig.function->firmware.setup.max_page_size = 1 << 30;
+    rig.function->firmware.max_page_size = 1 << 30;
     ck_assert(!(verify("Linux").pf_flags[0] & MANA_PF_HUGE_PAGES));
 }
 

@@ -78,12 +78,12 @@ TEST_EACH(every_message_but_the_last_is_answered_more_entries, splits)
         uint32_t count = MIN(splits[_i].pages - sent, NEXT_CAPACITY);
 
         ck_assert_uint_eq(status, 0x105);
-        ck_assert_ptr_null(dma_regions_find_complete(&rig.function->regions, region));
+        ck_assert_ptr_null(dma_regions_find_complete(&rig.function->shared.regions, region));
         status = add(region, count);
         sent += count;
     }
     ck_assert_uint_eq(status, 0);
-    ck_assert_ptr_nonnull(dma_regions_find_complete(&rig.function->regions, region));
+    ck_assert_ptr_nonnull(dma_regions_find_complete(&rig.function->shared.regions, region));
 }
 
 TEST(splits_may_interleave_and_a_half_built_region_can_be_destroyed)
@@ -129,7 +129,7 @@ static const struct shape malformed[] = {
 TEST_EACH(a_malformed_region_is_refused_and_leaves_nothing, malformed)
 {
     ck_assert_uint_eq(create(malformed[_i]), EXT_STATUS_INVALID);
-    ck_assert_uint_eq(rig.function->regions.by_handle.count, 0);
+    ck_assert_uint_eq(rig.function->shared.regions.by_handle.count, 0);
 }
 
 static const struct {
@@ -141,7 +141,7 @@ TEST_EACH(page_types_follow_the_largest_page_size, page_limits)
 {
     uint32_t types = 0;
 
-    rig.function->firmware.setup.max_page_size = page_limits[_i].largest;
+    rig.function->firmware.max_page_size = page_limits[_i].largest;
     for (uint32_t type = 0; type < 32; type++)
         types |= (uint32_t)(create((struct shape){1, 0, type, 1, 1, 0}) == 0) << type;
     ck_assert_uint_eq(types, page_limits[_i].types);

@@ -37,10 +37,10 @@ TEST(a_timer_that_is_put_off_ends_the_sleep_at_its_new_deadline)
     struct agenda_timer cancelled = {.expired = count_expiry};
     int turns = 0;
 
-    loop_set_timer(loop, &cancelled, clock_now_ns());
-    loop_cancel_timer(loop, &cancelled);
-    loop_set_timer(loop, &timer, clock_now_ns());
-    loop_set_timer(loop, &timer, clock_now_ns() + 20 * NS_PER_MS);
+    agenda_set_timer(&loop->agenda, &cancelled, clock_now_ns());
+    agenda_cancel_timer(&loop->agenda, &cancelled);
+    agenda_set_timer(&loop->agenda, &timer, clock_now_ns());
+    agenda_set_timer(&loop->agenda, &timer, clock_now_ns() + 20 * NS_PER_MS);
     for (; !runs; turns++)
         ck_assert_int_eq(loop_turn(loop, UINT64_MAX), 0);
     ck_assert_int_eq(runs, 1);
@@ -50,7 +50,7 @@ TEST(a_timer_that_is_put_off_ends_the_sleep_at_its_new_deadline)
 static void run_again(struct agenda_task *task)
 {
     runs++;
-    loop_schedule(loop, task);
+    agenda_schedule(&loop->agenda, task);
 }
 
 static struct loop_watch watches[2];
@@ -69,8 +69,8 @@ TEST(endless_work_runs_once_a_turn_and_starves_no_descriptor)
     int turns = 0;
 
     agenda_task_init(&task, run_again);
-    loop_schedule(loop, &task);
-    loop_schedule(loop, &task);
+    agenda_schedule(&loop->agenda, &task);
+    agenda_schedule(&loop->agenda, &task);
     watches[0] = (struct loop_watch){eventfd(1, 0), unwatch_both};
     watches[1] = (struct loop_watch){eventfd(1, 0), unwatch_both};
     ck_assert_int_eq(loop_watch(loop, &watches[0], EPOLLIN), 0);

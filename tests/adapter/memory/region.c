@@ -66,9 +66,11 @@ TEST(offsets_follow_the_page_list_until_the_memory_is_unmapped)
 
 TEST(a_copy_stops_where_the_mapping_does)
 {
-    ck_assert_int_eq(dma_space_copy(&space, true, 5 * PAGE - 2, (uint8_t[]){"abcd"}, 4), -EFAULT);
+    const struct memory bus = dma_space_memory(&space);
+
+    ck_assert(!memory_copy(&bus, 5 * PAGE - 2, (uint8_t[]){"abcd"}, 4, MEMORY_WRITE));
     ck_assert(!memcmp(memory + sizeof(memory) - 2, "ab", 2));
-    ck_assert_int_eq(dma_space_copy(&space, false, UINT64_MAX, memory, 2), -EFAULT);
+    ck_assert(!memory_copy(&bus, UINT64_MAX, memory, 2, MEMORY_READ));
 }
 
 TEST(mappings_neither_overlap_nor_wrap)

@@ -6,7 +6,7 @@
 #include "adapter/support/rig.h"
 #include "base/sealed_file.h"
 #include "extension/vfio_user.h"
-#include "rdma/rdma.h"
+#include "rdma/device.h"
 #include "support/test.h"
 
 enum {
@@ -40,7 +40,7 @@ static int detach(void)
 
 static bool is_listed(void)
 {
-    return directory_has_engine(fabric_directory(rdma_fabric(rig.function->rdma)), context.engine);
+    return directory_has_engine(rig.function->rdma->fabric->directory, context.engine);
 }
 
 TEST(a_context_needs_its_own_id_and_page)

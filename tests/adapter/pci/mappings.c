@@ -32,7 +32,9 @@ static int64_t unmap(uint32_t flags, uint64_t iova, uint64_t size)
 
 static int poke(uint64_t iova)
 {
-    return dma_space_copy(&rig.function->space, true, iova, &(uint8_t){'x'}, 1);
+    const struct memory bus = dma_space_memory(&rig.function->shared.space);
+
+    return memory_copy(&bus, iova, &(uint8_t){'x'}, 1, MEMORY_WRITE) ? 0 : -EFAULT;
 }
 
 TEST(ranges_of_one_file_share_one_mapping_of_it)
@@ -90,7 +92,7 @@ TEST_EACH(a_bad_map_is_refused_and_leaves_nothing, bad_maps)
     ck_assert_int_eq(map(rig.memory_fd, bad_maps[_i].flags, bad_maps[_i].offset, bad_maps[_i].iova,
                          bad_maps[_i].size),
                      -bad_maps[_i].error);
-    ck_assert_uint_eq(rig.function->space.count, 1);
+    ck_assert_uint_eq(rig.function->shared.space.count, 1);
 }
 
 TEST(only_a_regular_file_with_the_rights_asked_for_is_mapped)
@@ -108,7 +110,7 @@ TEST(a_bad_unmap_is_refused)
     ck_assert_int_eq(unmap(0, RIG_IOVA, 0), -EINVAL);
     ck_assert_int_eq(unmap(0, RIG_IOVA, UINT64_MAX), -EINVAL);
     ck_assert_int_eq(unmap(VFIO_USER_UNMAP_ALL, RIG_IOVA, PAGE), -EINVAL);
-    ck_assert_uint_eq(rig.function->space.count, 1);
+    ck_assert_uint_eq(rig.function->shared.space.count, 1);
 }
 
 TEST(rings_that_are_unmapped_under_the_channel_are_left_alone)

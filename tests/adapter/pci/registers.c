@@ -20,7 +20,7 @@ static uint64_t find_capability(uint8_t id)
 
 static bool channel_is_open(void)
 {
-    return rig.function->queues.page_users[DOORBELL_DRIVER_PAGE];
+    return rig.function->shared.queues.page_users[DOORBELL_DRIVER_PAGE];
 }
 
 TEST(the_function_is_a_mana_vf_whatever_is_written)

@@ -61,7 +61,7 @@ TEST(our_own_commands_exist_only_for_a_client_that_offered_them)
 
 TEST(a_client_that_never_greets_is_dropped)
 {
-    loop_set_timer(rig.loop, &rig.session->greeting, 1);
+    agenda_set_timer(&rig.loop->agenda, &rig.session->greeting, 1);
     rig_settle();
     ck_assert_ptr_null(rig.session);
     ck_assert_int_eq(rig.session_error, -ETIMEDOUT);
@@ -182,9 +182,9 @@ TEST(a_client_that_leaves_takes_its_memory_and_vectors_along)
     rig_settle();
     ck_assert_ptr_null(rig.session);
     ck_assert_int_eq(rig.session_error, 0);
-    ck_assert_uint_eq(rig.function->space.count, 0);
-    ck_assert_int_lt(rig.function->interrupts.fd[0], 0);
-    ck_assert(!rig.function->queues.page_users[DOORBELL_DRIVER_PAGE]);
+    ck_assert_uint_eq(rig.function->shared.space.count, 0);
+    ck_assert_int_lt(rig.function->shared.interrupts.fd[0], 0);
+    ck_assert(!rig.function->shared.queues.page_users[DOORBELL_DRIVER_PAGE]);
 }
 
 TEST(vectors_are_triggered_and_disconnected_singly_or_together)
@@ -213,7 +213,7 @@ TEST(a_program_that_fills_its_blocking_eventfd_does_not_block_the_adapter)
     ck_assert_int_eq(set_irqs(TRIGGER_NONE, 1, 1, -1), 0);
     ck_assert_int_eq(eventfd_read(fd, &count), 0);
     for (int i = 0; i < 5000; i++)
-        interrupts_raise(&rig.function->interrupts, 1);
+        interrupts_raise(&rig.function->shared.interrupts, 1);
     ck_assert_int_eq(eventfd_read(fd, &count), 0);
     ck_assert_uint_eq(count, 5000);
     close(fd);
@@ -226,6 +226,6 @@ TEST(a_vector_that_takes_no_signal_is_disconnected)
     rig_connect();
     ck_assert_int_eq(set_irqs(TRIGGER_EVENTFD, 1, 1, fd), 0);
     ck_assert_int_eq(set_irqs(TRIGGER_NONE, 1, 1, -1), 0);
-    ck_assert_int_lt(rig.function->interrupts.fd[1], 0);
+    ck_assert_int_lt(rig.function->shared.interrupts.fd[1], 0);
     close(fd);
 }

@@ -20,15 +20,15 @@ static void start(void)
     page = rig_allocate_doorbell();
     eq = rig_create_eq(page, VECTOR);
     ring = rig_new_ring(MANA_PAGE_SIZE);
-    cq_ring_init(&cq,
-                 dma_region_memory(dma_regions_take(&rig.function->regions, rig_region(&ring))),
-                 ring.size, eq_ring_of(eq_get(&rig.function->queues, eq.id)));
-    MUST(queues_add_new(&rig.function->queues, &cq.queue, page) == 0);
+    cq_ring_init(
+        &cq, dma_region_memory(dma_regions_take(&rig.function->shared.regions, rig_region(&ring))),
+        ring.size, eq_ring_of(eq_get(&rig.function->shared.queues, eq.id)));
+    MUST(queues_add_new(&rig.function->shared.queues, &cq.queue, page) == 0);
 }
 
 static void stop(void)
 {
-    queues_remove(&rig.function->queues, &cq.queue);
+    queues_remove(&rig.function->shared.queues, &cq.queue);
     eq_put(eq_of(cq.eq));
     dma_region_destroy(cq.queue.memory.base);
     rig_stop();
@@ -172,20 +172,21 @@ TEST(ids_rotate_and_never_repeat_one_in_use)
     uint32_t last = 0, repeats = 0;
 
     for (uint32_t i = 0; i < 2 * QUEUE_CQ_ID_LIMIT; i++) {
-        uint32_t id = queues_next_id(&rig.function->queues, MANA_QUEUE_CQ);
+        uint32_t id = queues_next_id(&rig.function->shared.queues, MANA_QUEUE_CQ);
 
         repeats +=
             !id || id >= QUEUE_CQ_ID_LIMIT || id == last || id == cq.queue.id || id == rig.cq.id;
         last = id;
     }
     ck_assert_uint_eq(repeats, 0);
-    ck_assert_uint_eq(queues_next_id(&rig.function->queues, MANA_QUEUE_RQ) % MANA_QP_ID_BLOCK, 0);
+    ck_assert_uint_eq(
+        queues_next_id(&rig.function->shared.queues, MANA_QUEUE_RQ) % MANA_QP_ID_BLOCK, 0);
 }
 
 TEST(numbers_in_use_never_share_an_entry_of_the_directory)
 {
     static struct directory directory;
-    struct queues *queues = &rig.function->queues;
+    struct queues *queues = &rig.function->shared.queues;
     struct queue first = {.type = MANA_QUEUE_RQ};
 
     MUST(queues_add_new(queues, &first, page) == 0);

@@ -3,7 +3,7 @@
 #include "adapter/support/rig.h"
 #include "extension/cqe.h"
 #include "mana/wqe.h"
-#include "rdma/rdma.h"
+#include "rdma/device.h"
 #include "support/test.h"
 
 #define INVALID EXT_STATUS_INVALID
@@ -61,7 +61,7 @@ static uint32_t destroy_memory_object(uint32_t code, uint64_t handle)
 static void start(void)
 {
     rig_start();
-    rdma_offer_extensions(rig.function->rdma);
+    rig.function->rdma->extensions = true;
     eq = rig_create_eq(0, 1).id;
     page = rig_allocate_doorbell();
     REQUEST(new_adapter, mana_create_adapter_request, MANA_CMD_CREATE_ADAPTER, RDMA,

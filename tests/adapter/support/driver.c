@@ -133,9 +133,9 @@ void rig_submit(const void *request, uint32_t size)
     memcpy(rig_at(out.address), request, size);
     rig_post(&rig.rq, 0, NULL, 0, &in, 1);
     rig_post(&rig.sq, 0, &oob, sizeof(oob), &out, 1);
-    doorbell_write(&rig.function->queues, 0, MANA_DOORBELL_RQ,
+    doorbell_write(&rig.function->shared.queues, 0, MANA_DOORBELL_RQ,
                    mana_doorbell_wq(rig.rq.id, rig.rq.count));
-    doorbell_write(&rig.function->queues, 0, MANA_DOORBELL_SQ,
+    doorbell_write(&rig.function->shared.queues, 0, MANA_DOORBELL_SQ,
                    mana_doorbell_wq(rig.sq.id, rig.sq.count));
 }
 

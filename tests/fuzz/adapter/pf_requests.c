@@ -21,7 +21,7 @@ static void put_handles(struct input *input, union message_buffer *message)
         uint8_t word = input_u8(input) % 16, value = input_u8(input);
 
         message->words[sizeof(struct mana_request) / 8 + word] =
-            value < 240 ? value : rig.function->regions.last_handle - value % 16;
+            value < 240 ? value : rig.function->shared.regions.last_handle - value % 16;
     }
 }
 
@@ -74,7 +74,7 @@ static void new_region(struct input *input)
 static void unmap_everything(struct input *input)
 {
     if (input_u8(input) == UINT8_MAX)
-        dma_space_unmap(&rig.function->space, 0, UINT64_MAX);
+        dma_space_unmap(&rig.function->shared.space, 0, UINT64_MAX);
 }
 
 static void (*const steps[])(struct input *input) = {

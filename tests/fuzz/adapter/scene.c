@@ -210,7 +210,7 @@ uint32_t scene_connect(struct scene_qp *qp)
 
 void scene_ring(enum mana_doorbell doorbell, uint64_t value)
 {
-    doorbell_write(&rig.function->queues, scene.page, doorbell, value);
+    doorbell_write(&rig.function->shared.queues, scene.page, doorbell, value);
 }
 
 void scene_start(enum scene_place place)
@@ -237,8 +237,8 @@ void scene_start(enum scene_place place)
 void scene_stop(void)
 {
     function_reset(rig.function);
-    MUST(!rig.function->queues.page_users[scene.page]);
-    MUST(!rig.function->queues.page_users[DOORBELL_DRIVER_PAGE]);
+    MUST(!rig.function->shared.queues.page_users[scene.page]);
+    MUST(!rig.function->shared.queues.page_users[DOORBELL_DRIVER_PAGE]);
     if (scene.context.status)
         rig_close_context(&scene.context);
     rig_stop();

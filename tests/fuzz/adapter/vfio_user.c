@@ -94,7 +94,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     session_close(rig.session);
     rig.session = NULL;
-    MUST(rig.function->space.count == 0 && !rig.function->firmware.channel.firmware);
+    MUST(rig.function->shared.space.count == 0 && !rig.function->firmware.channel.firmware);
     rig_stop();
     close(socket_ends[0]);
     close(socket_ends[1]);

@@ -1,6 +1,7 @@
 ibverbs = dependency('libibverbs')
 
 provider_sources = files(
+  '../base/vfio/space.c',
   'context/async.c',
   'context/calls.c',
   'context/qp_table.c',
@@ -40,7 +41,6 @@ provider_sources = files(
 )
 provider_dependencies = [engine, jansson, threads, ibverbs.partial_dependency(compile_args: true)]
 
-subdir('bus')
 subdir('cm')
 subdir('loader')
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "provider/expect.h"
-#include "verbs/buffer.h"
 #include "verbs/verbs.h"
 
 static void setup(void)

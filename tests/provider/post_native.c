@@ -29,7 +29,7 @@ TEST(a_write_with_immediate_has_the_long_oob)
 TEST(a_read_puts_its_sges_on_the_requester_rq_and_a_placeholder_on_the_sq)
 {
     ck_assert_int_eq(rig_send(rig.qp, 1, IBV_WR_RDMA_READ, 0, 5000), 0);
-    EXPECT_WORDS(QP->read.base, 0, 0x40000201, 0xfffffe, 0, BUFFER_SGE(5000));
+    EXPECT_WORDS(QP->read.memory.base, 0, 0x40000201, 0xfffffe, 0, BUFFER_SGE(5000));
     EXPECT_WORDS(QP->send.ring, 1, 0x04000602, 0xfffffe07, 1, 0x11223344, 0x55667788, 0xabcd, 5000,
                  1, 0, 0, 0);
     ck_assert_uint_eq(rig_take_doorbell(&QP->read_doorbell), 32ULL << 32 | (rig.qp->qp_num + 1));

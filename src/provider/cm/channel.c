@@ -1,7 +1,6 @@
 /* Keeps the process's event channels, by descriptor, and their connection to rnicd. */
 #include "cm/channel.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -83,7 +82,7 @@ static void destroy_channel(struct cm_channel *channel)
     if (!channel)
         return;
     connection_call(&channel->session->connection, "cm.close",
-                    json_pack("{si}", "channel", channel->handle), NULL, NULL);
+                    json_pack("{si}", "channel", channel->handle), NULL);
     list_for_each_safe (id, &channel->ids, struct cm_id, on_channel)
         free_id(channel->session, id);
     leave_session(channel->session);
@@ -91,16 +90,26 @@ static void destroy_channel(struct cm_channel *channel)
     free(channel);
 }
 
-/* Returns the descriptor, and on failure has destroyed the channel. */
-static int list_channel(struct cm_channel *channel, struct reply *reply)
+static int open_channel(void)
 {
     static uint64_t last_serial;
-    int fd = reply_take_descriptor(reply, "ready");
-    int error = held_adopt(&channel->ready, fd);
+    struct cm_channel *channel = calloc(1, sizeof(*channel));
+    int error = channel ? join_session(channel) : -ENOMEM;
+    SCOPED_REPLY(reply);
 
-    channel->handle = field_number(reply->result, "channel");
+    if (!error && (error = connection_call(&channel->session->connection, "cm.open",
+                                           json_pack("{si}", "version", CONTRACT_VERSION), &reply)))
+        leave_session(channel->session);
+    if (error) {
+        free(channel);
+        return error;
+    }
+    int fd = reply_take_descriptor(&reply, "ready");
+
+    channel->handle = field_number(reply.result, "channel");
     channel->serial = ++last_serial;
     list_init(&channel->ids);
+    error = held_adopt(&channel->ready, fd);
     if (!error) {
         /* The program may have closed an older channel's descriptor itself. */
         destroy_channel(map_remove(&channels, fd));
@@ -109,25 +118,6 @@ static int list_channel(struct cm_channel *channel, struct reply *reply)
     if (error)
         destroy_channel(channel);
     return error ? error : fd;
-}
-
-static int open_channel(void)
-{
-    struct cm_channel *channel = calloc(1, sizeof(*channel));
-    int result = channel ? join_session(channel) : -ENOMEM;
-    SCOPED_REPLY(reply);
-
-    if (!result) {
-        result = connection_call(&channel->session->connection, "cm.open",
-                                 json_pack("{si}", "version", CONTRACT_VERSION), NULL, &reply);
-        if (result)
-            leave_session(channel->session);
-    }
-    if (result) {
-        free(channel);
-        return result;
-    }
-    return list_channel(channel, &reply);
 }
 
 int cm_channel_open(void)
@@ -176,7 +166,7 @@ int cm_id_call(struct cm_session *session, const struct cm_id *id, const char *m
                json_t *params, struct reply *reply)
 {
     int error = connection_call(&session->connection, method,
-                                field_add(params, "id", json_integer(id->handle)), NULL, reply);
+                                field_add(params, "id", json_integer(id->handle)), reply);
 
     return error && session->connection.broken ? -ENODEV : error;
 }
@@ -185,12 +175,9 @@ int cm_id_add(struct cm_channel *channel, struct cm_id *id)
 {
     int error = map_add(&channel->session->ids, id->handle, id);
 
-    if (!error) {
-        list_append(&channel->ids, &id->on_channel);
-        return 0;
-    }
-    cm_id_call(channel->session, id, "cm.destroy", json_object(), NULL);
-    free(id);
+    list_append(&channel->ids, &id->on_channel);
+    if (error)
+        cm_id_destroy(channel->session, id);
     return error;
 }
 

@@ -2,13 +2,11 @@
 #include "cm/commands.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
-#include "cm/events.h"
 #include "control/fields.h"
 
 union command {
@@ -39,18 +37,18 @@ struct cm_job {
     struct cm_id *id;
     union command in;
     union response out;
+    struct reply reply; /* to the job's call */
 };
 
 static int call(struct cm_job *job, const char *method, json_t *params)
 {
-    return cm_id_call(job->channel->session, job->id, method, params, NULL);
+    return cm_id_call(job->channel->session, job->id, method, params, &job->reply);
 }
 
 static int on_create(struct cm_job *job)
 {
     const struct rdma_ucm_create_id *in = &job->in.create;
     struct connection *connection = &job->channel->session->connection;
-    SCOPED_REPLY(reply);
 
     /* librdmacm tries RDMA_PS_IB as it starts, and without it keeps to the commands for IP. */
     if (in->ps != RDMA_PS_TCP && in->ps != RDMA_PS_UDP)
@@ -59,14 +57,14 @@ static int on_create(struct cm_job *job)
     int error = id ? connection_call(connection, "cm.create",
                                      json_pack("{si ss}", "channel", job->channel->handle,
                                                "port_space", in->ps == RDMA_PS_UDP ? "udp" : "tcp"),
-                                     NULL, &reply)
+                                     &job->reply)
                    : -ENOMEM;
 
     if (error) {
         free(id);
         return connection->broken ? -ENODEV : error;
     }
-    job->out.created.id = field_number(reply.result, "id");
+    job->out.created.id = field_number(job->reply.result, "id");
     *id = (struct cm_id){
         .handle = job->out.created.id, .uid = in->uid, .datagram = in->ps == RDMA_PS_UDP};
     return cm_id_add(job->channel, id);
@@ -118,10 +116,9 @@ static int on_resolve(struct cm_job *job)
 
 static int on_query(struct cm_job *job)
 {
-    SCOPED_REPLY(reply);
-    int error = cm_id_call(job->channel->session, job->id, "cm.query", json_object(), &reply);
+    int error = call(job, "cm.query", json_object());
 
-    cm_read_route(reply.result, &job->out.route);
+    cm_read_route(job->reply.result, &job->out.route);
     return error;
 }
 
@@ -180,11 +177,9 @@ static int on_reject(struct cm_job *job)
 static int on_qp_attributes(struct cm_job *job)
 {
     uint32_t state = job->in.attributes.qp_state;
-    SCOPED_REPLY(reply);
-    int error = cm_id_call(job->channel->session, job->id, "cm.qp_attributes",
-                           json_pack("{sI}", "qp_state", (json_int_t)state), &reply);
+    int error = call(job, "cm.qp_attributes", json_pack("{sI}", "qp_state", (json_int_t)state));
 
-    cm_read_qp_attributes(reply.result, &job->out.attributes);
+    cm_read_qp_attributes(job->reply.result, &job->out.attributes);
     job->out.attributes.qp_state = state;
     return error;
 }
@@ -329,6 +324,7 @@ int cm_command_run(int fd, const void *bytes, size_t length)
     cm_lock();
     int error = run_command(kind, &job);
 
+    reply_clear(&job.reply);
     cm_unlock();
     if (!error && kind->response_size)
         memcpy(response, &job.out, MIN(header.out, kind->response_size));

@@ -1,7 +1,6 @@
 /* Waits for events, fetches them, and counts them as librdmacm does. */
-#include "cm/events.h"
+#include "cm/commands.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -70,7 +69,7 @@ static int fetch(struct cm_channel *channel, bool polling, struct rdma_ucm_event
     int error =
         spare ? connection_call(connection, "cm.event",
                                 json_pack("{sisb}", "channel", channel->handle, "polling", polling),
-                                NULL, &reply)
+                                &reply)
               : -ENOMEM;
 
     if (connection->broken)

@@ -1,7 +1,6 @@
 /* Plays /dev/infiniband/rdma_cm for librdmacm, which only opens, examines, writes and closes it. */
 #include "cm/hook.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,25 +10,20 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "cm/channel.h"
 #include "cm/commands.h"
-#include "cm/imports.h"
+#include "context/context.h"
 
 #define NODE "/dev/infiniband/rdma_cm"
 #define KERNEL_NODE_NUMBER "/sys/class/misc/rdma_cm/dev"
 
-static long with_errno(long result)
-{
-    if (result >= 0)
-        return result;
-    errno = (int)-result;
-    return -1;
-}
-
 /* librdmacm creates no file, so there is never a mode. */
 static int on_open(const char *path, int flags)
 {
-    return strcmp(path, NODE) == 0 ? (int)with_errno(cm_channel_open()) : open(path, flags, 0);
+    if (strcmp(path, NODE) != 0)
+        return open(path, flags, 0);
+    int fd = cm_channel_open();
+
+    return fd < 0 ? as_minus_one(fd) : fd;
 }
 
 /* Where the kernel has an rdma_cm too, librdmacm insists on that device's number. */
@@ -71,7 +65,7 @@ static ssize_t on_write(int fd, const void *bytes, size_t length)
         return write(fd, bytes, length);
     int error = cm_command_run(fd, bytes, length);
 
-    return error ? with_errno(error) : (ssize_t)length;
+    return error ? as_minus_one(error) : (ssize_t)length;
 }
 
 static int on_close(int fd)
@@ -79,19 +73,13 @@ static int on_close(int fd)
     return cm_channel_close(fd) ? 0 : close(fd);
 }
 
-#define IMPORT(name, function)                                                                     \
-    {                                                                                              \
-        name, (void (*)(void))(function)                                                           \
-    }
-
 void cm_hook_install(void)
 {
     /* `open` comes last, so that no channel exists before the other calls know of channels. */
     static const struct import imports[] = {
-        IMPORT("write", on_write),        IMPORT("close", on_close),
-        IMPORT("fstat", on_fstat),        IMPORT("fstat64", on_fstat),
-        IMPORT("__fxstat", on_old_fstat), IMPORT("__fxstat64", on_old_fstat),
-        IMPORT("open", on_open),          IMPORT("open64", on_open),
+        {"write", on_write},   {"close", on_close},        {"fstat", on_fstat},
+        {"fstat64", on_fstat}, {"__fxstat", on_old_fstat}, {"__fxstat64", on_old_fstat},
+        {"open", on_open},     {"open64", on_open},
     };
     int error = imports_replace("librdmacm.so.1", imports, ARRAY_SIZE(imports));
 

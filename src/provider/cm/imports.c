@@ -1,5 +1,5 @@
 /* Rewrites entries of a loaded library's global offset table. */
-#include "cm/imports.h"
+#include "cm/hook.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -54,11 +54,11 @@ static const void *dynamic_table(const struct library *library, Elf64_Sxword tag
     return (const void *)(value < base ? base + value : value);
 }
 
-static int store(const struct library *library, uintptr_t slot, void (*function)(void))
+static int store(const struct library *library, uintptr_t slot, void *function)
 {
     void *page = (void *)align_down(slot, getpagesize());
     bool sealed = slot >= library->sealed_start && slot < library->sealed_end;
-    void (*_Atomic *entry)(void) = (void *)slot;
+    void *_Atomic *entry = (void *)slot;
     int error = 0;
 
     if (*entry == function)

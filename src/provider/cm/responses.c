@@ -1,10 +1,9 @@
 /* Reads routes, queue pair attributes and events from JSON. */
-#include "cm/responses.h"
+#include "cm/commands.h"
 
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "base/macros.h"
 #include "control/fields.h"
 #include "verbs/device.h"
 

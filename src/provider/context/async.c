@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "context/readiness.h"
+#include "host/readiness.h"
 
 struct queued_event {
     struct list link;        /* in the context's queue */

@@ -27,12 +27,10 @@ int context_call(struct context *context, const char *method, json_t *params, st
                     context->disowned ? "the context is closed, or is the parent process's"
                                       : "the device has gone");
         json_decref(params);
-        if (reply)
-            *reply = (struct reply){0};
         return context->disowned ? -EPERM : -EIO;
     }
     SCOPED_LOCK(&context->call_lock);
-    return connection_call(&context->connection, method, params, NULL, reply);
+    return connection_call(&context->connection, method, params, reply);
 }
 
 int context_destroy_handle(struct context *context, const char *kind, uint32_t handle)
@@ -62,7 +60,7 @@ int context_refuse(struct context *context, int error, const char *format, ...)
 }
 
 int context_find_queue(struct context *context, const json_t *result, const char *name,
-                       uint64_t bytes, size_t trailer, struct placed_queue *queue)
+                       uint64_t bytes, size_t trailer, struct ring_spec *queue)
 {
     const json_t *given = json_object_get(result, name);
     uint64_t offset = field_number(given, "offset");
@@ -79,7 +77,7 @@ int context_find_queue(struct context *context, const json_t *result, const char
     void *base =
         arena_reach(&context->arena, held_fd(&context->arena_file), offset, size + trailer);
 
-    *queue = (struct placed_queue){base, (uint32_t)id, (uint32_t)size};
+    *queue = (struct ring_spec){(uint32_t)id, (uint32_t)size, .memory.base = base};
     return base ? 0 : errno == EBADF ? -EIO : -ENOMEM;
 }
 
@@ -92,6 +90,23 @@ void *context_allocate(struct context *context, size_t size)
     SCOPED_LOCK(&context->lock);
     list_append(&context->blocks, &block->link);
     return block->memory;
+}
+
+void *context_create(struct context *context, size_t size, const char *method, json_t *params,
+                     struct reply *reply)
+{
+    void *object = context_allocate(context, size);
+
+    if (!object) {
+        json_decref(params);
+        return fail_with(-ENOMEM);
+    }
+    int error = context_call(context, method, params, reply);
+
+    if (!error)
+        return object;
+    context_free(context, object);
+    return fail_with(error);
 }
 
 void context_free(struct context *context, void *memory)
@@ -107,7 +122,9 @@ void context_free(struct context *context, void *memory)
 
 void context_free_all(struct context *context)
 {
+    if (!context)
+        return;
     list_for_each_safe (block, &context->blocks, struct block, link)
         free(block);
-    list_init(&context->blocks);
+    free(context);
 }

@@ -1,14 +1,12 @@
 /* An open device: its connection to the daemon, its shared memory and its objects. */
 #pragma once
 
-#include <errno.h>
 #include <infiniband/verbs.h>
 
 #include "base/arena.h"
-#include "base/list.h"
 #include "base/map.h"
 #include "base/scoped_lock.h"
-#include "bus/vfio.h"
+#include "base/vfio/space.h"
 #include "context/qp_table.h"
 #include "control/connection.h"
 #include "control/fields.h"
@@ -74,13 +72,6 @@ struct context {
     struct qp_table qp_table; /* written under `lock` */
 };
 
-/* A ring that the daemon has placed in the arena. */
-struct placed_queue {
-    uint8_t *base;
-    uint32_t id;
-    uint32_t bytes;
-};
-
 static inline struct context *context_of(struct ibv_context *base)
 {
     return container_of(base, struct context, verbs.context);
@@ -93,11 +84,10 @@ struct host *context_lock_engines(struct context *context);
 #define with_engines(context)                                                                      \
     for (struct host *host = context_lock_engines(context); host; host_unlock(host), host = NULL)
 
-/* As connection_call(), from any thread. */
+/* As connection_call(), from any thread. A `reply` starts as all zeros. */
 int context_call(struct context *context, const char *method, json_t *params, struct reply *reply);
 
-/* Calls KIND.destroy. That succeeds for the handle 0, and when the daemon or the device has gone.
- */
+/* Calls KIND.destroy. It succeeds for the handle 0, and when the daemon or device has gone. */
 int context_destroy_handle(struct context *context, const char *kind, uint32_t handle);
 
 /* Has the daemon log a refusal that it would not otherwise see. Returns -`error`. */
@@ -108,12 +98,16 @@ int context_refuse(struct context *context, int error, const char *format, ...) 
  * after it lie in the arena, and the ring has `bytes`, where that is not 0.
  */
 int context_find_queue(struct context *context, const json_t *result, const char *name,
-                       uint64_t bytes, size_t trailer, struct placed_queue *queue);
+                       uint64_t bytes, size_t trailer, struct ring_spec *queue);
 
 /* Zeroed memory that lasts until context_free() or the context's close; NULL if there is none. */
 void *context_allocate(struct context *context, size_t size);
 void context_free(struct context *context, void *memory);
-void context_free_all(struct context *context);
+void context_free_all(struct context *context); /* and the context, which may be NULL */
+
+/* Allocates an object, and makes the call that creates it. NULL, with errno, if either fails. */
+void *context_create(struct context *context, size_t size, const char *method, json_t *params,
+                     struct reply *reply);
 
 /* The two ways that verbs report a negative errno: as NULL, or as the positive number. */
 static inline void *fail_with(int error)

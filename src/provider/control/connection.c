@@ -1,7 +1,6 @@
 /* Sends a request line and waits, with a deadline, for the reply to it. */
 #include "control/connection.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
@@ -9,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -69,11 +67,10 @@ void connection_close(struct connection *connection)
     connection->broken = true;
 }
 
-static int exchange(struct connection *connection, const char *request,
-                    const struct descriptors *fds, struct line *line)
+static int exchange(struct connection *connection, const char *request, struct line *line)
 {
     uint64_t deadline = clock_now_ns() + CALL_SECONDS * NS_PER_S;
-    int error = line_write_until(held_fd(&connection->socket), request, fds, deadline);
+    int error = line_write_until(held_fd(&connection->socket), request, NULL, deadline);
 
     /* A daemon that has turned the connection away has left its reason. */
     if (error && error != -EPIPE)
@@ -117,13 +114,13 @@ static int refusal_errno(const char *method, const json_t *error)
 }
 
 static int call(struct connection *connection, const char *method, const char *request,
-                const struct descriptors *fds, struct reply *reply)
+                struct reply *reply)
 {
     /* What the daemon has done cannot be undone unread, so memory to read it is set aside first. */
     if (!connection->reserve && !(connection->reserve = malloc(RESERVE_BYTES)))
         return -ENOMEM;
     struct line line;
-    int error = exchange(connection, request, fds, &line);
+    int error = exchange(connection, request, &line);
 
     if (error)
         return lose_daemon(connection, method, error);
@@ -150,7 +147,7 @@ static int call(struct connection *connection, const char *method, const char *r
 }
 
 int connection_call(struct connection *connection, const char *method, json_t *params,
-                    const struct descriptors *fds, struct reply *reply)
+                    struct reply *reply)
 {
     json_t *request = json_pack("{s:s,s:I,s:s,s:o}", "jsonrpc", "2.0", "id", ++connection->last_id,
                                 "method", method, "params", params);
@@ -162,7 +159,7 @@ int connection_call(struct connection *connection, const char *method, json_t *p
     /* A thread cancelled between request and reply would leave the stream out of step. */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     if (text && !connection->broken)
-        error = call(connection, method, text, fds, &answer);
+        error = call(connection, method, text, &answer);
     if (error || !reply)
         reply_clear(&answer);
     if (reply)

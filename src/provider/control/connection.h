@@ -29,12 +29,11 @@ int connection_open(struct connection *connection);
 void connection_close(struct connection *connection);
 
 /*
- * Calls `method`, taking over `params`; NULL there counts as a failed allocation. `fds` and `reply`
- * may be NULL. Returns 0 with a reply to clear, or a negative errno: the daemon's, or -EIO once it
- * cannot be reached.
+ * Calls `method`, taking over `params`; NULL there counts as a failed allocation. `reply` may be
+ * NULL. Returns 0 with a reply to clear, or a negative errno: the daemon's, or -EIO if it is gone.
  */
 int connection_call(struct connection *connection, const char *method, json_t *params,
-                    const struct descriptors *fds, struct reply *reply);
+                    struct reply *reply);
 
 /*
  * Hands over the descriptor that the result calls `name`. Returns -EMFILE if it did not come, which

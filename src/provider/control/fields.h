@@ -33,6 +33,5 @@ void fields_read(const json_t *object, const struct field *fields, size_t count,
 /* Decodes up to `room` bytes of the hex digits under `name`, and returns how many there are. */
 size_t field_bytes(const json_t *object, const char *name, void *bytes, size_t room);
 
-/* Adds `value`, taking it over. Returns `object`, or frees it and returns NULL if memory is short.
- */
+/* Takes over `value`. Returns `object`, or frees it and returns NULL if memory is short. */
 json_t *field_add(json_t *object, const char *name, json_t *value);

@@ -5,6 +5,7 @@
 
 #include "base/futex.h"
 #include "host/notices.h"
+#include "host/readiness.h"
 
 void host_ring_bell(struct host *host, uint32_t engine)
 {
@@ -19,16 +20,12 @@ static void wake(struct host *host, struct lane_wake asked)
     if (asked.same_user)
         host_ring_bell(host, asked.peer);
     else
-        notices_send(&host->shared,
-                     &(struct notice){NOTICE_WAKE, asked.engine, .peer = asked.peer});
+        notices_send(host, &(struct notice){NOTICE_WAKE, asked.engine, .peer = asked.peer});
 }
 
 static void signal_eq(struct hosted_eq *eq)
 {
-    static const uint64_t one = 1;
-
-    /* Not write(): posting and polling are no cancellation points. */
-    syscall(SYS_write, held_fd(eq->interrupt), &one, sizeof(one));
+    readiness_set(eq->interrupt);
     eq->signalled++;
 }
 
@@ -50,7 +47,7 @@ void lane_notify(struct engine_host *shared, const struct notice *notice)
     struct lane_wake asked = {notice->engine, notice->peer, notice->same_user};
 
     if (notice->kind != NOTICE_WAKE)
-        notices_send(shared, notice);
+        notices_send(lane->host, notice);
     else if (lane->deferred.wake_count < LANE_DEFERRED)
         lane->deferred.wakes[lane->deferred.wake_count++] = asked;
     else

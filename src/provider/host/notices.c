@@ -10,6 +10,7 @@
 
 #include "base/descriptors.h"
 #include "base/log.h"
+#include "base/scoped_lock.h"
 #include "base/sealed_file.h"
 #include "host/lane.h"
 
@@ -120,24 +121,19 @@ bool notices_flush(struct host *host)
 {
     if (likely(!host->has_backlog))
         return true;
-    pthread_mutex_lock(&host->backlog_lock);
+    SCOPED_LOCK(&host->backlog_lock);
     list_for_each_safe (waiting, &host->backlog, struct waiting_notice, link) {
         if (!try_send(host, &waiting->notice))
             break;
         list_remove(&waiting->link);
         free(waiting);
     }
-    bool empty = list_is_empty(&host->backlog);
-
-    host->has_backlog = !empty;
-    pthread_mutex_unlock(&host->backlog_lock);
-    return empty;
+    host->has_backlog = !list_is_empty(&host->backlog);
+    return !host->has_backlog;
 }
 
-void notices_send(struct engine_host *shared, const struct notice *notice)
+void notices_send(struct host *host, const struct notice *notice)
 {
-    struct host *host = container_of(shared, struct host, shared);
-
     if (likely(notices_flush(host) && try_send(host, notice)))
         return;
     struct waiting_notice *waiting = malloc(sizeof(*waiting));
@@ -156,16 +152,6 @@ void notices_send(struct engine_host *shared, const struct notice *notice)
         host_ring_bell(host, host->id);
 }
 
-static int give_link(struct host *host, const struct notice *notice, int fd)
-{
-    host_lock(host);
-    struct engine *engine = host->running ? host_engine(host, notice->engine) : NULL;
-    int error = engine ? engine_link(engine, notice, fd) : -ENOMEM;
-
-    host_unlock(host);
-    return error;
-}
-
 /* A link is only peeked at until it is in use, so that running short of anything loses none. */
 static int take_link(struct host *host)
 {
@@ -176,8 +162,13 @@ static int take_link(struct host *host)
 
     if (!host->shares_pids)
         notice.process = 0;
-    if (!error && notice.kind == NOTICE_LINK)
-        error = give_link(host, &notice, fds.count ? fds.fd[0] : -1);
+    if (!error && notice.kind == NOTICE_LINK) {
+        host_lock(host);
+        struct engine *engine = host->running ? host_engine(host, notice.engine) : NULL;
+
+        error = engine ? engine_link(engine, &notice, fds.count ? fds.fd[0] : -1) : -ENOMEM;
+        host_unlock(host);
+    }
     descriptors_close(&fds);
     if (!error)
         recv(held_fd(&host->socket), &notice, sizeof(notice), MSG_DONTWAIT);

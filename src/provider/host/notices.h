@@ -13,7 +13,7 @@ bool notices_reach_status(struct host *host, uint32_t slot);
 void notices_close(struct host *host);
 
 /* What the socket has no room for waits in a backlog. */
-void notices_send(struct engine_host *shared, const struct notice *notice);
+void notices_send(struct host *host, const struct notice *notice);
 
 /* Returns whether the backlog is empty now. */
 bool notices_flush(struct host *host);

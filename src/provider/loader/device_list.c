@@ -1,7 +1,6 @@
 /* Exports one device list that holds our devices and then the kernel's. */
 #include <stdlib.h>
 
-#include "base/macros.h"
 #include "cm/hook.h"
 #include "loader/front.h"
 

@@ -11,6 +11,13 @@
 #include "loader/next.h"
 #include "verbs/device.h"
 
+/* The device of a verbs object. A context starts with its device, and the rest with a context. */
+// clang-format off
+#define OF(object) _Generic((object), struct ibv_device *: (object),                               \
+    struct ibv_context *: ((struct ibv_context *)(object))->device,                                \
+    default: (*(struct ibv_context **)(object))->device)
+// clang-format on
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists
 
 /* Begins the definition of `name` under the version node IBVERBS_`node`. */
@@ -39,9 +46,28 @@
                                       : (errno = EOPNOTSUPP, (type)(failure));                                  \
     }
 
+/* The parameter and argument lists for up to six types. */
+#define SEVENTH(a, b, c, d, e, f, chosen, ...) chosen
+#define TAKE1(A) (A a)
+#define TAKE2(A, B) (A a, B b)
+#define TAKE3(A, B, C) (A a, B b, C c)
+#define TAKE4(A, B, C, D) (A a, B b, C c, D d)
+#define TAKE5(A, B, C, D, E) (A a, B b, C c, D d, E e)
+#define TAKE6(A, B, C, D, E, F) (A a, B b, C c, D d, E e, F f)
+#define PARAMETERS(...)                                                                            \
+    SEVENTH(__VA_ARGS__, TAKE6, TAKE5, TAKE4, TAKE3, TAKE2, TAKE1, )(__VA_ARGS__)
+#define ARGUMENTS(...)                                                                             \
+    SEVENTH(__VA_ARGS__, (a, b, c, d, e, f), (a, b, c, d, e), (a, b, c, d), (a, b, c), (a, b),     \
+            (a), )
+
+/* A FRONT whose first argument is the object, and whose arguments all go to the function `ours`. */
+#define PASS(type, name, node, ours, ...)                                                          \
+    FRONT(type, name, node, PARAMETERS(__VA_ARGS__), ARGUMENTS(__VA_ARGS__), OF(a),                \
+          ours ARGUMENTS(__VA_ARGS__))
+
 /* A call that gives `failure` and EOPNOTSUPP for our objects too. */
-#define REFUSED(type, name, node, parameters, arguments, device, failure)                          \
-    NEWER(type, name, node, parameters, arguments, device, (errno = EOPNOTSUPP, (type)(failure)),  \
-          failure)
+#define REFUSED(type, name, node, failure, ...)                                                    \
+    NEWER(type, name, node, PARAMETERS(__VA_ARGS__), ARGUMENTS(__VA_ARGS__), OF(a),                \
+          (errno = EOPNOTSUPP, (type)(failure)), failure)
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,4 +1,4 @@
-loader_sources = files('device_list.c', 'exports.c', 'newer.c', 'paths.c', 'refused.c', 'signals.c')
+loader_sources = files('device_list.c', 'exports.c', 'paths.c', 'refused.c', 'signals.c')
 
 nodes = []
 foreach minor : range(1, 19)

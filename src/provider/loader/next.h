@@ -7,6 +7,11 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* Defines `name`, with no version, under a name of ours that its headers do not redeclare. */
+#define DEFINE(type, name, parameters)                                                             \
+    EXPORTED type own_##name parameters __asm__(#name);                                            \
+    type own_##name parameters
+
 /* The next library's `name`, or NULL. `version` may be NULL. It is looked up once, into `cache`. */
 static inline void *next_symbol(void *_Atomic *cache, const char *name, const char *version)
 {

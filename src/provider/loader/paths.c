@@ -2,7 +2,6 @@
  * Shows our devices where programs look for the kernel's, by standing in front of the C library's
  * calls that take a path. The daemon keeps the sysfs files; a device node is /dev/null.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -45,11 +44,6 @@ static const char *redirect(const char *path, char room[PATH_MAX])
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists
 
-/* Defines the C library's `name` under a name of ours, which its headers do not redeclare. */
-#define DEFINE(type, name, parameters)                                                             \
-    EXPORTED type path_##name parameters __asm__(#name);                                           \
-    type path_##name parameters
-
 /* Calls the next library's `target`, which has the type of our own, with `path` redirected. */
 #define REDIRECT(type, name, parameters, target, arguments)                                        \
     DEFINE(type, name, parameters)                                                                 \
@@ -57,7 +51,7 @@ static const char *redirect(const char *path, char room[PATH_MAX])
         char room[PATH_MAX];                                                                       \
                                                                                                    \
         path = redirect(path, room);                                                               \
-        return NEXT(path_##target, #target, NULL) arguments;                                       \
+        return NEXT(own_##target, #target, NULL) arguments;                                        \
     }
 
 /* The same for the open family, whose mode is there only when the flags create a file. */
@@ -72,7 +66,7 @@ static const char *redirect(const char *path, char room[PATH_MAX])
         mode_t mode = creates ? va_arg(rest, mode_t) : 0;                                          \
         va_end(rest);                                                                              \
         path = redirect(path, room);                                                               \
-        return NEXT(path_##name, #name, NULL) arguments;                                           \
+        return NEXT(own_##name, #name, NULL) arguments;                                            \
     }
 
 // NOLINTEND(bugprone-macro-parentheses)

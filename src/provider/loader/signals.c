@@ -6,25 +6,20 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parameter lists
 
-/* Defines the C library's `name` under a name of ours, which its headers do not redeclare. */
-#define DEFINE(type, name, parameters)                                                             \
-    EXPORTED type signal_##name parameters __asm__(#name);                                         \
-    type signal_##name parameters
-
 #define SETS_HANDLER(name, flags)                                                                  \
     DEFINE(sighandler_t, name, (int signal, sighandler_t handler))                                 \
     {                                                                                              \
         struct sigaction action = {.sa_handler = handler, .sa_flags = (flags)};                    \
                                                                                                    \
         if (!faults_are_ours(signal) || handler == SIG_ERR)                                        \
-            return NEXT(signal_##name, #name, NULL)(signal, handler);                              \
-        return signal_sigaction(signal, &action, &action) ? SIG_ERR : action.sa_handler;           \
+            return NEXT(own_##name, #name, NULL)(signal, handler);                                 \
+        return own_sigaction(signal, &action, &action) ? SIG_ERR : action.sa_handler;              \
     }
 
 #define SETS_MASK(name)                                                                            \
     DEFINE(int, name, (int how, const sigset_t *set, sigset_t *old))                               \
     {                                                                                              \
-        int result = NEXT(signal_##name, #name, NULL)(how, set, old);                              \
+        int result = NEXT(own_##name, #name, NULL)(how, set, old);                                 \
                                                                                                    \
         faults_allowed &= !set || how == SIG_UNBLOCK;                                              \
         return result;                                                                             \
@@ -42,7 +37,7 @@ DEFINE(int, sigaction, (int signal, const struct sigaction *action, struct sigac
         faults_wrap(signal, &wrapped);
         action = &wrapped;
     }
-    int result = NEXT(signal_sigaction, "sigaction", NULL)(signal, action, old);
+    int result = NEXT(own_sigaction, "sigaction", NULL)(signal, action, old);
 
     if (ours && old && result == 0)
         faults_unwrap(signal, old);
@@ -60,11 +55,11 @@ __attribute__((constructor)) static void look_up_early(void)
 {
     int saved = errno;
 
-    signal_sigaction(0, NULL, NULL);
-    signal_signal(0, SIG_DFL);
-    signal_sysv_signal(0, SIG_DFL);
-    signal___sysv_signal(0, SIG_DFL);
-    signal_sigprocmask(SIG_BLOCK, NULL, NULL);
-    signal_pthread_sigmask(SIG_BLOCK, NULL, NULL);
+    own_sigaction(0, NULL, NULL);
+    own_signal(0, SIG_DFL);
+    own_sysv_signal(0, SIG_DFL);
+    own___sysv_signal(0, SIG_DFL);
+    own_sigprocmask(SIG_BLOCK, NULL, NULL);
+    own_pthread_sigmask(SIG_BLOCK, NULL, NULL);
     errno = saved;
 }

@@ -1,5 +1,4 @@
 /* The ibv_wr_* calls: they gather a request's parts, and encode it once its data is known. */
-#include "queue/ah.h"
 #include "queue/qp.h"
 
 /* Stands in a datagram whose data is set before its address. */

@@ -3,8 +3,8 @@
 
 #include <fcntl.h>
 
-#include "context/readiness.h"
 #include "host/progress.h"
+#include "host/readiness.h"
 
 enum {
     EQE = sizeof(struct mana_eqe)
@@ -175,24 +175,14 @@ int channel_attach(struct cq *cq)
     return map_add(&channel->cqs, cq->ring.id, cq);
 }
 
-void channel_pause(struct cq *cq)
-{
-    if (!cq->events.attached)
-        return;
-    struct channel *channel = channel_of(cq->base.channel);
-
-    SCOPED_LOCK(&channel->lock);
-    cq->events.paused = true;
-}
-
-void channel_resume(struct cq *cq)
+void channel_pause(struct cq *cq, bool paused)
 {
     if (!cq->events.attached)
         return;
     struct channel *channel = channel_of(cq->base.channel);
 
     pthread_mutex_lock(&channel->lock);
-    cq->events.paused = false;
+    cq->events.paused = paused;
     if (cq->trailer)
         note_event(channel, cq);
     leave(channel);
@@ -216,67 +206,45 @@ void channel_detach(struct cq *cq)
     leave(channel);
 }
 
-static int adopt(struct context *context, struct channel *channel, struct reply *reply)
-{
-    struct placed_queue queue;
-    int error = context_find_queue(context, reply->result, "queue", 0, 0, &queue);
-
-    pthread_mutex_lock(&channel->lock); /* the device may go at any time */
-    if (!error)
-        error = held_adopt(&channel->interrupt, reply_take_descriptor(reply, "interrupt"));
-    leave(channel);
-    if (error)
-        return error;
-    channel->base.fd = channel->interrupt.number;
-    entry_ring_init(&channel->ring, queue.base, queue.id, queue.bytes / EQE);
-    hosted_eq_init(&channel->hosted, queue.base, queue.bytes, &channel->interrupt);
-    channel->doorbell =
-        doorbell_of(context, MANA_DOORBELL_EQ,
-                    host_is_used(&context->host) ? &channel->hosted.ring.queue : NULL);
-    return 0;
-}
-
 void channel_clear(struct channel *channel)
 {
     held_close(&channel->interrupt);
     map_clear(&channel->cqs);
 }
 
-static void release(struct context *context, struct channel *channel)
-{
-    pthread_mutex_lock(&context->lock);
-    list_remove(&channel->link);
-    pthread_mutex_unlock(&context->lock);
-    hosted_eq_close(&channel->hosted);
-    channel_clear(channel);
-    context_free(context, channel);
-}
-
 struct ibv_comp_channel *channel_create(struct ibv_context *base)
 {
     struct context *context = context_of(base);
-    struct channel *channel = context_allocate(context, sizeof(*channel));
+    struct ring_spec queue;
     SCOPED_REPLY(reply);
+    struct channel *channel =
+        context_create(context, sizeof(*channel), "channel.create", json_object(), &reply);
 
     if (!channel)
-        return fail_with(-ENOMEM);
-    channel->base = (struct ibv_comp_channel){.context = base, .fd = -1};
+        return NULL;
+    channel->handle = (uint32_t)field_number(reply.result, "channel");
+    int error = context_find_queue(context, reply.result, "queue", 0, 0, &queue);
+
+    if (error ||
+        (error = held_adopt(&channel->interrupt, reply_take_descriptor(&reply, "interrupt")))) {
+        context_destroy_handle(context, "channel", channel->handle);
+        context_free(context, channel);
+        return fail_with(error);
+    }
+    channel->base = (struct ibv_comp_channel){.context = base, .fd = channel->interrupt.number};
     pthread_mutex_init(&channel->lock, NULL);
     pthread_cond_init(&channel->acknowledged, NULL);
     list_init(&channel->pending);
-    pthread_mutex_lock(&context->lock);
+    entry_ring_init(&channel->ring, queue.memory.base, queue.id, queue.size / EQE);
+    hosted_eq_init(&channel->hosted, queue.memory.base, queue.size, &channel->interrupt);
+    channel->doorbell =
+        doorbell_of(context, MANA_DOORBELL_EQ,
+                    host_is_used(&context->host) ? &channel->hosted.ring.queue : NULL);
+    SCOPED_LOCK(&context->lock);
     list_append(&context->channels, &channel->link);
-    pthread_mutex_unlock(&context->lock);
-    int error = context_call(context, "channel.create", json_object(), &reply);
-
-    channel->handle = (uint32_t)field_number(reply.result, "channel");
-    if (!error)
-        error = adopt(context, channel, &reply);
-    if (!error)
-        return &channel->base;
-    context_destroy_handle(context, "channel", channel->handle);
-    release(context, channel);
-    return fail_with(error);
+    if (context->dead) /* since the call */
+        channel_hang_up(channel);
+    return &channel->base;
 }
 
 int channel_destroy(struct ibv_comp_channel *base)
@@ -292,7 +260,13 @@ int channel_destroy(struct ibv_comp_channel *base)
                                        channel->handle, users)
                       : context_destroy_handle(context, "channel", channel->handle);
 
-    if (!error)
-        release(context, channel);
-    return as_errno(error);
+    if (error)
+        return as_errno(error);
+    pthread_mutex_lock(&context->lock);
+    list_remove(&channel->link);
+    pthread_mutex_unlock(&context->lock);
+    hosted_eq_close(&channel->hosted);
+    channel_clear(channel);
+    context_free(context, channel);
+    return 0;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "queue/cq.h"
-#include "queue/entry_ring.h"
 
 struct channel {
     struct ibv_comp_channel base;
@@ -36,9 +35,8 @@ void channel_clear(struct channel *channel);
 /* Starts delivering a CQ's events. Returns 0 or a negative errno. */
 int channel_attach(struct cq *cq);
 
-/* Stops reading the CQ's trailer, which is about to be freed or replaced. */
-void channel_pause(struct cq *cq);
-void channel_resume(struct cq *cq);
+/* Stops reading the CQ's trailer, which is about to be freed or replaced, or starts again. */
+void channel_pause(struct cq *cq, bool paused);
 
 /* Drops a paused CQ's undelivered events, and waits until the delivered ones are acknowledged. */
 void channel_detach(struct cq *cq);

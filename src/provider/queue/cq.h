@@ -1,7 +1,6 @@
 /* Completion queues. */
 #pragma once
 
-#include "base/lock.h"
 #include "context/async.h"
 #include "extension/cqe.h"
 #include "queue/doorbell.h"

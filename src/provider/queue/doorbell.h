@@ -19,8 +19,10 @@ static inline struct doorbell doorbell_of(struct context *context, enum mana_doo
 /* Rings, after all earlier writes to the queue. */
 static inline void doorbell_ring(const struct doorbell *doorbell, uint64_t value)
 {
-    if (doorbell->queue)
+    if (doorbell->queue) {
         host_ring(doorbell->target, doorbell->queue, doorbell->offset, value);
-    else
-        vfio_doorbell_ring(doorbell->target, doorbell->offset, value);
+    } else {
+        vfio_barrier_to_device();
+        *(volatile uint64_t *)((char *)doorbell->target + doorbell->offset) = value;
+    }
 }

@@ -36,24 +36,20 @@ static int start_poll(struct ibv_cq_ex *base, struct ibv_poll_cq_attr *attr)
     return error;
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
-#define READER(type, field)                                                                        \
-    static type read_##field(struct ibv_cq_ex *base)                                               \
+// clang-format off
+#define EACH_FIELD(X)                                                                              \
+    X(opcode) X(vendor_err) X(byte_len) X(imm_data) X(qp_num) X(src_qp) X(wc_flags) X(slid) X(sl)  \
+    X(dlid_path_bits)
+// clang-format on
+#define DEFINE_READER(field)                                                                       \
+    static __typeof__(((struct ibv_cq_ex *)0)->read_##field(NULL)) read_##field(                   \
+        struct ibv_cq_ex *base)                                                                    \
     {                                                                                              \
         return of(base)->current.field;                                                            \
     }
-// NOLINTEND(bugprone-macro-parentheses)
+#define INSTALL_READER(field) base->read_##field = read_##field;
 
-READER(enum ibv_wc_opcode, opcode)
-READER(uint32_t, vendor_err)
-READER(uint32_t, byte_len)
-READER(__be32, imm_data)
-READER(uint32_t, qp_num)
-READER(uint32_t, src_qp)
-READER(unsigned, wc_flags)
-READER(uint32_t, slid)
-READER(uint8_t, sl)
-READER(uint8_t, dlid_path_bits)
+EACH_FIELD(DEFINE_READER)
 
 static uint64_t read_timestamp(struct ibv_cq_ex *base)
 {
@@ -75,16 +71,7 @@ void iterator_install(struct ibv_cq_ex *base)
     base->start_poll = start_poll;
     base->next_poll = next_poll;
     base->end_poll = end_poll;
-    base->read_opcode = read_opcode;
-    base->read_vendor_err = read_vendor_err;
-    base->read_byte_len = read_byte_len;
-    base->read_imm_data = read_imm_data;
-    base->read_qp_num = read_qp_num;
-    base->read_src_qp = read_src_qp;
-    base->read_wc_flags = read_wc_flags;
-    base->read_slid = read_slid;
-    base->read_sl = read_sl;
-    base->read_dlid_path_bits = read_dlid_path_bits;
+    EACH_FIELD(INSTALL_READER)
     base->read_completion_ts = read_timestamp;
     base->read_completion_wallclock_ns = read_wall_clock;
 }

@@ -1,5 +1,4 @@
 /* What each send opcode is, and where it may be used. */
-#include <errno.h>
 
 #include "extension/wqe.h"
 #include "queue/post.h"

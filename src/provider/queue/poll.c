@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "context/readiness.h"
 #include "host/progress.h"
+#include "host/readiness.h"
 #include "queue/srq.h"
 
 int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)
@@ -25,10 +25,12 @@ int poll_engine(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)
     return take(cq, room, wc);
 }
 
-void poll_note_armed(struct cq *cq)
+int poll_finish_arming(struct cq *cq)
 {
+    lock_release(&cq->lock);
     if (cq->hosted && cq->base.channel)
         progress_arm(cq->doorbell.target, cq->hosted);
+    return 0;
 }
 
 static void nudge(struct watch *watch)

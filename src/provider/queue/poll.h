@@ -69,8 +69,8 @@ typedef int entry_taker(struct cq *cq, int room, struct ibv_wc *wc);
 int poll_contended(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take);
 int poll_engine(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take);
 
-/* The program may sleep now. The CQ is not locked. */
-void poll_note_armed(struct cq *cq);
+/* Unlocks a CQ that has been armed, so the program may sleep now. Returns 0. */
+int poll_finish_arming(struct cq *cq);
 
 /* Every call here is a tail call, so that a poll that finds nothing saves no registers. */
 static inline int poll_with(struct cq *cq, int room, struct ibv_wc *wc, entry_taker *take)

@@ -1,5 +1,4 @@
 /* Polls and arms an extended CQ, where each entry is one work completion. */
-#include "extension/cqe.h"
 #include "queue/poll.h"
 #include "queue/srq.h"
 
@@ -126,7 +125,5 @@ int extended_arm(struct ibv_cq *base, int solicited_only)
     atomic_fetch_add(solicited_only ? &cq->trailer->solicited_arms : &cq->trailer->arms, 1);
     /* Pairs with the adapter's fence between writing an entry and reading the counts. */
     atomic_thread_fence(memory_order_seq_cst);
-    lock_release(&cq->lock);
-    poll_note_armed(cq);
-    return 0;
+    return poll_finish_arming(cq);
 }

@@ -2,7 +2,6 @@
  * Polls and arms MANA's own CQ. A send has no entry: the device reports an acknowledged PSN when
  * asked, and every request that ends at or before it is complete.
  */
-#include <errno.h>
 
 #include "mana/cqe.h"
 #include "queue/poll.h"
@@ -220,7 +219,6 @@ __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struc
     if (unlikely((int32_t)(ring->next - cq->rung) >= (int32_t)(KEEP_ALIVE_LAPS * ring->entries)))
         ring_cq(cq, ring->next - 1, false);
     lock_release(&cq->lock);
-
     return count;
 }
 
@@ -245,8 +243,5 @@ int native_arm(struct ibv_cq *base, int solicited_only)
 
     if (!still_armed)
         ring_cq(cq, cq->ring.next, true);
-
-    lock_release(&cq->lock);
-    poll_note_armed(cq);
-    return 0;
+    return poll_finish_arming(cq);
 }

@@ -4,6 +4,16 @@
 #include "mana/wqe.h"
 #include "queue/work_queue.h"
 
+struct ah {
+    struct ibv_ah base;
+    struct mana_address_vector vector;
+};
+
+static inline struct ah *ah_of(struct ibv_ah *base)
+{
+    return container_of(base, struct ah, base);
+}
+
 enum operation_trait {
     OPERATION_USES_RECEIVE = 1 << 0,
     OPERATION_IMMEDIATE = 1 << 1,

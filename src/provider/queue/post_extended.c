@@ -1,7 +1,6 @@
 /* Posts requests in the software adapter's extended format: one WQE at each stride of the ring. */
 #include "extension/wqe.h"
 #include "mana/memory_commands.h"
-#include "queue/ah.h"
 #include "queue/chain.h"
 #include "queue/srq.h"
 

@@ -114,7 +114,7 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
         if (unlikely(count > MANA_RQ_MAX_SGES))
             return EINVAL;
         cursor->read_position =
-            put_receive(qp->read.base, qp->read.bytes - 1, cursor->read_position, sges, count,
+            put_receive(qp->read.memory.base, qp->read.size - 1, cursor->read_position, sges, count,
                         MANA_WQE_CHECK_SEQUENCE, cursor->psn & MANA_PSN_MASK);
         count = 0;
     } else if (unlikely(wr->send_flags & IBV_SEND_INLINE) && length) {

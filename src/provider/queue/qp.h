@@ -40,7 +40,7 @@ struct qp {
     _Atomic uint32_t oldest_psn; /* the first of the oldest send, not wrapped */
     bool send_failed;            /* under the send CQ's lock */
     struct mana_rollback *rollback;
-    struct placed_queue read; /* the requester's RQ, for a read's SGEs: too large to fill */
+    struct ring_spec read; /* the requester's RQ, for a read's SGEs: too large to fill */
     struct doorbell read_doorbell, psn_doorbell;
     _Atomic struct failure failure;
     struct list failed_link; /* under the context's lock */

@@ -1,10 +1,6 @@
 /* A send or receive queue: the ring that the device reads, and our record of each request in it. */
 #pragma once
 
-#include <infiniband/verbs.h>
-
-#include "base/list.h"
-#include "base/lock.h"
 #include "queue/doorbell.h"
 
 struct queue_request {

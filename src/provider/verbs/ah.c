@@ -19,25 +19,19 @@ json_t *ah_describe(const struct ibv_ah_attr *attr)
 struct ibv_ah *ah_create(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
     struct context *context = context_of(pd->context);
-    struct ah *ah = context_allocate(context, sizeof(*ah));
+    json_t *params =
+        json_pack("{s:I,s:o}", "pd", (json_int_t)pd->handle, "ah_attr", ah_describe(attr));
     SCOPED_REPLY(reply);
+    struct ah *ah = context_create(context, sizeof(*ah), "ah.resolve", params, &reply);
 
     if (!ah)
-        return fail_with(-ENOMEM);
-    int error = context_call(
-        context, "ah.resolve",
-        json_pack("{s:I,s:o}", "pd", (json_int_t)pd->handle, "ah_attr", ah_describe(attr)), &reply);
-
-    if (!error &&
-        field_bytes(reply.result, "vector", &ah->vector, sizeof(ah->vector)) != sizeof(ah->vector))
-        error = -EPROTO;
-    if (error) {
-        context_free(context, ah);
-        return fail_with(error);
-    }
+        return NULL;
     ah->base = (struct ibv_ah){.context = pd->context, .pd = pd};
     pd_of(pd)->users++;
-    return &ah->base;
+    if (field_bytes(reply.result, "vector", &ah->vector, sizeof(ah->vector)) == sizeof(ah->vector))
+        return &ah->base;
+    ah_destroy(&ah->base);
+    return fail_with(-EPROTO);
 }
 
 int ah_destroy(struct ibv_ah *base)

@@ -1,6 +1,4 @@
 /* Any memory can be registered, so a buffer is whole pages of the heap. */
-#include "verbs/buffer.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>

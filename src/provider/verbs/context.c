@@ -9,8 +9,6 @@
 #include "base/log.h"
 #include "contract/version.h"
 #include "verbs/device.h"
-#include "verbs/fork.h"
-#include "verbs/watch.h"
 
 enum {
     CLOSED_CONTEXTS_KEPT = 64
@@ -57,28 +55,12 @@ static void initialise(struct context *context, struct ibv_device *device)
     pthread_mutex_init(&context->call_lock, NULL);
     pthread_mutex_init(&context->lock, NULL);
     pthread_mutex_init(&context->numbers_lock, NULL);
-
     pthread_cond_init(&context->acknowledged, NULL);
     list_init(&context->link);
     list_init(&context->events);
     list_init(&context->blocks);
     list_init(&context->channels);
     list_init(&context->watch.failed_qps);
-}
-
-static int map_doorbells(struct context *context, int fd, uint64_t offset)
-{
-    if (fd < 0)
-        return fd;
-    void *page = mmap(NULL, context->doorbell_bytes, PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
-    int error = page == MAP_FAILED ? -errno : 0;
-
-    close(fd);
-    if (error)
-        log_error("cannot map the doorbell page: %s", strerror(-error));
-    else
-        context->doorbell_page = page;
-    return error;
 }
 
 void context_disconnect_doorbells(struct context *context)
@@ -102,11 +84,22 @@ static int join_hardware(struct context *context, struct reply *reply)
     context->doorbell_bytes = field_number(page, "bytes");
     if (context->doorbell_bytes < MANA_DOORBELL_EQ + sizeof(uint64_t))
         return -EPROTO;
-    int error = map_doorbells(context, reply_take_descriptor(reply, "doorbell"),
-                              field_number(page, "offset"));
+    int fd = reply_take_descriptor(reply, "doorbell");
 
-    if (error || !memory)
+    if (fd < 0)
+        return fd;
+    void *mapped = mmap(NULL, context->doorbell_bytes, PROT_WRITE, MAP_SHARED, fd,
+                        (off_t)field_number(page, "offset"));
+    int error = mapped == MAP_FAILED ? -errno : 0;
+
+    close(fd);
+    if (error) {
+        log_error("cannot map the doorbell page: %s", strerror(-error));
         return error;
+    }
+    context->doorbell_page = mapped;
+    if (!memory)
+        return 0;
     context->space.iommufd = strcmp(field_text(memory, "kind"), "iommufd") == 0;
     context->space.ioas = (uint32_t)field_number(memory, "ioas");
     return held_adopt(&context->iommu, reply_take_descriptor(reply, "iommu"));
@@ -142,26 +135,6 @@ void context_close_descriptors(struct context *context)
     held_close(&context->iommu);
 }
 
-static void free_context(struct context *context)
-{
-    if (context)
-        context_free_all(context);
-    free(context);
-}
-
-/*
- * A garbage collector may close a context first and destroy its objects afterwards, which the
- * system library survives by leaking them. We keep the memory of the last few such contexts.
- */
-static void free_later(struct context *context)
-{
-    static struct context *_Atomic kept[CLOSED_CONTEXTS_KEPT];
-    static atomic_uint count;
-
-    context->disowned = true;
-    free_context(atomic_exchange(&kept[count++ % CLOSED_CONTEXTS_KEPT], context));
-}
-
 /* The engines have stopped. */
 static void clear_engines(struct context *context)
 {
@@ -169,8 +142,7 @@ static void clear_engines(struct context *context)
 
     engine_host_clear(&context->host.shared);
     for (size_t at = 0; (source = map_next(&context->sources[SOURCE_SRQ], &at));)
-        if (srq_of(source->object)->hosted)
-            engine_srq_destroy(srq_of(source->object)->hosted);
+        engine_srq_destroy(srq_of(source->object)->hosted);
     for (size_t at = 0; (source = map_next(&context->sources[SOURCE_CQ], &at));)
         if (cq_of(source->object)->hosted)
             engine_cq_destroy(cq_of(source->object)->hosted);
@@ -179,6 +151,9 @@ static void clear_engines(struct context *context)
 
 static void release(struct context *context)
 {
+    static struct context *_Atomic kept[CLOSED_CONTEXTS_KEPT];
+    static atomic_uint count;
+
     fork_forget(context);
     host_stop(&context->host);
     clear_engines(context);
@@ -193,10 +168,14 @@ static void release(struct context *context)
         channel_clear(channel);
     async_clear(context);
     qp_table_clear(&context->qp_table);
-    if (list_is_empty(&context->blocks))
-        free_context(context);
-    else
-        free_later(context);
+    /*
+     * A garbage collector may close a context first and destroy its objects afterwards, which the
+     * system library survives by leaking them. We keep the memory of the last few such contexts.
+     */
+    context->disowned = true;
+    if (!list_is_empty(&context->blocks))
+        context = atomic_exchange(&kept[count++ % CLOSED_CONTEXTS_KEPT], context);
+    context_free_all(context);
 }
 
 struct ibv_context *context_open(struct ibv_device *device)
@@ -212,8 +191,7 @@ struct ibv_context *context_open(struct ibv_device *device)
     if (!error)
         error = connection_call(
             &context->connection, "context.open",
-            json_pack("{s:i,s:s}", "version", CONTRACT_VERSION, "device", device->name), NULL,
-            &reply);
+            json_pack("{s:i,s:s}", "version", CONTRACT_VERSION, "device", device->name), &reply);
     if (!error)
         error = adopt(context, &reply);
     if (error) {

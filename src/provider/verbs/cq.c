@@ -57,15 +57,15 @@ static int check_attributes(struct context *context, const struct ibv_cq_init_at
 /* Starts reading the ring that a result describes, which `asked` entries were to fit. */
 static int use_ring(struct context *context, struct cq *cq, const json_t *result, uint32_t asked)
 {
-    struct placed_queue queue;
+    struct ring_spec queue;
     int error = context_find_queue(context, result, "queue", cq_bytes(context, asked),
                                    context->extended ? sizeof(*cq->trailer) : 0, &queue);
 
     if (error)
         return error;
-    entry_ring_init(&cq->ring, queue.base, queue.id, queue.bytes / CQE);
+    entry_ring_init(&cq->ring, queue.memory.base, queue.id, queue.size / CQE);
     cq->rung = cq->ring.next - 1;
-    cq->trailer = context->extended ? (void *)(queue.base + queue.bytes) : NULL;
+    cq->trailer = context->extended ? (void *)(queue.memory.base + queue.size) : NULL;
     /* Not the ring's size, which is at least a page: programs size their other queues by this. */
     cq->base.cqe = (int)MIN(round_up_to_power_of_two(asked), (uint64_t)context->limits.max_cqe);
     return 0;
@@ -131,7 +131,6 @@ static void release(struct context *context, struct cq *cq)
             engine_cq_destroy(cq->hosted);
     channel_detach(cq);
     async_detach(context, &cq->source);
-
     if (cq->parent)
         cq->parent->users--;
     context_free(context, cq);
@@ -216,27 +215,6 @@ static int resize_hosted(struct context *context, struct cq *cq, uint32_t entrie
     return error;
 }
 
-/* The CQ is locked and its channel paused. */
-static int move_ring(struct context *context, struct cq *cq, uint32_t entries)
-{
-    /* Counting sends keeps the answer from depending on how far the adapter has got with them. */
-    uint32_t due = sends_due(context, cq);
-    int error = -EOVERFLOW;
-
-    if (entries >= entry_ring_count(&cq->ring, CQE) &&
-        entries >= MIN(due, (uint32_t)cq->base.cqe)) {
-        if (!cq->hosted)
-            return call_resize(context, cq, entries);
-        with_engines (context)
-            error = resize_hosted(context, cq, entries);
-    }
-    if (error != -EOVERFLOW)
-        return error;
-    return context_refuse(context, EINVAL,
-                          "cqe is %u, but the CQ holds %u entries and awaits %u sends", entries,
-                          entry_ring_count(&cq->ring, CQE), due);
-}
-
 int cq_resize(struct ibv_cq *base, int entries)
 {
     struct context *context = context_of(base->context);
@@ -245,10 +223,20 @@ int cq_resize(struct ibv_cq *base, int entries)
     if (!context->extended)
         return as_errno(context_refuse(context, EOPNOTSUPP, "the device cannot resize a CQ"));
     lock_take(&cq->lock);
-    channel_pause(cq);
-    int error = move_ring(context, cq, (uint32_t)entries);
+    channel_pause(cq, true);
+    /* Counting sends keeps the answer from depending on how far the adapter has got with them. */
+    uint32_t due = sends_due(context, cq), wanted = (uint32_t)entries;
+    bool fits = wanted >= MAX(entry_ring_count(&cq->ring, CQE), MIN(due, (uint32_t)base->cqe));
+    int error = fits && !cq->hosted ? call_resize(context, cq, wanted) : -EOVERFLOW;
 
-    channel_resume(cq);
+    if (fits)
+        with_engines (context)
+            error = resize_hosted(context, cq, wanted);
+    if (error == -EOVERFLOW)
+        error = context_refuse(context, EINVAL,
+                               "cqe is %u, but the CQ holds %u entries and awaits %u sends", wanted,
+                               entry_ring_count(&cq->ring, CQE), due);
+    channel_pause(cq, false);
     lock_release(&cq->lock);
     return as_errno(error);
 }
@@ -262,11 +250,11 @@ int cq_destroy(struct ibv_cq *base)
         return as_errno(context_refuse(context, EBUSY, "cq %u is used by %u work queues",
                                        base->handle, cq->users));
     /* No other thread may read the ring once the daemon can give its memory to another queue. */
-    channel_pause(cq);
+    channel_pause(cq, true);
     int error = context_destroy_handle(context, "cq", base->handle);
 
     if (error) {
-        channel_resume(cq);
+        channel_pause(cq, false);
         return as_errno(error);
     }
     release(context, cq);

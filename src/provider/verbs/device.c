@@ -52,7 +52,6 @@ static void describe(struct device *device, const json_t *entry)
 static bool is_same(const struct device *one, const struct device *other)
 {
     return one->guid == other->guid && one->index == other->index &&
-
            strcmp(one->base.name, other->base.name) == 0 &&
            strcmp(one->base.dev_name, other->base.dev_name) == 0;
 }
@@ -79,14 +78,14 @@ static struct device *find_or_add(const json_t *entry)
 int device_list(struct ibv_device *devices[DEVICES_MAX])
 {
     struct connection connection;
-    struct reply reply;
+    SCOPED_REPLY(reply);
     int count = 0;
     int error = connection_open(&connection);
 
     if (error)
         return is_shortage(error) ? error : 0;
     error = connection_call(&connection, "context.devices",
-                            json_pack("{s:i}", "version", CONTRACT_VERSION), NULL, &reply);
+                            json_pack("{s:i}", "version", CONTRACT_VERSION), &reply);
     const json_t *entries = json_object_get(reply.result, "devices");
 
     for (size_t i = 0; i < MIN(json_array_size(entries), DEVICES_MAX); i++) {
@@ -97,7 +96,6 @@ int device_list(struct ibv_device *devices[DEVICES_MAX])
         else
             error = -ENOMEM;
     }
-    reply_clear(&reply);
     connection_close(&connection);
     return is_shortage(error) ? error : count;
 }

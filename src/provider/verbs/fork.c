@@ -1,8 +1,6 @@
 /* The process's list of contexts, which a child disowns as it starts, and an exit waits for. */
-#include "verbs/fork.h"
-
 #include "verbs/device.h"
-#include "verbs/watch.h"
+#include "verbs/verbs.h"
 
 static pthread_once_t registered = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -50,13 +48,11 @@ static void register_handlers(void)
 void fork_guard(struct context *context)
 {
     pthread_once(&registered, register_handlers);
-    hold_list();
+    SCOPED_LOCK(&lock);
     list_append(&contexts, &context->link);
-    release_list();
 }
 
-/* A program may exit as soon as it polls an error, which the daemon has yet to hear of and explain.
- */
+/* A program may exit as soon as it polls an error, which the daemon has yet to hear of. */
 __attribute__((destructor)) static void finish_reports(void)
 {
     if (pthread_mutex_trylock(&lock) != 0)
@@ -72,7 +68,6 @@ __attribute__((destructor)) static void finish_reports(void)
 
 void fork_forget(struct context *context)
 {
-    hold_list();
+    SCOPED_LOCK(&lock);
     list_remove(&context->link);
-    release_list();
 }

@@ -5,21 +5,16 @@ enum {
     ALLOW_UNPROTECTED_MEMORY = 1 << 2, /* of newer headers: a permission that we have no use for */
     PARENT_FIELDS = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
                     IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT | ALLOW_UNPROTECTED_MEMORY,
-    RECORDS_ALIGNMENT = 64,
-    RECORDS_RESOURCE_TYPE = 1, /* the upper half, the kernel driver's id, is 0: there is none */
 };
 
 struct ibv_pd *pd_create(struct ibv_context *base)
 {
-    struct context *context = context_of(base);
-    struct pd *pd = context_allocate(context, sizeof(*pd));
     SCOPED_REPLY(reply);
-    int error = pd ? context_call(context, "pd.create", json_object(), &reply) : -ENOMEM;
+    struct pd *pd =
+        context_create(context_of(base), sizeof(*pd), "pd.create", json_object(), &reply);
 
-    if (error) {
-        context_free(context, pd);
-        return fail_with(error);
-    }
+    if (!pd)
+        return NULL;
     pd->base = (struct ibv_pd){base, (uint32_t)field_number(reply.result, "pd")};
     return &pd->base;
 }
@@ -76,27 +71,6 @@ int pd_destroy(struct ibv_pd *base)
         pd->td->users--;
     context_free(context, pd);
     return 0;
-}
-
-void *pd_allocate_records(struct pd *pd, size_t size, bool *from_program)
-{
-    const struct ibv_parent_domain_init_attr *given = &pd->allocator;
-    void *records = given->alloc ? given->alloc(&pd->base, given->pd_context, size,
-                                                RECORDS_ALIGNMENT, RECORDS_RESOURCE_TYPE)
-                                 : IBV_ALLOCATOR_USE_DEFAULT;
-
-    *from_program = records && records != IBV_ALLOCATOR_USE_DEFAULT;
-    if (*from_program)
-        return memset(records, 0, size);
-    return records ? context_allocate(context_of(pd->base.context), size) : NULL;
-}
-
-void pd_free_records(struct pd *pd, void *records, bool from_program)
-{
-    if (from_program)
-        pd->allocator.free(&pd->base, pd->allocator.pd_context, records, RECORDS_RESOURCE_TYPE);
-    else
-        context_free(context_of(pd->base.context), records);
 }
 
 struct ibv_td *td_create(struct ibv_context *base, struct ibv_td_init_attr *attr)

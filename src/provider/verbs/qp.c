@@ -1,10 +1,8 @@
 /* Creates and destroys queue pairs. */
-#include "verbs/verbs.h"
-
 #include <inttypes.h>
 
 #include "host/notices.h"
-#include "verbs/rings.h"
+#include "verbs/verbs.h"
 
 struct qp_shape {
     struct ring_shape send, receive, read;
@@ -16,11 +14,12 @@ static struct qp_shape shape_of(const struct context *context,
     const struct ibv_device_attr *limits = &context->limits;
     const struct ibv_qp_cap *cap = &init->cap;
     struct qp_shape shape = {
-        .send = {ring_depth(cap->max_send_wr, limits->max_qp_wr), ring_sges(cap->max_send_sge), 0},
-        .receive = {init->srq ? 0 : ring_depth(cap->max_recv_wr, limits->max_qp_wr),
-                    ring_sges(cap->max_recv_sge), 0},
+        .send = ring_shape_for(cap->max_send_wr, limits->max_qp_wr, cap->max_send_sge),
+        .receive = ring_shape_for(cap->max_recv_wr, limits->max_qp_wr, cap->max_recv_sge),
     };
 
+    if (init->srq)
+        shape.receive.depth = 0;
     shape.send.wqe_size = context->format->send_size(
         init->qp_type, shape.send.max_sge, MIN(cap->max_inline_data, context->max_inline));
     shape.receive.wqe_size = context->format->receive_size(shape.receive.max_sge);
@@ -140,7 +139,7 @@ static int host_qp(struct context *context, struct qp *qp)
         .srq = qp->base.srq ? srq_of(qp->base.srq)->hosted : NULL,
         .rings[QP_SQ] = ring_for_engine(&qp->send, context->extended),
         .rings[QP_RQ] = ring_for_engine(&qp->receive, context->extended),
-        .rings[QP_READ_RQ] = {qp->read.id, qp->read.bytes, .memory.base = qp->read.base},
+        .rings[QP_READ_RQ] = qp->read,
     };
 
     with_engines (context) {
@@ -165,6 +164,7 @@ static int adopt(struct context *context, struct qp *qp, const json_t *result,
     size_t trailer = context->extended ? 0 : sizeof(*qp->rollback);
     int error = arena_ring_open(context, &qp->send, result, "send", &shape->send, trailer);
 
+    qp->base.handle = (uint32_t)field_number(result, "qp");
     qp->base.qp_num = (uint32_t)field_number(result, "qp_num");
     if (!error && !qp->base.srq)
         error = arena_ring_open(context, &qp->receive, result, "recv", &shape->receive, 0);
@@ -198,9 +198,6 @@ static void release(struct context *context, struct qp *qp)
     qp_table_remove(&context->qp_table, qp->base.qp_num, qp);
     qp_table_remove(&context->qp_table, qp->send.id | MANA_CQE_IS_SQ, qp);
     pthread_mutex_unlock(&context->lock);
-    if (qp->hosted)
-        with_engines (context)
-            engine_qp_destroy(qp->hosted);
     arena_ring_close(&qp->receive);
     arena_ring_close(&qp->send);
     qp->receive.cq->users--;
@@ -215,24 +212,29 @@ struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex
 {
     struct context *context = context_of(base);
     int error = check_attributes(context, init);
-    struct qp *qp = error ? NULL : context_allocate(context, sizeof(*qp));
     SCOPED_REPLY(reply);
 
-    if (!qp)
-        return fail_with(error ? error : -ENOMEM);
+    if (error)
+        return fail_with(error);
     struct qp_shape shape = shape_of(context, init);
 
-    initialise(context, qp, init);
     pthread_mutex_lock(&context->numbers_lock);
-    error = context_call(context, "qp.create", describe(init, &shape), &reply);
+    struct qp *qp =
+        context_create(context, sizeof(*qp), "qp.create", describe(init, &shape), &reply);
+
     pthread_mutex_unlock(&context->numbers_lock);
-    qp->base.handle = (uint32_t)field_number(reply.result, "qp");
-    if (!error)
-        error = adopt(context, qp, reply.result, &shape);
+    if (!qp)
+        return NULL;
+    initialise(context, qp, init);
+    error = adopt(context, qp, reply.result, &shape);
     if (!error) {
         init->cap = qp->attr.cap;
         return &qp->base;
     }
+    /* First, as the daemon frees its rings and may give its number to another. */
+    if (qp->hosted)
+        with_engines (context)
+            engine_qp_destroy(qp->hosted);
     context_destroy_handle(context, "qp", qp->base.handle);
     release(context, qp);
     return fail_with(error);

@@ -188,8 +188,7 @@ static int modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
     return 0;
 }
 
-/* The queue pair's mutex is held. */
-static void settle_failure(struct qp *qp)
+void qp_settle_failure(struct qp *qp)
 {
     if (!take_failure(qp))
         return;
@@ -199,18 +198,12 @@ static void settle_failure(struct qp *qp)
         modify(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
 }
 
-void qp_settle_failure(struct qp *qp)
-{
-    SCOPED_LOCK(&qp->base.mutex);
-    settle_failure(qp);
-}
-
 int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
 {
     if (context_of(base->context)->disowned)
         return as_errno(-EPERM);
     SCOPED_LOCK(&base->mutex);
-    settle_failure(qp_of(base));
+    qp_settle_failure(qp_of(base));
     int error = modify(qp_of(base), attr, (uint32_t)mask);
 
     if (!error && (mask & IBV_QP_STATE))
@@ -223,7 +216,7 @@ int qp_end(struct qp *qp)
     struct context *context = context_of(qp->base.context);
 
     SCOPED_LOCK(&qp->base.mutex);
-    settle_failure(qp);
+    qp_settle_failure(qp);
     /* Its number may be reused at once, so no queue pair is made until its entries are gone. */
     pthread_mutex_lock(&context->numbers_lock);
     tell_engine(qp, QP_RESET, 0); /* first, as the daemon frees its rings */
@@ -249,7 +242,7 @@ int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_a
     if (context->disowned)
         return as_errno(-EPERM);
     SCOPED_LOCK(&base->mutex);
-    settle_failure(qp);
+    qp_settle_failure(qp);
     int error = context_call(context, "qp.query",
                              json_pack("{s:I}", "qp", (json_int_t)base->handle), &reply);
 

@@ -10,9 +10,6 @@
 enum {
     ONLY_PORT = 1,
     ONLY_PKEY = 0xffff,
-    /* ibv_query_gid_type() has numbers of its own. */
-    SYSFS_GID_UNUSED = 0,
-    SYSFS_GID_ROCE_V2 = 1,
 };
 
 #define LIMIT(member) FIELD(struct ibv_device_attr, member)
@@ -168,17 +165,6 @@ int query_gid(struct ibv_context *base, uint8_t port, int index, union ibv_gid *
     if (error && error != ENODATA) /* an empty index reads as zeros */
         return -1;
     *gid = entry.gid;
-    return 0;
-}
-
-int query_gid_type(struct ibv_context *base, uint8_t port, unsigned index, int *type)
-{
-    struct ibv_gid_entry entry;
-    int error = query_gid_entry(base, port, index, &entry, 0, sizeof(entry));
-
-    if (error && error != ENODATA)
-        return -1;
-    *type = error ? SYSFS_GID_UNUSED : SYSFS_GID_ROCE_V2;
     return 0;
 }
 

@@ -1,8 +1,6 @@
 /* Creates, arms, queries and destroys shared receive queues. */
-#include "verbs/verbs.h"
-
 #include "engine/rdma/work_queue.h"
-#include "verbs/rings.h"
+#include "verbs/verbs.h"
 
 static int adopt(struct context *context, struct srq *srq, const json_t *result,
                  const struct ring_shape *shape)
@@ -34,8 +32,7 @@ static int adopt(struct context *context, struct srq *srq, const json_t *result,
 static void release(struct context *context, struct srq *srq)
 {
     async_detach(context, &srq->source);
-    if (srq->hosted)
-        engine_srq_destroy(srq->hosted);
+    engine_srq_destroy(srq->hosted);
     arena_ring_close(&srq->queue);
     pd_of(srq->base.pd)->users--;
     context_free(context, srq->free_tags);
@@ -45,31 +42,29 @@ static void release(struct context *context, struct srq *srq)
 struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
 {
     struct context *context = context_of(pd->context);
-    struct srq *srq = context_allocate(context, sizeof(*srq));
-    uint32_t sges = ring_sges(init->attr.max_sge);
-    struct ring_shape shape = {ring_depth(init->attr.max_wr, context->limits.max_srq_wr), sges,
-                               extended_format.receive_size(sges)};
+    struct ibv_srq_attr *attr = &init->attr;
+    struct ring_shape shape =
+        ring_shape_for(attr->max_wr, context->limits.max_srq_wr, attr->max_sge);
     SCOPED_REPLY(reply);
 
+    shape.wqe_size = extended_format.receive_size(shape.max_sge);
+    json_t *params =
+        json_pack("{s:I,s:I,s:I,s:I,s:i}", "pd", (json_int_t)pd->handle, "max_wr",
+                  (json_int_t)attr->max_wr, "max_sge", (json_int_t)attr->max_sge, "bytes",
+                  (json_int_t)ring_bytes(&shape), "stride", (int)shape.wqe_size);
+    struct srq *srq = context_create(context, sizeof(*srq), "srq.create", params, &reply);
+
     if (!srq)
-        return fail_with(-ENOMEM);
-    srq->base =
-        (struct ibv_srq){.context = pd->context, .srq_context = init->srq_context, .pd = pd};
+        return NULL;
+    srq->base = (struct ibv_srq){pd->context, init->srq_context, pd,
+                                 .handle = (uint32_t)field_number(reply.result, "srq")};
     srq->queue.pd = pd_of(pd);
     srq->queue.pd->users++;
-    int error = context_call(
-        context, "srq.create",
-        json_pack("{s:I,s:I,s:I,s:I,s:i}", "pd", (json_int_t)pd->handle, "max_wr",
-                  (json_int_t)init->attr.max_wr, "max_sge", (json_int_t)init->attr.max_sge, "bytes",
-                  (json_int_t)ring_bytes(&shape), "stride", (int)shape.wqe_size),
-        &reply);
+    int error = adopt(context, srq, reply.result, &shape);
 
-    srq->base.handle = (uint32_t)field_number(reply.result, "srq");
-    if (!error)
-        error = adopt(context, srq, reply.result, &shape);
     if (!error) {
-        init->attr.max_wr = shape.depth;
-        init->attr.max_sge = shape.max_sge;
+        attr->max_wr = shape.depth;
+        attr->max_sge = shape.max_sge;
         return &srq->base;
     }
     context_destroy_handle(context, "srq", srq->base.handle);

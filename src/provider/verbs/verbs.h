@@ -1,10 +1,8 @@
 /* The verbs that make, change, query and destroy objects. Each returns as its manual page says. */
 #pragma once
 
-#include "queue/ah.h"
 #include "queue/channel.h"
 #include "queue/poll.h"
-#include "queue/post.h"
 #include "queue/srq.h"
 
 struct td {
@@ -36,6 +34,19 @@ void context_close_descriptors(struct context *context);
 /* Puts private memory in the doorbell page's place, so that the device is let go. */
 void context_disconnect_doorbells(struct context *context);
 
+/* In a child, the context's shared memory will be private, its calls refused, and destroys idle. */
+void fork_guard(struct context *context);
+
+/* Harmless for a context that was never guarded. */
+void fork_forget(struct context *context);
+
+/* Starts the watching thread, which takes over `events_fd`. Returns 0 or a negative errno. */
+int watch_start(struct context *context, int events_fd);
+void watch_stop(struct context *context);
+
+/* Waits, briefly and with no lock, until the daemon has heard all that pollers have left for it. */
+void watch_finish(struct context *context);
+
 void async_acknowledge(struct ibv_async_event *event);
 
 /* Keeps the `attributes` of context.open. */
@@ -52,7 +63,6 @@ int query_port(struct ibv_context *base, uint8_t port, struct ibv_port_attr *att
 int query_port_short(struct ibv_context *base, uint8_t port, struct _compat_ibv_port_attr *attr);
 
 int query_gid(struct ibv_context *base, uint8_t port, int index, union ibv_gid *gid);
-int query_gid_type(struct ibv_context *base, uint8_t port, unsigned index, int *type);
 int query_gid_entry(struct ibv_context *base, uint32_t port, uint32_t index,
                     struct ibv_gid_entry *entry, uint32_t flags, size_t size);
 ssize_t query_gid_table(struct ibv_context *base, struct ibv_gid_entry *entries, size_t room,
@@ -68,13 +78,6 @@ int pd_destroy(struct ibv_pd *base);
 struct ibv_td *td_create(struct ibv_context *base, struct ibv_td_init_attr *attr);
 int td_destroy(struct ibv_td *base);
 
-/*
- * Zeroed memory for a queue's records of its requests, from a parent domain's allocator if that
- * gives any. Rings cannot come from there, since they are shared with the device. NULL on failure.
- */
-void *pd_allocate_records(struct pd *pd, size_t size, bool *from_program);
-void pd_free_records(struct pd *pd, void *records, bool from_program);
-
 struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
                          unsigned access);
 int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, size_t length,
@@ -84,11 +87,64 @@ struct ibv_mw *mw_create(struct ibv_pd *pd, enum ibv_mw_type type);
 int mw_bind(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 int mw_destroy(struct ibv_mw *mw);
 
+/* struct ibv_buf, which like what follows is newer than the oldest supported headers. */
+struct buffer;
+
+/* struct ibv_mr_init_attr. A member is there only if its bit is in `comp_mask`. */
+struct region_attributes {
+    size_t length;
+    int access;
+    uint64_t comp_mask;
+    uint64_t iova;
+    void *address;
+    int fd;
+    uint64_t fd_offset;
+    void *dma_handle;
+    struct buffer *buffer;
+};
+
+enum region_attribute {
+    REGION_IOVA = 1 << 0,
+    REGION_ADDRESS = 1 << 1,
+    REGION_BUFFER = 1 << 5,
+};
+
+/* The buffer's device, or NULL if the system library made it. */
+struct ibv_device *buffer_device(const struct buffer *buffer);
+
+void *buffer_create(struct ibv_pd *pd, size_t size, struct buffer **buffer);
+void buffer_destroy(struct buffer *buffer);
+struct ibv_mr *buffer_register(struct ibv_pd *pd, const struct region_attributes *attr);
+
 struct ibv_cq *cq_create(struct ibv_context *base, int entries, void *cq_context,
                          struct ibv_comp_channel *channel, int vector);
 struct ibv_cq_ex *cq_create_ex(struct ibv_context *base, struct ibv_cq_init_attr_ex *attr);
 int cq_resize(struct ibv_cq *base, int entries);
 int cq_destroy(struct ibv_cq *base);
+
+struct ring_shape {
+    uint32_t depth;
+    uint32_t max_sge;
+    uint32_t wqe_size; /* the stride, or the size of the largest native WQE */
+};
+
+/* The depth is a power of two if `limit` allows. SGEs that the daemon will refuse are cut. */
+struct ring_shape ring_shape_for(uint32_t requests, int limit, uint32_t sges);
+
+/* The ring's size: 0 for a shape with no depth. */
+uint64_t ring_bytes(const struct ring_shape *shape);
+
+/*
+ * Sets `queue` up on the ring that `result` calls `name`, with `trailer` bytes after it. Returns 0
+ * or a negative errno. arena_ring_close() undoes any part of it.
+ */
+int arena_ring_open(struct context *context, struct work_queue *queue, const json_t *result,
+                    const char *name, const struct ring_shape *shape, size_t trailer);
+
+void arena_ring_close(struct work_queue *queue);
+
+/* The ring as an engine is told of it. */
+struct ring_spec ring_for_engine(const struct work_queue *queue, bool extended);
 
 struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init);
 int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask);
@@ -114,7 +170,7 @@ int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask);
 int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *init);
 int qp_destroy(struct ibv_qp *base);
 
-/* Does what poll_queue_failure() asked, unless the program has reset the queue pair since. */
+/* Under its mutex: does what poll_queue_failure() asked, unless it has been reset since. */
 void qp_settle_failure(struct qp *qp);
 
 /* Forgets every request and unpolled entry, once the device has stopped. */

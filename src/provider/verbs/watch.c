@@ -1,18 +1,18 @@
-/* Relays the daemon's events, and winds a context down when the daemon or the device dies. */
-#include "verbs/watch.h"
-
+/*
+ * Each context's watching thread. It relays the daemon's events, makes the calls that a poller must
+ * not wait for, and winds the context down when the daemon or the device dies.
+ */
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/socket.h>
 
 #include "base/futex.h"
 #include "base/log.h"
 #include "base/scheduler.h"
 #include "base/thread.h"
-#include "context/readiness.h"
 #include "contract/event.h"
 #include "host/notices.h"
+#include "host/readiness.h"
 #include "verbs/verbs.h"
 
 enum {
@@ -51,7 +51,9 @@ static void fail_qps(struct context *context)
         pthread_mutex_unlock(&context->lock);
         if (!qp)
             return;
+        pthread_mutex_lock(&qp->base.mutex);
         qp_settle_failure(qp);
+        pthread_mutex_unlock(&qp->base.mutex);
         async_release(context, &qp->source);
     }
 }
@@ -85,8 +87,23 @@ static bool relay_events(struct context *context)
     return size < 0 && errno == EAGAIN;
 }
 
+/* Whether the program has closed one that it cannot work without. The daemon sees to the socket. */
+static bool lacks_descriptor(const struct context *context)
+{
+    const struct held *firmware = &context->host.socket;
+
+    return held_fd(&context->watch.events) < 0 || held_fd(&context->watch.nudge) < 0 ||
+           (held_is_set(firmware) && held_fd(firmware) < 0);
+}
+
 static void wind_down(struct context *context)
 {
+    /* The device must have let go of the program's memory before anything is flushed. */
+    if (lacks_descriptor(context)) {
+        SCOPED_LOCK(&context->call_lock);
+        connection_call(&context->connection, "context.close", json_object(), NULL);
+        connection_close(&context->connection);
+    }
     log_error("%s has gone", context->verbs.context.device->name);
     context->dead = true;
     host_stop(&context->host);
@@ -100,24 +117,6 @@ static void wind_down(struct context *context)
         channel_hang_up(channel);
     pthread_mutex_unlock(&context->lock);
     async_raise(context, IBV_EVENT_DEVICE_FATAL, 0);
-}
-
-/* Whether the program has closed one that it cannot work without. The daemon sees to the socket. */
-static bool lacks_descriptor(const struct context *context)
-{
-    const struct held *firmware = &context->host.socket;
-
-    return held_fd(&context->watch.events) < 0 || held_fd(&context->watch.nudge) < 0 ||
-           (held_is_set(firmware) && held_fd(firmware) < 0);
-}
-
-/* The device must have let go of the program's memory before anything is flushed. */
-static void give_up(struct context *context)
-{
-    pthread_mutex_lock(&context->call_lock);
-    connection_call(&context->connection, "context.close", json_object(), NULL, NULL);
-    connection_close(&context->connection);
-    pthread_mutex_unlock(&context->call_lock);
 }
 
 static void *run_watch(void *argument)
@@ -140,8 +139,6 @@ static void *run_watch(void *argument)
         uint32_t nudges = watch->nudges;
 
         if (!relay_events(context) || lacks_descriptor(context)) {
-            if (lacks_descriptor(context))
-                give_up(context);
             wind_down(context);
             break;
         }

@@ -17,7 +17,6 @@ static struct input input;
 /* The linker sends the provider's calls here. */
 int stand_in_open(struct connection *connection) __asm__("__wrap_connection_open");
 int stand_in_call(struct connection *connection, const char *method, json_t *params,
-                  const struct descriptors *fds,
                   struct reply *reply) __asm__("__wrap_connection_call");
 
 int stand_in_open(struct connection *connection)
@@ -67,7 +66,7 @@ static void give_channel(struct reply *reply)
 }
 
 int stand_in_call(struct connection *connection, const char *method, json_t *params,
-                  const struct descriptors *fds UNUSED, struct reply *reply)
+                  struct reply *reply)
 {
     bool opens = strcmp(method, "cm.open") == 0;
     uint8_t how = opens ? 0 : input_u8(&input);

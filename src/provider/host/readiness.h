@@ -8,7 +8,7 @@
 #include "base/held.h"
 #include "base/macros.h"
 
-/* These two run under locks, so they avoid the C library's cancellation points. */
+/* These two run under locks or in a poll, so they avoid the C library's cancellation points. */
 
 static inline void readiness_set(const struct held *eventfd)
 {

@@ -20,14 +20,6 @@ add_project_arguments(
   language: 'c',
 )
 
-# A message passes through many of the engine's files, and inlining across them saves a tenth of its
-# time. Only the provider's link does that, as it would slow every test's.
-across_files = []
-if cc.get_id() == 'gcc' and get_option('b_sanitize') == 'none' and not get_option('b_coverage')
-  across_files = ['-flto=auto', '-ffat-lto-objects', '-O3']
-  add_project_link_arguments(get_option('b_lto') ? [] : '-fno-lto', language: 'c')
-endif
-
 jansson = dependency('jansson')
 threads = dependency('threads')
 

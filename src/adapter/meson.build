@@ -9,6 +9,7 @@ endforeach
 adapter_library = static_library('adapter', adapter_sources, dependencies: adapter_dependencies)
 adapter = declare_dependency(
   link_with: adapter_library,
+  link_args: get_option('b_lto') ? [] : ['-fno-lto'], # the engine's inlining would slow every test's link
   include_directories: include_directories('.'),
   dependencies: adapter_dependencies,
 )

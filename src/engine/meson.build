@@ -2,6 +2,9 @@
 run_command('ln', '-sfn', meson.current_source_dir(), meson.current_build_dir() / 'engine', check: true)
 engine_include = '-I' + meson.current_build_dir()
 
+# A message passes through many small files, and inlining across them saves a tenth of its time.
+across_files = cc.get_id() == 'gcc' and get_option('b_sanitize') == 'none' and not get_option('b_coverage') ? ['-flto=auto', '-ffat-lto-objects',  '-O3'] : []
+
 transport_sources = files(
   'transport/answers.c',
   'transport/packet.c',

@@ -66,7 +66,7 @@ provider_library = shared_library(
   c_args: '-fno-lto', # it would part the .symver directives from their functions
   dependencies: provider,
   gnu_symbol_visibility: 'hidden',
-  link_args: [loader_link_args, across_files],
+  link_args: loader_link_args,
   link_depends: loader_link_depends,
   install: true,
   install_dir: provider_dir,

@@ -76,54 +76,54 @@ enum {
  */
 
 /* A request, which stays until it is completed. NULL if fewer are posted. */
-const struct roce_request *roce_owner_request(struct roce_qp *qp, uint32_t index);
+const struct roce_request *roce_owner_request(struct roce_qp *roce, uint32_t index);
 /*
  * Copies from a request's buffers, or with no `bytes` only checks them, as for a read. After
  * false it is asked again, and fails once it is the oldest.
  */
-bool roce_owner_gather(struct roce_qp *qp, uint32_t index, uint32_t offset, void *bytes,
+bool roce_owner_gather(struct roce_qp *roce, uint32_t index, uint32_t offset, void *bytes,
                        uint32_t length);
 /* Copies a read's data, or an atomic's result, to the oldest request's buffers. */
-bool roce_owner_scatter(struct roce_qp *qp, uint32_t offset, void *bytes, uint32_t length);
+bool roce_owner_scatter(struct roce_qp *roce, uint32_t offset, void *bytes, uint32_t length);
 /* Carries out the oldest request, which is a ROCE_LOCAL. */
-bool roce_owner_run_local(struct roce_qp *qp);
+bool roce_owner_run_local(struct roce_qp *roce);
 /* Ends the oldest request. After an error nothing more is sent until roce_qp_start(). */
-void roce_owner_complete(struct roce_qp *qp, enum roce_status status);
+void roce_owner_complete(struct roce_qp *roce, enum roce_status status);
 
 /*
  * Places a segment at `offset` in the send or write that `head` began, and with its last packet
  * completes the receive that it uses. After ROCE_NOT_READY the same bytes may come again. On UC
  * a message may never end: the next one then takes the same receive.
  */
-enum roce_verdict roce_owner_deliver(struct roce_qp *qp, const struct roce_packet *head,
+enum roce_verdict roce_owner_deliver(struct roce_qp *roce, const struct roce_packet *head,
                                      const struct roce_packet *segment, uint32_t offset);
 /* Copies bytes of the read that `request` asks for, or with no `bytes` only checks it all. */
-enum roce_verdict roce_owner_read(struct roce_qp *qp, const struct roce_packet *request,
+enum roce_verdict roce_owner_read(struct roce_qp *roce, const struct roce_packet *request,
                                   uint32_t offset, void *bytes, uint32_t length);
-enum roce_verdict roce_owner_atomic(struct roce_qp *qp, const struct roce_packet *request,
+enum roce_verdict roce_owner_atomic(struct roce_qp *roce, const struct roce_packet *request,
                                     uint64_t *original);
 /* A peer's packet broke a rule of the protocol, and is being refused. */
-void roce_owner_violated(struct roce_qp *qp, enum roce_violation violation,
+void roce_owner_violated(struct roce_qp *roce, enum roce_violation violation,
                          const struct roce_packet *packet);
 /* The latest refusal takes effect: RC has stopped and will NAK, and UC drops the message. */
-void roce_owner_refused(struct roce_qp *qp);
+void roce_owner_refused(struct roce_qp *roce);
 
 /*
  * Points `payload` at room for a segment. With false there is none, and the queue pair will get
  * a turn when there is.
  */
-bool roce_owner_reserve(struct roce_qp *qp, struct roce_packet *segment);
+bool roce_owner_reserve(struct roce_qp *roce, struct roce_packet *segment);
 /* Sends the segment that was reserved last. One that is not sent takes no room. */
-void roce_owner_transmit(struct roce_qp *qp, const struct roce_packet *segment);
+void roce_owner_transmit(struct roce_qp *roce, const struct roce_packet *segment);
 /* Asks for roce_qp_turn(). */
-void roce_owner_schedule(struct roce_qp *qp);
+void roce_owner_schedule(struct roce_qp *roce);
 /*
  * The ACK timeout has passed. True lets it count. False waits another, for a peer that may be
  * only slow; the owner may call roce_qp_time_out() with `epoch` if it learns otherwise.
  */
-bool roce_owner_is_silent(struct roce_qp *qp, uint32_t epoch);
+bool roce_owner_is_silent(struct roce_qp *roce, uint32_t epoch);
 /* The time in nanoseconds, above 0 and never going back. */
-uint64_t roce_owner_now(struct roce_qp *qp);
+uint64_t roce_owner_now(struct roce_qp *roce);
 /* Asks for roce_qp_expire() at `deadline`, in place of any earlier such wish. */
-void roce_owner_set_timer(struct roce_qp *qp, uint64_t deadline);
-void roce_owner_count(struct roce_qp *qp, enum roce_event event);
+void roce_owner_set_timer(struct roce_qp *roce, uint64_t deadline);
+void roce_owner_count(struct roce_qp *roce, enum roce_event event);

@@ -27,9 +27,9 @@ static void note_progress(struct end *end)
     MIN(end, end->peer)->mishaps = 0;
 }
 
-const struct roce_request *roce_owner_request(struct roce_qp *qp, uint32_t index)
+const struct roce_request *roce_owner_request(struct roce_qp *roce, uint32_t index)
 {
-    const struct end *end = end_of(qp);
+    const struct end *end = end_of(roce);
 
     if (end->completed + index >= end->posted)
         return NULL;
@@ -45,10 +45,10 @@ static void place(struct job *job, const uint8_t *expected, uint32_t offset, con
     job->placed += length;
 }
 
-bool roce_owner_gather(struct roce_qp *qp, uint32_t index, uint32_t offset, void *bytes,
+bool roce_owner_gather(struct roce_qp *roce, uint32_t index, uint32_t offset, void *bytes,
                        uint32_t length)
 {
-    struct end *end = end_of(qp);
+    struct end *end = end_of(roce);
     const struct job *job = &end->jobs[end->completed + index];
 
     require(end->completed + index < end->posted);
@@ -58,9 +58,9 @@ bool roce_owner_gather(struct roce_qp *qp, uint32_t index, uint32_t offset, void
     return job->doom != DOOM_LOCAL || job->request.operation == ROCE_READ;
 }
 
-bool roce_owner_scatter(struct roce_qp *qp, uint32_t offset, void *bytes, uint32_t length)
+bool roce_owner_scatter(struct roce_qp *roce, uint32_t offset, void *bytes, uint32_t length)
 {
-    struct end *end = end_of(qp);
+    struct end *end = end_of(roce);
     struct job *job = &end->jobs[end->completed];
     bool is_read = job->request.operation == ROCE_READ;
 
@@ -71,22 +71,22 @@ bool roce_owner_scatter(struct roce_qp *qp, uint32_t offset, void *bytes, uint32
     return job->doom != DOOM_LOCAL;
 }
 
-bool roce_owner_run_local(struct roce_qp *qp)
+bool roce_owner_run_local(struct roce_qp *roce)
 {
-    struct end *end = end_of(qp);
+    struct end *end = end_of(roce);
     const struct job *job = &end->jobs[end->completed];
 
     require(job->request.operation == ROCE_LOCAL);
     if (job->doom)
         return false;
-    if (qp->service == ROCE_RC)
+    if (roce->service == ROCE_RC)
         require(end->executed++ == end->completed);
     return true;
 }
 
-void roce_owner_complete(struct roce_qp *qp, enum roce_status status)
+void roce_owner_complete(struct roce_qp *roce, enum roce_status status)
 {
-    struct end *end = end_of(qp);
+    struct end *end = end_of(roce);
     struct job *job = &end->jobs[end->completed];
 
     require(end->completed < end->posted);
@@ -97,7 +97,7 @@ void roce_owner_complete(struct roce_qp *qp, enum roce_status status)
         return;
     }
     end->completed++;
-    if (qp->service == ROCE_RC && !world.network.cut)
+    if (roce->service == ROCE_RC && !world.network.cut)
         require(end->completed <= end->executed && job->placed == job->request.length);
 }
 
@@ -162,10 +162,10 @@ static void check_tail(const struct job *job, const struct roce_packet *tail)
     require((tail->flags & ROCE_SOLICITED) == (uses_receive ? flags & ROCE_SOLICITED : 0));
 }
 
-enum roce_verdict roce_owner_deliver(struct roce_qp *qp, const struct roce_packet *head,
+enum roce_verdict roce_owner_deliver(struct roce_qp *roce, const struct roce_packet *head,
                                      const struct roce_packet *segment, uint32_t offset)
 {
-    struct end *sender = end_of(qp)->peer;
+    struct end *sender = end_of(roce)->peer;
     struct job *job = arriving(sender, head);
     bool needs_receive = job->request.operation == ROCE_SEND || segment->flags & ROCE_IMMEDIATE;
 
@@ -179,7 +179,7 @@ enum roce_verdict roce_owner_deliver(struct roce_qp *qp, const struct roce_packe
         return verdict_on(job);
 
     /* UC cannot tell a duplicate from a new message. */
-    if (qp->service == ROCE_UC && !offset)
+    if (roce->service == ROCE_UC && !offset)
         job->placed = 0;
     place(job, contents + job->request.address, offset, segment->payload, segment->length);
     note_progress(sender);
@@ -202,10 +202,10 @@ static enum roce_verdict accept_fetch(struct end *sender, const struct roce_pack
     return ROCE_ACCEPTED;
 }
 
-enum roce_verdict roce_owner_read(struct roce_qp *qp, const struct roce_packet *request,
+enum roce_verdict roce_owner_read(struct roce_qp *roce, const struct roce_packet *request,
                                   uint32_t offset, void *bytes, uint32_t length)
 {
-    struct end *end = end_of(qp);
+    struct end *end = end_of(roce);
 
     if (!bytes)
         return accept_fetch(end->peer, request);
@@ -216,10 +216,10 @@ enum roce_verdict roce_owner_read(struct roce_qp *qp, const struct roce_packet *
     return ROCE_ACCEPTED;
 }
 
-enum roce_verdict roce_owner_atomic(struct roce_qp *qp, const struct roce_packet *request,
+enum roce_verdict roce_owner_atomic(struct roce_qp *roce, const struct roce_packet *request,
                                     uint64_t *original)
 {
-    struct end *sender = end_of(qp)->peer;
+    struct end *sender = end_of(roce)->peer;
     enum roce_verdict verdict = accept_fetch(sender, request);
 
     if (verdict != ROCE_ACCEPTED)
@@ -232,22 +232,22 @@ enum roce_verdict roce_owner_atomic(struct roce_qp *qp, const struct roce_packet
     return ROCE_ACCEPTED;
 }
 
-void roce_owner_violated(struct roce_qp *qp, enum roce_violation violation,
+void roce_owner_violated(struct roce_qp *roce, enum roce_violation violation,
                          const struct roce_packet *packet UNUSED)
 {
-    end_of(qp)->violation = violation;
+    end_of(roce)->violation = violation;
 }
 
-void roce_owner_refused(struct roce_qp *qp)
+void roce_owner_refused(struct roce_qp *roce)
 {
-    if (qp->service == ROCE_RC)
-        stop(end_of(qp));
+    if (roce->service == ROCE_RC)
+        stop(end_of(roce));
 }
 
-bool roce_owner_reserve(struct roce_qp *qp, struct roce_packet *segment)
+bool roce_owner_reserve(struct roce_qp *roce, struct roce_packet *segment)
 {
     static uint8_t room[ROCE_SEGMENT_BYTES];
-    struct end *end = end_of(qp);
+    struct end *end = end_of(roce);
 
     require(segment->length <= sizeof(room) && roce_opcode_of(segment) >= 0);
     segment->payload = room;
@@ -262,9 +262,9 @@ bool roce_owner_reserve(struct roce_qp *qp, struct roce_packet *segment)
     return false;
 }
 
-void roce_owner_transmit(struct roce_qp *qp, const struct roce_packet *segment)
+void roce_owner_transmit(struct roce_qp *roce, const struct roce_packet *segment)
 {
-    struct end *end = container_of(qp, struct end, qp);
+    struct end *end = container_of(roce, struct end, qp);
 
     if (end->on_ring) {
         rings_send(end, segment);
@@ -275,21 +275,21 @@ void roce_owner_transmit(struct roce_qp *qp, const struct roce_packet *segment)
     }
 }
 
-void roce_owner_schedule(struct roce_qp *qp)
+void roce_owner_schedule(struct roce_qp *roce)
 {
-    world_schedule(container_of(qp, struct end, qp));
+    world_schedule(container_of(roce, struct end, qp));
 }
 
-bool roce_owner_is_silent(struct roce_qp *qp, uint32_t epoch)
+bool roce_owner_is_silent(struct roce_qp *roce, uint32_t epoch)
 {
-    struct end *end = end_of(qp);
+    struct end *end = end_of(roce);
 
     if (end->on_ring && rings_are_read(end))
         rings_signal(end, FRAME_INQUIRY, epoch);
     return !end->on_ring;
 }
 
-uint64_t roce_owner_now(struct roce_qp *qp UNUSED)
+uint64_t roce_owner_now(struct roce_qp *roce UNUSED)
 {
     return world.now;
 }
@@ -320,12 +320,12 @@ void owner_turn(struct agenda_task *turn)
         roce_qp_turn(&end->qp);
 }
 
-void roce_owner_set_timer(struct roce_qp *qp, uint64_t deadline)
+void roce_owner_set_timer(struct roce_qp *roce, uint64_t deadline)
 {
-    end_of(qp)->timer = deadline;
+    end_of(roce)->timer = deadline;
 }
 
-void roce_owner_count(struct roce_qp *qp, enum roce_event event)
+void roce_owner_count(struct roce_qp *roce, enum roce_event event)
 {
-    container_of(qp, struct end, qp)->events[event]++;
+    container_of(roce, struct end, qp)->events[event]++;
 }

@@ -27,8 +27,7 @@ static int answer(struct control *control, struct line *line)
     json_t *reply =
         json_is_object(request)
             ? function_control(control->function, request, descriptors_take(&line->fds, 0))
-            : json_pack("{s:{s:i,s:s}}", "error", "errno", EINVAL, "message",
-                        "a request is a JSON object on one line");
+            : control_refuse(EINVAL, "a request is a JSON object on one line");
     char *text = json_dumps(reply, JSON_COMPACT);
     int error = text ? line_write_until(control->client.fd, text, NULL, 0) : -ENOMEM;
 

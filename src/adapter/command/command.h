@@ -1,6 +1,7 @@
 /* How a part of the adapter offers PF commands to the hardware channel. */
 #pragma once
 
+#include <jansson.h>
 #include <stdint.h>
 
 #include "base/macros.h"
@@ -35,3 +36,7 @@ void command_log_outcome(const struct command *command, uint32_t status);
 
 /* The entry with this code in a table that ends with one that has no name, or NULL. */
 const struct command *command_find(const struct command *table, uint32_t code);
+
+/* The reply that refuses a control request, or NULL with no memory. */
+#define control_refuse(error, ...)                                                                 \
+    json_pack("{s{siso}}", "error", "errno", error, "message", json_sprintf(__VA_ARGS__))

@@ -26,7 +26,7 @@ static void close_queue(struct ethernet *ethernet, struct ethernet_queue *queue)
 
 void ethernet_init(struct ethernet *ethernet, struct resources *shared, struct tap *tap)
 {
-    memset(ethernet, 0, sizeof(*ethernet));
+
     ethernet->shared = shared;
     ethernet->tap = tap;
     ethernet->last_handle = VPORT_HANDLE;

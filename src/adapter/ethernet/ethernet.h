@@ -6,6 +6,7 @@
 #include "command/command.h"
 #include "engine/queue/cq.h"
 #include "ethernet/tap.h"
+#include "mana/ethernet.h"
 #include "mana/ethernet_commands.h"
 #include "queue/eq.h"
 #include "queue/resources.h"
@@ -38,6 +39,7 @@ struct ethernet {
 /* Their owner is the device. */
 extern const struct command ethernet_commands[];
 
+/* It starts as zeros. */
 void ethernet_init(struct ethernet *ethernet, struct resources *shared, struct tap *tap);
 
 /* Destroys the port's queues and forgets its settings, writing nothing to memory. */
@@ -48,3 +50,11 @@ void ethernet_receive(struct ethernet *ethernet, uint8_t *frame, uint32_t size);
 
 /* The task that an SQ doorbell schedules. */
 void ethernet_transmit(struct agenda_task *task);
+
+/*
+ * Completes the IP header and the pseudo-header sum in an untagged `frame`, and says in `work` what
+ * is left. `mss` is 0 unless the frame is to be segmented. Returns 0, or -EBADMSG if the frame
+ * lacks the headers that `oob` names.
+ */
+int offload_prepare(uint8_t *frame, uint32_t size, const struct mana_transmit_oob *oob,
+                    uint32_t mss, struct virtio_net_hdr *work);

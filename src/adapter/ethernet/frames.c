@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "ethernet/ethernet.h"
-#include "ethernet/offload.h"
 
 enum {
     FRAMES_PER_TURN = 32,

@@ -1,5 +1,6 @@
-/* Turns the offloads of a transmit request into those of a TAP interface. */
-#include "ethernet/offload.h"
+/* Turns a transmit request's offloads into a TAP interface's, which the host's kernel carries out.
+ */
+#include "ethernet/ethernet.h"
 
 #include <errno.h>
 #include <net/ethernet.h>

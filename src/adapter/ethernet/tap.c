@@ -53,7 +53,7 @@ static void readable(struct loop_watch *watch, uint32_t events UNUSED)
             return;
         if (size < (ssize_t)sizeof(header)) {
             log_error("the TAP interface has gone, and no more frames will arrive");
-            tap_stop(tap);
+            loop_unwatch(tap->loop, watch);
             return;
         }
         tap->receive(tap, tap->frame,
@@ -67,11 +67,6 @@ int tap_start(struct tap *tap, struct loop *loop, int fd, tap_receive_fn *receiv
     tap->receive = receive;
     tap->watch = (struct loop_watch){fd, readable};
     return loop_watch(tap->loop, &tap->watch, EPOLLIN);
-}
-
-void tap_stop(struct tap *tap)
-{
-    loop_unwatch(tap->loop, &tap->watch);
 }
 
 void tap_send(struct tap *tap, const struct virtio_net_hdr *work, const struct iovec *pieces,

@@ -21,9 +21,8 @@ struct tap {
 /* Attaches to the TAP interface `name`, or creates it. Returns a descriptor or a negative errno. */
 int tap_open(const char *name);
 
-/* Starts receiving from `fd`, which stays the caller's. */
+/* Starts receiving from `fd`, which stays the caller's, until `watch` is taken from the loop. */
 int tap_start(struct tap *tap, struct loop *loop, int fd, tap_receive_fn *receive);
-void tap_stop(struct tap *tap);
 
 /* Sends a frame and leaves `work`, which may be NULL, to the kernel. Drops it if it cannot. */
 void tap_send(struct tap *tap, const struct virtio_net_hdr *work, const struct iovec *pieces,

@@ -12,9 +12,8 @@ static void intercept(void *fabric, bool on)
     fabric_set_flag(fabric, DIRECTORY_INTERCEPTS, on);
 }
 
-static int start_wire(struct fabric *fabric)
+static int start_wire(struct fabric *fabric, struct wire_setup wire)
 {
-    struct wire_setup wire = fabric->setup.wire;
 
     wire.directory = fabric->directory;
     wire.counters = &fabric->counters;
@@ -25,21 +24,22 @@ static int start_wire(struct fabric *fabric)
     return wire_create(&wire, &fabric->wire);
 }
 
-int fabric_create(const struct fabric_setup *setup, struct fabric **created)
+int fabric_create(const struct wire_setup *wire, fabric_hear_fn *hear, void *owner,
+                  struct fabric **created)
 {
     struct fabric *fabric = aligned_alloc(_Alignof(struct fabric), sizeof(*fabric));
     void *directory = NULL;
 
     if (!fabric)
         return -ENOMEM;
-    *fabric = (struct fabric){.setup = *setup, .loop = setup->wire.loop};
+    *fabric = (struct fabric){.hear = hear, .owner = owner, .loop = wire->loop};
     list_init(&fabric->members);
     introductions_init(fabric);
     uplinks_init(fabric);
     fabric->directory_fd =
         sealed_file_create("rnic-directory", sizeof(struct directory), &directory);
     fabric->directory = directory;
-    int error = directory ? start_wire(fabric) : fabric->directory_fd;
+    int error = directory ? start_wire(fabric, *wire) : fabric->directory_fd;
 
     if (!error)
         error = own_engine_start(fabric);

@@ -11,12 +11,8 @@
 
 struct member;
 
-struct fabric_setup {
-    struct wire_setup wire; /* its loop, port and MAC */
-    /* Takes an event, a fault or a WQE. Nothing in it has been checked but its kind. */
-    void (*hear)(void *owner, struct member *member, const struct notice *notice);
-    void *owner;
-};
+/* Takes an event, a fault or a WQE. Nothing in it has been checked but its kind. */
+typedef void fabric_hear_fn(void *owner, struct member *member, const struct notice *notice);
 
 /* What the fabric knows of a queue pair. The firmware embeds it, and keeps the first four right. */
 struct fabric_qp {
@@ -67,7 +63,8 @@ struct member {
 };
 
 struct fabric {
-    struct fabric_setup setup;
+    fabric_hear_fn *hear;
+    void *owner;
     struct loop *loop;
     struct wire *wire;
     struct directory *directory;
@@ -95,8 +92,9 @@ struct fabric {
     } own;
 };
 
-/* Becomes the loop's poller. Returns 0 or a negative errno. */
-int fabric_create(const struct fabric_setup *setup, struct fabric **created);
+/* `wire` has its loop, port and MAC. Becomes the loop's poller. Returns 0 or a negative errno. */
+int fabric_create(const struct wire_setup *wire, fabric_hear_fn *hear, void *owner,
+                  struct fabric **created);
 
 /* Every context has been detached, and every queue pair removed. Harmless for NULL. */
 void fabric_destroy(struct fabric *fabric);

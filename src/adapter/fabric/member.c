@@ -85,7 +85,7 @@ void member_hear(struct member *member, const struct notice *notice)
     else if (notice->kind == NOTICE_INTRODUCE)
         introductions_ask(member, notice->engine, notice->peer);
     else if (notice->kind >= NOTICE_EVENT && notice->kind <= NOTICE_WQE)
-        fabric->setup.hear(fabric->setup.owner, member, notice);
+        fabric->hear(fabric->owner, member, notice);
 }
 
 /* Its peers stop waiting for it as soon as its socket closes, whatever the daemon is doing. */

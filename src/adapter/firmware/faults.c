@@ -1,5 +1,4 @@
 /* Makes the PF misbehave on request, so that drivers can be tested against that. */
-#include "firmware/faults.h"
 
 #include <errno.h>
 #include <strings.h>
@@ -50,11 +49,6 @@ struct reply_plan reply_faults_plan(struct reply_faults *faults, uint32_t code)
     return faults->plan;
 }
 
-static json_t *refuse(int error, const char *message)
-{
-    return json_pack("{s:{s:i,s:s}}", "error", "errno", error, "message", message);
-}
-
 static bool is_word(json_int_t value)
 {
     return value >= 0 && value <= UINT32_MAX;
@@ -79,19 +73,21 @@ static json_t *set_reply_fault(struct firmware *firmware, json_t *request)
     if (json_unpack_ex(request, &problem, JSON_STRICT, "{s:s,s?s,s?I,s?I,s?I,s?I,s?I}", "command",
                        &command, "reply", &name, "code", &code, "after", &after, "count", &count,
                        "status", &status, "delay_ms", &delay_ms) < 0)
-        return refuse(EINVAL,
-                      "a PF fault has a word for \"reply\", and whole numbers for \"code\", "
-                      "\"after\", \"count\", \"status\" and \"delay_ms\"");
+        return control_refuse(
+            EINVAL, "a PF fault has a word for \"reply\", and whole numbers for \"code\", "
+                    "\"after\", \"count\", \"status\" and \"delay_ms\"");
     if (!name)
         return describe(faults);
     while (kind < ARRAY_SIZE(replies) && strcasecmp(replies[kind].name, name) != 0)
         kind++;
     if (kind == ARRAY_SIZE(replies))
-        return refuse(EINVAL, "a reply is none, fail, late, missing, duplicate, short or wrong");
+        return control_refuse(EINVAL,
+                              "a reply is none, fail, late, missing, duplicate, short or wrong");
     if (!is_word(code) || !is_word(after) || !is_word(count) || !is_word(status) || !status)
-        return refuse(EINVAL, "code, after and count are 0 to 4294967295; so is status, but not 0");
+        return control_refuse(EINVAL,
+                              "code, after and count are 0 to 4294967295; so is status, but not 0");
     if (delay_ms < 1 || delay_ms > MAX_DELAY_MS)
-        return refuse(EINVAL, "delay_ms is 1 to 3600000");
+        return control_refuse(EINVAL, "delay_ms is 1 to 3600000");
     faults->plan = replies[kind].plan;
     faults->plan.status *= (uint32_t)status;
     faults->plan.delay_ns *= (uint64_t)delay_ms * NS_PER_MS;
@@ -112,11 +108,12 @@ static json_t *raise_event(struct firmware *firmware, const char *name)
         if (strcasecmp(events[i].name, name) != 0)
             continue;
         if (!firmware->channel.eq)
-            return refuse(ENOTCONN, "no driver has established the hardware channel");
+            return control_refuse(ENOTCONN, "no driver has established the hardware channel");
         eq_post(firmware->channel.eq, events[i].type, events[i].data, 0);
         return json_object();
     }
-    return refuse(EINVAL, "an event is reset-request, reconfigure, rdma-suspend, rdma-resume, "
+    return control_refuse(EINVAL,
+                          "an event is reset-request, reconfigure, rdma-suspend, rdma-resume, "
                           "link-up, link-down or vanish");
 }
 

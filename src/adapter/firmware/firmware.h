@@ -3,16 +3,32 @@
 
 #include "command/command.h"
 #include "firmware/channel.h"
-#include "firmware/faults.h"
 #include "queue/resources.h"
 
 struct ethernet;
 struct rdma;
 struct trace;
 
+/* What to do with one request. */
+struct reply_plan {
+    uint32_t status; /* not 0: the command is not run, and this is the answer */
+    unsigned copies; /* of the response */
+    uint64_t delay_ns;
+    bool truncate; /* to less than a header */
+    bool mislabel; /* with a slot that the request did not have */
+};
+
+/* All zeros is no fault. */
+struct reply_faults {
+    struct reply_plan plan;
+    uint32_t code;      /* 0: any command */
+    uint32_t after;     /* matching requests still to serve properly first */
+    uint32_t remaining; /* and then, those to upset */
+    bool vanished;      /* BAR0 reads all ones and nothing is answered, until a function reset */
+};
+
 /* The protection domain that the function's own driver is given. */
 #define FIRMWARE_PD_ID 0x00fffff0u
-
 #define FIRMWARE_LARGEST_PAGE (1ULL << 31)
 
 /* The fields before `channel` are its creator's to set, and the rest start as zeros. */
@@ -52,3 +68,12 @@ static inline bool firmware_has_huge_pages(const struct firmware *firmware)
 {
     return firmware->max_page_size >= FIRMWARE_LARGEST_PAGE;
 }
+
+/* Counts a request, and says how to answer it. */
+struct reply_plan reply_faults_plan(struct reply_faults *faults, uint32_t code);
+
+/*
+ * Serves the control request "fault-pf", as docs/adapter.md describes. Returns the result, or
+ * {"error": {"errno": N, "message": "..."}}. NULL means no memory.
+ */
+json_t *firmware_control(struct firmware *firmware, json_t *request);

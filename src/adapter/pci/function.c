@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "firmware/trace.h"
-#include "pci/registers.h"
 #include "rdma/device.h"
 #include "wire/wire.h"
 
@@ -77,7 +76,7 @@ void function_destroy(struct function *function)
     if (!function)
         return;
     if (function->tap.loop)
-        tap_stop(&function->tap);
+        loop_unwatch(function->tap.loop, &function->tap.watch);
     if (function->rdma)
         firmware_reset(&function->firmware);
     rdma_destroy(function->rdma);

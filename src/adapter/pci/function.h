@@ -37,3 +37,17 @@ void function_reset(struct function *function);
 
 /* Serves a control request, and takes `fd` or -1. Returns the reply, or NULL with no memory. */
 json_t *function_control(struct function *function, json_t *request, int fd);
+
+enum {
+    /* A page of registers, and then the doorbell pages. */
+    REGISTERS_BAR_SIZE = (1 + DOORBELL_PAGES) * MANA_PAGE_SIZE,
+};
+
+/* The size of a VFIO region, or 0 if the function has no such region. */
+uint64_t registers_region_size(uint32_t region);
+
+/* These return 0, or -EINVAL for a range that is empty or not inside the region. */
+int registers_read(struct function *function, uint32_t region, uint64_t offset, uint8_t *data,
+                   uint32_t size);
+int registers_write(struct function *function, uint32_t region, uint64_t offset,
+                    const uint8_t *data, uint32_t size);

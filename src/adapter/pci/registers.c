@@ -1,5 +1,5 @@
 /* What reads and writes of the function's regions do: BAR0, the MSI-X BAR and configuration. */
-#include "pci/registers.h"
+#include "pci/function.h"
 
 #include <errno.h>
 #include <linux/vfio.h>

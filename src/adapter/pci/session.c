@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "extension/vfio_user.h"
-#include "pci/registers.h"
+#include "pci/function.h"
 
 #define GREETING_NS (30 * NS_PER_S)
 

@@ -39,13 +39,13 @@ int wq_fetch(struct wq *wq, struct wqe *wqe)
     wqe->position = wq->consumer;
     wqe->sge_count = MANA_GET(MANA_WQE_SGE_COUNT, wqe->header.flags);
     wqe->sges = (const struct mana_sge *)(wqe->bytes + mana_wqe_sge_offset(oob_code));
-    wqe->size = mana_wqe_size(oob_code, wqe->sge_count);
-    if (!mana_wqe_sge_offset(oob_code) || wqe->size > MIN(limit, posted))
+    uint32_t size = mana_wqe_size(oob_code, wqe->sge_count);
+    if (!mana_wqe_sge_offset(oob_code) || size > MIN(limit, posted))
         return -EBADMSG;
     if (!queue_read(&wq->queue, wq->consumer + MANA_WQE_UNIT, wqe->bytes + MANA_WQE_UNIT,
-                    wqe->size - MANA_WQE_UNIT))
+                    size - MANA_WQE_UNIT))
         return -EFAULT;
-    wq->consumer += wqe->size;
+    wq->consumer += size;
     return 0;
 }
 

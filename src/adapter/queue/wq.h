@@ -19,7 +19,6 @@ struct wq {
 /* A private copy of one WQE. */
 struct wqe {
     uint32_t position;
-    uint32_t size;
     uint32_t sge_count;
     const struct mana_sge *sges; /* in `bytes` */
     union {

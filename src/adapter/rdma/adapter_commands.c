@@ -67,8 +67,7 @@ static uint32_t create_adapter(void *owner, const void *request, void *response)
 void adapter_clear(struct rdma *rdma)
 {
     fabric_reset(rdma->fabric);
-    if (rdma->fatal_eq)
-        eq_put(rdma->fatal_eq);
+    eq_put(rdma->fatal_eq);
     rdma->fatal_eq = NULL;
     rdma->adapter = 0;
     rdma->has_mac = false;

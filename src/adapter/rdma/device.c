@@ -14,8 +14,7 @@ int rdma_create(struct resources *shared, const struct wire_setup *wire, rdma_tr
     created->shared = shared;
     created->trace_wqe = trace_wqe;
     created->trace = trace;
-    int error =
-        fabric_create(&(struct fabric_setup){*wire, device_hear, created}, &created->fabric);
+    int error = fabric_create(wire, device_hear, created, &created->fabric);
 
     if (error) {
         free(created);

@@ -76,29 +76,6 @@ static uint32_t check_transition(enum qp_type type, enum qp_state state, enum qp
     return 0;
 }
 
-static bool values_are_in_range(const struct mana_modify_qp_request *modify)
-{
-    const struct {
-        uint32_t bit, value, least, most;
-    } fields[] = {
-        {MTU, modify->path_mtu, 1, 5},
-        {ACK_TIMEOUT, modify->ack_timeout, 0, 31},
-        {RETRIES, modify->retries, 0, 7},
-        {RNR_RETRIES, modify->rnr_retries, 0, 7},
-        {RNR_TIMER, modify->rnr_timer, 0, 31},
-        {REQUESTER_READS, modify->requester_reads, 0, LIMIT_READS},
-        {RESPONDER_READS, modify->responder_reads, 0, LIMIT_READS},
-        {PEER_QPN, modify->peer_qpn, 0, QUEUE_WQ_ID_LIMIT - 1},
-    };
-
-    for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-        if ((modify->mask & fields[i].bit) &&
-            (fields[i].value < fields[i].least || fields[i].value > fields[i].most))
-            return false;
-    }
-    return true;
-}
-
 static uint8_t family_of(const uint8_t gid[16])
 {
     return gid_is_ipv4(gid) ? MANA_FAMILY_IPV4 : MANA_FAMILY_IPV6;
@@ -125,22 +102,41 @@ static bool read_path(const struct rdma *rdma, const struct mana_path *given, st
            given->source_family == given->destination_family;
 }
 
-static void read_attributes(const struct mana_modify_qp_request *modify, struct qp_attributes *to)
+/* Returns false if one is out of range. */
+static bool read_attributes(const struct mana_modify_qp_request *modify, struct qp_attributes *to)
 {
-    uint64_t mask = modify->mask;
+#define FIELD(bit, name, value, most)                                                              \
+    {                                                                                              \
+        bit, value, most, &to->name, sizeof(to->name)                                              \
+    }
+    const struct {
+        uint32_t bit, value, most;
+        void *place;
+        size_t size;
+    } fields[] = {
+        FIELD(PEER_QPN, peer_qpn, modify->peer_qpn, QUEUE_WQ_ID_LIMIT - 1),
+        FIELD(QKEY, qkey, modify->qkey, UINT32_MAX),
+        FIELD(ACCESS, access, modify->access, UINT32_MAX),
+        FIELD(MTU, mtu, modify->path_mtu ? 128U << MIN(modify->path_mtu, 6) : UINT32_MAX,
+              ROCE_MAX_MTU),
+        FIELD(REQUESTER_READS, requester_reads, modify->requester_reads, LIMIT_READS),
+        FIELD(RESPONDER_READS, responder_reads, modify->responder_reads, LIMIT_READS),
+        FIELD(RETRIES, retries, modify->retries, 7),
+        FIELD(RNR_RETRIES, rnr_retries, modify->rnr_retries, 7),
+        FIELD(ACK_TIMEOUT, ack_timeout, modify->ack_timeout, 31),
+        FIELD(RNR_TIMER, rnr_timer, modify->rnr_timer, 31),
+        FIELD(SEND_PSN, send_psn, modify->send_psn & MANA_PSN_MASK, UINT32_MAX),
+        FIELD(RECEIVE_PSN, receive_psn, modify->receive_psn & MANA_PSN_MASK, UINT32_MAX),
+    };
 
-    to->peer_qpn = mask & PEER_QPN ? modify->peer_qpn : to->peer_qpn;
-    to->qkey = mask & QKEY ? modify->qkey : to->qkey;
-    to->access = mask & ACCESS ? modify->access : to->access;
-    to->mtu = mask & MTU ? 128U << modify->path_mtu : to->mtu;
-    to->requester_reads = mask & REQUESTER_READS ? modify->requester_reads : to->requester_reads;
-    to->responder_reads = mask & RESPONDER_READS ? modify->responder_reads : to->responder_reads;
-    to->retries = mask & RETRIES ? modify->retries : to->retries;
-    to->rnr_retries = mask & RNR_RETRIES ? modify->rnr_retries : to->rnr_retries;
-    to->ack_timeout = mask & ACK_TIMEOUT ? modify->ack_timeout : to->ack_timeout;
-    to->send_psn = mask & SEND_PSN ? modify->send_psn & MANA_PSN_MASK : to->send_psn;
-    to->receive_psn = mask & RECEIVE_PSN ? modify->receive_psn & MANA_PSN_MASK : to->receive_psn;
-    to->rnr_timer = mask & RNR_TIMER ? modify->rnr_timer : to->rnr_timer;
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+        if (!(modify->mask & fields[i].bit))
+            continue;
+        if (fields[i].value > fields[i].most)
+            return false;
+        memcpy(fields[i].place, &fields[i].value, fields[i].size); /* hosts are little-endian */
+    }
+    return true;
 }
 
 /* Changes all of the attributes, or none. */
@@ -149,14 +145,13 @@ static uint32_t change_attributes(const struct rdma *rdma, struct rdma_qp *qp,
 {
     struct qp_attributes attributes = qp->port.attributes;
 
-    if (!values_are_in_range(modify))
+    if (!read_attributes(modify, &attributes))
         return command_refuse(EXT_STATUS_INVALID, "an attribute is out of range");
     if ((modify->mask & PATH) && !read_path(rdma, &modify->path, &attributes.path))
         return command_refuse(EXT_STATUS_INVALID,
                               "the source GID or MAC is not configured, or the families differ");
     if ((modify->mask & PATH) && fabric_qp_status(&qp->port).draining)
         return command_refuse(EXT_STATUS_WRONG_STATE, "the path cannot change during a drain");
-    read_attributes(modify, &attributes);
     qp->port.attributes = attributes;
     return MANA_STATUS_OK;
 }

@@ -75,7 +75,7 @@ static void descriptor_ready(struct loop_watch *watch, uint32_t events)
         flush(capture);
 }
 
-/* capture_record() has made sure of the room. */
+/* capture_packet() has made sure of the room. */
 static ssize_t append(void *cookie, const char *bytes, size_t size)
 {
     struct capture *capture = cookie;
@@ -140,13 +140,15 @@ void capture_stop(struct capture *capture)
     agenda_schedule(&capture->loop->agenda, &capture->task);
 }
 
-void capture_record(struct capture *capture, struct headers *headers, const uint8_t *packet,
+void capture_packet(struct capture *capture, struct headers *headers, const uint8_t *packet,
                     size_t size)
 {
     uint8_t frame[SNAP_LENGTH];
     size_t used = headers_size(headers);
     struct pcap_pkthdr record = {.caplen = MIN(used + size, SNAP_LENGTH), .len = used + size};
 
+    if (likely(!capture_is_on(capture)))
+        return;
     if (capture->written - capture->flushed > BACKLOG - LONGEST_RECORD) {
         capture->dropped++;
         return;

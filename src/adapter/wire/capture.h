@@ -26,17 +26,11 @@ void capture_stop(struct capture *capture);
 /* Closes it at once. */
 void capture_close(struct capture *capture);
 
-void capture_record(struct capture *capture, struct headers *headers, const uint8_t *packet,
+/* Does nothing while the capture is off. */
+void capture_packet(struct capture *capture, struct headers *headers, const uint8_t *packet,
                     size_t size);
 
 static inline bool capture_is_on(const struct capture *capture)
 {
     return capture->dumper;
-}
-
-static inline void capture_packet(struct capture *capture, struct headers *headers,
-                                  const uint8_t *packet, size_t size)
-{
-    if (unlikely(capture_is_on(capture)))
-        capture_record(capture, headers, packet, size);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "command/command.h"
 #include "wire/state.h"
 
 enum {
@@ -14,22 +15,16 @@ static const char *const kind_names[FAULT_KINDS] = {
     [FAULT_CORRUPT] = "corrupt", [FAULT_DELAY] = "delay",
 };
 
-/* Takes `message`. */
-static json_t *refuse(int error, json_t *message)
-{
-    return json_pack("{s{siso}}", "error", "errno", error, "message", message);
-}
-
 static json_t *start_capture(struct wire *wire, int fd)
 {
     int error = fd < 0 ? -EBADF : capture_start(&wire->capture, fd);
 
     if (error == -EBUSY)
-        return refuse(EBUSY, json_string("a capture is already running on this device"));
+        return control_refuse(EBUSY, "a capture is already running on this device");
     if (error == -EBADF)
-        return refuse(EBADF, json_string("a capture needs a pipe or a socket to write to"));
+        return control_refuse(EBADF, "a capture needs a pipe or a socket to write to");
     if (error)
-        return refuse(-error, json_string("there is no memory for a capture"));
+        return control_refuse(-error, "there is no memory for a capture");
     wire_update_intercept(wire);
     return json_object();
 }
@@ -97,7 +92,7 @@ static json_t *set_faults(struct wire *wire, const json_t *request)
             strcmp(name, "command") != 0 ? read_field(&settings, name, value) : NULL;
 
         if (problem)
-            return refuse(EINVAL, json_sprintf("\"%s\" %s", name, problem));
+            return control_refuse(EINVAL, "\"%s\" %s", name, problem);
     }
     if (json_object_size(request) > 1) {
         fault_set(wire, &settings);
@@ -123,5 +118,5 @@ json_t *wire_control(struct wire *wire, const json_t *request, int fd)
         return stop_capture(wire);
     if (command && strcmp(command, "fault") == 0)
         return set_faults(wire, request);
-    return refuse(EOPNOTSUPP, json_string("the adapter has no such control command"));
+    return control_refuse(EOPNOTSUPP, "the adapter has no such control command");
 }

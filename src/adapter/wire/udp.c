@@ -89,8 +89,12 @@ static void close_socket(struct udp_socket *socket)
     free(socket);
 }
 
-int udp_add_address(struct udp *udp, const uint8_t gid[16])
+int wire_add_address(struct wire *wire, const uint8_t gid[16])
 {
+    struct udp *udp = wire->udp;
+
+    if (!udp)
+        return 0;
     struct udp_socket *socket = calloc(1, sizeof(*socket));
     int fd = socket ? open_socket(udp, gid) : -ENOMEM;
 
@@ -109,9 +113,9 @@ int udp_add_address(struct udp *udp, const uint8_t gid[16])
     return error;
 }
 
-void udp_remove_address(struct udp *udp, const uint8_t gid[16])
+void wire_remove_address(struct wire *wire, const uint8_t gid[16])
 {
-    struct udp_socket *socket = udp_find(udp, gid);
+    struct udp_socket *socket = wire->udp ? udp_find(wire->udp, gid) : NULL;
 
     if (socket)
         close_socket(socket);
@@ -120,19 +124,15 @@ void udp_remove_address(struct udp *udp, const uint8_t gid[16])
 int udp_create(struct wire *wire, const char *interface, struct udp **result)
 {
     unsigned index = if_nametoindex(interface);
+    struct udp *udp = *result = index ? calloc(1, sizeof(*udp)) : NULL;
 
-    if (!index)
-        return -ENODEV;
-    struct udp *udp = malloc(sizeof(*udp));
-    struct udp_inbox *inbox = udp_inbox_create();
-    if (!udp || !inbox) {
-        free(udp);
-        free(inbox);
-        return -ENOMEM;
-    }
-    *udp = (struct udp){.wire = wire, .interface = index, .segments = true, .inbox = inbox};
+    if (!udp)
+        return index ? -ENOMEM : -ENODEV;
+    udp->wire = wire;
+    udp->interface = index;
+    udp->segments = true;
+    udp->inbox.used = DATAGRAMS;
     list_init(&udp->sockets);
-    *result = udp;
     return 0;
 }
 
@@ -142,6 +142,6 @@ void udp_destroy(struct udp *udp)
         return;
     list_for_each_safe (socket, &udp->sockets, struct udp_socket, link)
         close_socket(socket);
-    free(udp->inbox);
+
     free(udp);
 }

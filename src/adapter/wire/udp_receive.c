@@ -1,26 +1,9 @@
 /* Reads datagrams in batches, and cuts those that the kernel has joined back into packets. */
 #include <netinet/udp.h>
-#include <stdlib.h>
+
 #include <string.h>
 
 #include "wire/udp.h"
-
-enum {
-    DATAGRAMS = 32,
-    /* Joined datagrams are large, and a batch of them should stay in cache until it is placed. */
-    JOINED_DATAGRAMS = 4,
-    /* Not a multiple of the page size, so that small datagrams do not share cache sets. */
-    BUFFER_SIZE = 65536 + 4096 + 256,
-};
-
-struct udp_inbox {
-    struct mmsghdr messages[DATAGRAMS];
-    struct iovec pieces[DATAGRAMS];
-    union udp_address sources[DATAGRAMS];
-    _Alignas(struct cmsghdr) uint8_t controls[DATAGRAMS][4 * CMSG_SPACE(sizeof(int))];
-    unsigned wanted;
-    uint8_t buffers[DATAGRAMS][BUFFER_SIZE];
-};
 
 static void prepare(struct udp_inbox *inbox, unsigned i)
 {
@@ -33,18 +16,6 @@ static void prepare(struct udp_inbox *inbox, unsigned i)
         .msg_control = inbox->controls[i],
         .msg_controllen = sizeof(inbox->controls[i]),
     };
-}
-
-struct udp_inbox *udp_inbox_create(void)
-{
-    struct udp_inbox *inbox = calloc(1, sizeof(*inbox));
-
-    if (!inbox)
-        return NULL;
-    for (unsigned i = 0; i < DATAGRAMS; i++)
-        prepare(inbox, i);
-    inbox->wanted = DATAGRAMS;
-    return inbox;
 }
 
 static struct route read_addresses(const struct udp_socket *socket, const union udp_address *source)
@@ -111,16 +82,19 @@ static void take_datagram(struct udp_socket *socket, struct mmsghdr *message)
 void udp_readable(struct loop_watch *watch, uint32_t events UNUSED)
 {
     struct udp_socket *socket = container_of(watch, struct udp_socket, watch);
-    struct udp_inbox *inbox = socket->udp->inbox;
+    struct udp_inbox *inbox = &socket->udp->inbox;
     struct wire *wire = socket->udp->wire;
-    int count = recvmmsg(watch->fd, inbox->messages, inbox->wanted, 0, NULL);
+    unsigned wanted = inbox->saw_joined ? JOINED_DATAGRAMS : DATAGRAMS;
 
-    inbox->wanted = DATAGRAMS;
+    for (; inbox->used; inbox->used--)
+        prepare(inbox, inbox->used - 1);
+    int count = recvmmsg(watch->fd, inbox->messages, wanted, 0, NULL);
+
+    inbox->saw_joined = false;
+    inbox->used = MAX(count, 0);
     for (int i = 0; i < count; i++) {
-        if (inbox->messages[i].msg_len > 4 * ROCE_MAX_PACKET)
-            inbox->wanted = JOINED_DATAGRAMS;
+        inbox->saw_joined |= inbox->messages[i].msg_len > 4 * ROCE_MAX_PACKET;
         take_datagram(socket, &inbox->messages[i]);
-        prepare(inbox, i);
     }
     wire->setup.delivered(wire->setup.fabric);
 }

@@ -1,4 +1,4 @@
-/* The wire's life, and its addresses. */
+/* The wire's life. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -7,17 +7,6 @@
 void wire_update_intercept(struct wire *wire)
 {
     wire->setup.intercept(wire->setup.fabric, wire->fault.active || capture_is_on(&wire->capture));
-}
-
-int wire_add_address(struct wire *wire, const uint8_t gid[16])
-{
-    return wire->udp ? udp_add_address(wire->udp, gid) : 0;
-}
-
-void wire_remove_address(struct wire *wire, const uint8_t gid[16])
-{
-    if (wire->udp)
-        udp_remove_address(wire->udp, gid);
 }
 
 static void capture_ended(struct capture *capture)

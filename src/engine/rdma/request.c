@@ -1,5 +1,4 @@
 /* The parts of decoding a send WQE that every mode shares. */
-#include <string.h>
 
 #include "engine/rdma/keys.h"
 #include "engine/rdma/mode.h"

@@ -21,10 +21,25 @@ struct command {
     uint32_t (*run)(void *owner, const void *request, void *response);
 };
 
-/* A row of a table. The function's name is the command's in logs and traces. */
-#define PF_COMMAND(for_device, its_code, function, request)                                        \
+/*
+ * Begins the definition of a command's function, which returns the status. `owner` and `response`
+ * declare its first and last parameters. Between them comes `request`, to a `struct request_type`.
+ */
+#define PF_HANDLER(name, owner, request_type, response)                                            \
+    static uint32_t serve_##name(owner, const struct request_type *request, response);             \
+    static uint32_t name(void *any_owner, const void *in, void *out)                               \
     {                                                                                              \
-        (its_code), #function, MANA_DEVICE_##for_device, sizeof(struct request), .run = (function) \
+        return serve_##name(any_owner, in, out);                                                   \
+    }                                                                                              \
+    enum {                                                                                         \
+        name##_size = sizeof(struct request_type)                                                  \
+    };                                                                                             \
+    static uint32_t serve_##name(owner, const struct request_type *request UNUSED, response)
+
+/* A row of a table. The handler's name is the command's in logs and traces. */
+#define PF_COMMAND(device, code, name)                                                             \
+    {                                                                                              \
+        (code), #name, MANA_DEVICE_##device, name##_size, (name)                                   \
     }
 
 /* Notes why a request is refused, for whoever is writing the driver, and returns `status`. */

@@ -58,11 +58,9 @@ static struct ethernet_queue *queue_of_type(struct ethernet *ethernet, uint32_t 
     return type == MANA_QUEUE_SQ ? &ethernet->sq : &ethernet->rq;
 }
 
-static uint32_t query_ethernet(void *owner UNUSED, const void *in, void *out)
+PF_HANDLER(query_ethernet, void *owner UNUSED, mana_query_ethernet_request,
+           struct mana_query_ethernet_response *response)
 {
-    const struct mana_query_ethernet_request *request = in;
-    struct mana_query_ethernet_response *response = out;
-
     if (request->request.device.type != MANA_DEVICE_ETHERNET ||
         request->major != MANA_ETHERNET_MAJOR)
         return command_refuse(EXT_STATUS_INVALID, "device type %u has no Ethernet protocol %u",
@@ -73,12 +71,9 @@ static uint32_t query_ethernet(void *owner UNUSED, const void *in, void *out)
     return MANA_STATUS_OK;
 }
 
-static uint32_t query_vport(void *owner, const void *in, void *out)
+PF_HANDLER(query_vport, const struct ethernet *ethernet, mana_query_vport_request,
+           struct mana_query_vport_response *response)
 {
-    const struct ethernet *ethernet = owner;
-    const struct mana_query_vport_request *request = in;
-    struct mana_query_vport_response *response = out;
-
     if (request->index != 0)
         return refuse_handle("vPort", request->index);
     response->max_sqs = response->max_rqs = 1;
@@ -88,12 +83,9 @@ static uint32_t query_vport(void *owner, const void *in, void *out)
     return MANA_STATUS_OK;
 }
 
-static uint32_t configure_transmit(void *owner, const void *in, void *out)
+PF_HANDLER(configure_transmit, struct ethernet *ethernet, mana_configure_transmit_request,
+           struct mana_configure_transmit_response *response)
 {
-    struct ethernet *ethernet = owner;
-    const struct mana_configure_transmit_request *request = in;
-    struct mana_configure_transmit_response *response = out;
-
     if (request->vport != VPORT_HANDLE)
         return refuse_handle("vPort", request->vport);
     if (!doorbells_page_is_allocated(&ethernet->shared->queues, request->doorbell))
@@ -136,11 +128,9 @@ static uint32_t open_queue(struct ethernet *ethernet, struct ethernet_queue *que
     return MANA_STATUS_OK;
 }
 
-static uint32_t create_wq(void *owner, const void *in, void *out)
+PF_HANDLER(create_wq, struct ethernet *ethernet, mana_create_wq_request,
+           struct mana_create_wq_response *response)
 {
-    struct ethernet *ethernet = owner;
-    const struct mana_create_wq_request *request = in;
-    struct mana_create_wq_response *response = out;
     struct ethernet_queue *queue = queue_of_type(ethernet, request->type);
 
     if (request->vport != VPORT_HANDLE)
@@ -169,23 +159,21 @@ static uint32_t create_wq(void *owner, const void *in, void *out)
     return MANA_STATUS_OK;
 }
 
-static uint32_t destroy_wq(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(destroy_wq, struct ethernet *ethernet, mana_destroy_wq_request, void *out UNUSED)
 {
-    const struct mana_destroy_wq_request *request = in;
-    struct ethernet_queue *queue = queue_of_type(owner, request->type);
+    struct ethernet_queue *queue = queue_of_type(ethernet, request->type);
 
     if (!queue || !names(request->handle, queue))
         return refuse_handle("work queue of that type with handle", request->handle);
-    close_queue(owner, queue);
+    close_queue(ethernet, queue);
     return MANA_STATUS_OK;
 }
 
-static uint32_t fence_rq(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(fence_rq, struct ethernet *ethernet, mana_handle_request, void *out UNUSED)
 {
     static const uint32_t fence[MANA_CQE_DATA_WORDS] = {MANA_RX_FENCE |
                                                         MANA_ETHERNET_CQE_COMPLETION};
-    struct ethernet_queue *rq = &((struct ethernet *)owner)->rq;
-    const struct mana_handle_request *request = in;
+    struct ethernet_queue *rq = &ethernet->rq;
 
     if (!names(request->handle, rq))
         return refuse_handle("RQ", request->handle);
@@ -195,10 +183,9 @@ static uint32_t fence_rq(void *owner, const void *in, void *out UNUSED)
 }
 
 /* With one RQ there is nothing to hash, so the key and table are only checked. */
-static uint32_t configure_receive(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(configure_receive, struct ethernet *ethernet, mana_configure_receive_request,
+           void *out UNUSED)
 {
-    struct ethernet *ethernet = owner;
-    const struct mana_configure_receive_request *request = in;
     size_t entries = request->update_table ? request->table_entries : 0;
 
     if (request->vport != VPORT_HANDLE)
@@ -214,7 +201,7 @@ static uint32_t configure_receive(void *owner, const void *in, void *out UNUSED)
     for (size_t i = 0; i < entries; i++) {
         uint64_t handle;
 
-        memcpy(&handle, (const char *)in + request->table_offset + i * sizeof(handle),
+        memcpy(&handle, (const char *)request + request->table_offset + i * sizeof(handle),
                sizeof(handle));
         if (!names(handle, &ethernet->rq))
             return refuse_handle("RQ", handle);
@@ -224,12 +211,9 @@ static uint32_t configure_receive(void *owner, const void *in, void *out UNUSED)
     return MANA_STATUS_OK;
 }
 
-static uint32_t query_statistics(void *owner, const void *in, void *out)
+PF_HANDLER(query_statistics, const struct ethernet *ethernet, mana_query_statistics_request,
+           struct mana_query_statistics_response *response)
 {
-    const struct ethernet *ethernet = owner;
-    const struct mana_query_statistics_request *request = in;
-    struct mana_query_statistics_response *response = out;
-
     response->mask = request->mask & MANA_BITS64(0, MANA_STATISTICS - 1);
     memcpy(response->counters, ethernet->statistics, sizeof(response->counters));
     return MANA_STATUS_OK;
@@ -237,16 +221,13 @@ static uint32_t query_statistics(void *owner, const void *in, void *out)
 
 const struct command ethernet_commands[] = {
     /* Linux sends this one before it registers the device. */
-    PF_COMMAND(NONE, MANA_CMD_QUERY_ETHERNET, query_ethernet, mana_query_ethernet_request),
-    PF_COMMAND(ETHERNET, MANA_CMD_QUERY_STATISTICS, query_statistics,
-               mana_query_statistics_request),
-    PF_COMMAND(ETHERNET, MANA_CMD_CONFIGURE_TRANSMIT, configure_transmit,
-               mana_configure_transmit_request),
-    PF_COMMAND(ETHERNET, MANA_CMD_CREATE_WQ, create_wq, mana_create_wq_request),
-    PF_COMMAND(ETHERNET, MANA_CMD_DESTROY_WQ, destroy_wq, mana_destroy_wq_request),
-    PF_COMMAND(ETHERNET, MANA_CMD_FENCE_RQ, fence_rq, mana_handle_request),
-    PF_COMMAND(ETHERNET, MANA_CMD_CONFIGURE_RECEIVE, configure_receive,
-               mana_configure_receive_request),
-    PF_COMMAND(ETHERNET, MANA_CMD_QUERY_VPORT, query_vport, mana_query_vport_request),
+    PF_COMMAND(NONE, MANA_CMD_QUERY_ETHERNET, query_ethernet),
+    PF_COMMAND(ETHERNET, MANA_CMD_QUERY_STATISTICS, query_statistics),
+    PF_COMMAND(ETHERNET, MANA_CMD_CONFIGURE_TRANSMIT, configure_transmit),
+    PF_COMMAND(ETHERNET, MANA_CMD_CREATE_WQ, create_wq),
+    PF_COMMAND(ETHERNET, MANA_CMD_DESTROY_WQ, destroy_wq),
+    PF_COMMAND(ETHERNET, MANA_CMD_FENCE_RQ, fence_rq),
+    PF_COMMAND(ETHERNET, MANA_CMD_CONFIGURE_RECEIVE, configure_receive),
+    PF_COMMAND(ETHERNET, MANA_CMD_QUERY_VPORT, query_vport),
     {0},
 };

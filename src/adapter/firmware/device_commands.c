@@ -11,12 +11,9 @@ enum {
     MAX_MEMORY_KEYS = 1 << 24,
 };
 
-static uint32_t verify_version(void *owner, const void *in, void *out)
+PF_HANDLER(verify_version, struct firmware *firmware, mana_verify_version_request,
+           struct mana_verify_version_response *response)
 {
-    struct firmware *firmware = owner;
-    const struct mana_verify_version_request *request = in;
-    struct mana_verify_version_response *response = out;
-
     if (request->protocol_min > MANA_PROTOCOL_VERSION ||
         request->protocol_max < MANA_PROTOCOL_VERSION)
         return command_refuse(EXT_STATUS_INVALID, "the only protocol version is %d",
@@ -34,11 +31,9 @@ static uint32_t verify_version(void *owner, const void *in, void *out)
     return MANA_STATUS_OK;
 }
 
-static uint32_t query_resources(void *owner, const void *in UNUSED, void *out)
+PF_HANDLER(query_resources, const struct firmware *firmware, mana_request,
+           struct mana_query_resources_response *response)
 {
-    const struct firmware *firmware = owner;
-    struct mana_query_resources_response *response = out;
-
     response->max_sqs = response->max_rqs = QUEUE_WQ_ID_LIMIT - 1;
     response->max_cqs = QUEUE_CQ_ID_LIMIT - 1;
     response->max_eqs = QUEUE_EQ_ID_LIMIT - 1;
@@ -48,20 +43,18 @@ static uint32_t query_resources(void *owner, const void *in UNUSED, void *out)
     return MANA_STATUS_OK;
 }
 
-static uint32_t list_devices(void *owner UNUSED, const void *in UNUSED, void *out)
+PF_HANDLER(list_devices, void *owner UNUSED, mana_request,
+           struct mana_list_devices_response *response)
 {
-    struct mana_list_devices_response *response = out;
-
     response->devices[response->count++].type = MANA_DEVICE_ETHERNET;
     response->devices[response->count++].type = MANA_DEVICE_RDMA;
     return MANA_STATUS_OK;
 }
 
-static uint32_t register_device(void *owner, const void *in, void *out)
+PF_HANDLER(register_device, struct firmware *firmware, mana_request,
+           struct mana_register_device_response *response)
 {
-    struct firmware *firmware = owner;
-    struct mana_device_id device = ((const struct mana_request *)in)->device;
-    struct mana_register_device_response *response = out;
+    struct mana_device_id device = request->device;
 
     if ((device.type != MANA_DEVICE_ETHERNET && device.type != MANA_DEVICE_RDMA) || device.instance)
         return command_refuse(EXT_STATUS_NOT_FOUND, "there is no device %u of type %u",
@@ -77,10 +70,9 @@ static uint32_t register_device(void *owner, const void *in, void *out)
 }
 
 /* Whatever the device still has goes with it (inferred). */
-static uint32_t deregister_device(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(deregister_device, struct firmware *firmware, mana_request, void *out UNUSED)
 {
-    struct firmware *firmware = owner;
-    struct mana_device_id device = ((const struct mana_request *)in)->device;
+    struct mana_device_id device = request->device;
 
     if (!firmware_device_is_registered(firmware, device))
         return command_refuse(EXT_STATUS_WRONG_STATE, "device %u of type %u is not registered",
@@ -96,21 +88,19 @@ static uint32_t deregister_device(void *owner, const void *in, void *out UNUSED)
     return MANA_STATUS_OK;
 }
 
-static uint32_t channel_timeout(void *owner UNUSED, const void *in, void *out)
+PF_HANDLER(channel_timeout, void *owner UNUSED, mana_channel_timeout_request,
+           struct mana_channel_timeout_response *response)
 {
-    const struct mana_channel_timeout_request *request = in;
-    struct mana_channel_timeout_response *response = out;
-
     response->milliseconds = request->milliseconds ? request->milliseconds : TIMEOUT_MS;
     return MANA_STATUS_OK;
 }
 
 const struct command device_commands[] = {
-    PF_COMMAND(NONE, MANA_CMD_VERIFY_VERSION, verify_version, mana_verify_version_request),
-    PF_COMMAND(NONE, MANA_CMD_QUERY_RESOURCES, query_resources, mana_request),
-    PF_COMMAND(NONE, MANA_CMD_LIST_DEVICES, list_devices, mana_request),
-    PF_COMMAND(NONE, MANA_CMD_REGISTER_DEVICE, register_device, mana_request),
-    PF_COMMAND(NONE, MANA_CMD_DEREGISTER_DEVICE, deregister_device, mana_request),
-    PF_COMMAND(NONE, MANA_CMD_CHANNEL_TIMEOUT, channel_timeout, mana_channel_timeout_request),
+    PF_COMMAND(NONE, MANA_CMD_VERIFY_VERSION, verify_version),
+    PF_COMMAND(NONE, MANA_CMD_QUERY_RESOURCES, query_resources),
+    PF_COMMAND(NONE, MANA_CMD_LIST_DEVICES, list_devices),
+    PF_COMMAND(NONE, MANA_CMD_REGISTER_DEVICE, register_device),
+    PF_COMMAND(NONE, MANA_CMD_DEREGISTER_DEVICE, deregister_device),
+    PF_COMMAND(NONE, MANA_CMD_CHANNEL_TIMEOUT, channel_timeout),
     {0},
 };

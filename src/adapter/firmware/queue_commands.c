@@ -15,12 +15,10 @@ static uint32_t refuse_eq(uint32_t id)
     return command_refuse(EXT_STATUS_NOT_FOUND, "there is no EQ %u", id);
 }
 
-static uint32_t create_queue(void *owner, const void *in, void *out)
+PF_HANDLER(create_queue, const struct firmware *firmware, mana_create_queue_request,
+           struct mana_create_queue_response *response)
 {
-    const struct firmware *firmware = owner;
     struct resources *shared = firmware->shared;
-    const struct mana_create_queue_request *request = in;
-    struct mana_create_queue_response *response = out;
     struct dma_region *region = dma_regions_find_complete(&shared->regions, request->region);
 
     if (!firmware_device_is_registered(firmware, request->request.device))
@@ -51,11 +49,9 @@ static uint32_t create_queue(void *owner, const void *in, void *out)
     return MANA_STATUS_OK;
 }
 
-static uint32_t disable_queue(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(disable_queue, const struct firmware *firmware, mana_disable_queue_request,
+           void *out UNUSED)
 {
-    const struct firmware *firmware = owner;
-    const struct mana_disable_queue_request *request = in;
-
     if (request->type != MANA_QUEUE_EQ)
         return command_refuse(EXT_STATUS_INVALID, "disable_queue is for EQs, not type %u",
                               request->type);
@@ -70,10 +66,8 @@ static uint32_t disable_queue(void *owner, const void *in, void *out UNUSED)
     return MANA_STATUS_OK;
 }
 
-static uint32_t test_eq(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(test_eq, const struct firmware *firmware, mana_test_eq_request, void *out UNUSED)
 {
-    const struct firmware *firmware = owner;
-    const struct mana_test_eq_request *request = in;
     struct eq *eq = eq_find(&firmware->shared->queues, request->eq_id);
 
     if (!eq)
@@ -82,11 +76,8 @@ static uint32_t test_eq(void *owner, const void *in, void *out UNUSED)
     return MANA_STATUS_OK;
 }
 
-static uint32_t move_eq(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(move_eq, const struct firmware *firmware, mana_move_eq_request, void *out UNUSED)
 {
-    const struct firmware *firmware = owner;
-    const struct mana_move_eq_request *request = in;
-
     if (request->vector >= firmware->shared->interrupts.count)
         return refuse_vector(firmware, request->vector);
 
@@ -98,12 +89,9 @@ static uint32_t move_eq(void *owner, const void *in, void *out UNUSED)
     return MANA_STATUS_OK;
 }
 
-static uint32_t allocate_doorbell(void *owner, const void *in, void *out)
+PF_HANDLER(allocate_doorbell, const struct firmware *firmware, mana_allocate_doorbell_request,
+           struct mana_allocate_doorbell_response *response)
 {
-    const struct firmware *firmware = owner;
-    const struct mana_allocate_doorbell_request *request = in;
-    struct mana_allocate_doorbell_response *response = out;
-
     if (request->resource != MANA_RESOURCE_DOORBELL_PAGE || request->count != 1 ||
         request->alignment > 1)
         return command_refuse(EXT_STATUS_INVALID,
@@ -120,10 +108,9 @@ static uint32_t allocate_doorbell(void *owner, const void *in, void *out)
     return MANA_STATUS_OK;
 }
 
-static uint32_t free_doorbell(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(free_doorbell, struct firmware *firmware, mana_free_doorbell_request, void *out UNUSED)
 {
-    struct resources *shared = ((const struct firmware *)owner)->shared;
-    const struct mana_free_doorbell_request *request = in;
+    struct resources *shared = firmware->shared;
 
     if (request->resource != MANA_RESOURCE_DOORBELL_PAGE || request->count != 1)
         return command_refuse(EXT_STATUS_INVALID,
@@ -141,11 +128,11 @@ static uint32_t free_doorbell(void *owner, const void *in, void *out UNUSED)
 }
 
 const struct command queue_commands[] = {
-    PF_COMMAND(NONE, MANA_CMD_TEST_EQ, test_eq, mana_test_eq_request),
-    PF_COMMAND(NONE, MANA_CMD_CREATE_QUEUE, create_queue, mana_create_queue_request),
-    PF_COMMAND(NONE, MANA_CMD_DISABLE_QUEUE, disable_queue, mana_disable_queue_request),
-    PF_COMMAND(NONE, MANA_CMD_MOVE_EQ, move_eq, mana_move_eq_request),
-    PF_COMMAND(NONE, MANA_CMD_ALLOCATE_DOORBELL, allocate_doorbell, mana_allocate_doorbell_request),
-    PF_COMMAND(NONE, MANA_CMD_FREE_DOORBELL, free_doorbell, mana_free_doorbell_request),
+    PF_COMMAND(NONE, MANA_CMD_TEST_EQ, test_eq),
+    PF_COMMAND(NONE, MANA_CMD_CREATE_QUEUE, create_queue),
+    PF_COMMAND(NONE, MANA_CMD_DISABLE_QUEUE, disable_queue),
+    PF_COMMAND(NONE, MANA_CMD_MOVE_EQ, move_eq),
+    PF_COMMAND(NONE, MANA_CMD_ALLOCATE_DOORBELL, allocate_doorbell),
+    PF_COMMAND(NONE, MANA_CMD_FREE_DOORBELL, free_doorbell),
     {0},
 };

@@ -36,11 +36,9 @@ static uint32_t add_listed_pages(struct dma_region *region, const struct mana_re
     return region->pages_missing ? MANA_STATUS_MORE_ENTRIES : MANA_STATUS_OK;
 }
 
-static uint32_t create_region(void *owner, const void *in, void *out)
+PF_HANDLER(create_region, const struct firmware *firmware, mana_create_region_request,
+           struct mana_handle_response *response)
 {
-    const struct firmware *firmware = owner;
-    const struct mana_create_region_request *request = in;
-    struct mana_handle_response *response = out;
     struct dma_region *region;
 
     if (!page_type_is_supported(firmware, request->page_type))
@@ -76,10 +74,8 @@ static uint32_t refuse_handle(uint64_t handle)
                           "there is no region %#" PRIx64 ", or an object has taken it", handle);
 }
 
-static uint32_t add_pages(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(add_pages, const struct firmware *firmware, mana_add_pages_request, void *out UNUSED)
 {
-    const struct firmware *firmware = owner;
-    const struct mana_add_pages_request *request = in;
     struct dma_region *region = map_get(&firmware->shared->regions.by_handle, request->region);
 
     if (!region)
@@ -87,10 +83,8 @@ static uint32_t add_pages(void *owner, const void *in, void *out UNUSED)
     return add_listed_pages(region, &request->request, request->pages, request->page_count);
 }
 
-static uint32_t destroy_region(void *owner, const void *in, void *out UNUSED)
+PF_HANDLER(destroy_region, const struct firmware *firmware, mana_handle_request, void *out UNUSED)
 {
-    const struct firmware *firmware = owner;
-    const struct mana_handle_request *request = in;
     struct dma_region *region = dma_regions_take(&firmware->shared->regions, request->handle);
 
     if (!region)
@@ -100,8 +94,8 @@ static uint32_t destroy_region(void *owner, const void *in, void *out UNUSED)
 }
 
 const struct command region_commands[] = {
-    PF_COMMAND(NONE, MANA_CMD_CREATE_REGION, create_region, mana_create_region_request),
-    PF_COMMAND(NONE, MANA_CMD_ADD_PAGES, add_pages, mana_add_pages_request),
-    PF_COMMAND(NONE, MANA_CMD_DESTROY_REGION, destroy_region, mana_handle_request),
+    PF_COMMAND(NONE, MANA_CMD_CREATE_REGION, create_region),
+    PF_COMMAND(NONE, MANA_CMD_ADD_PAGES, add_pages),
+    PF_COMMAND(NONE, MANA_CMD_DESTROY_REGION, destroy_region),
     {0},
 };

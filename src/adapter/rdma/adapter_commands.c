@@ -6,9 +6,10 @@
 #include "engine/transport/packet.h"
 #include "rdma/device.h"
 
-static uint32_t query_capabilities(UNUSED void *owner, UNUSED const void *request, void *response)
+PF_HANDLER(query_capabilities, void *owner UNUSED, mana_request,
+           struct mana_capabilities_response *response)
 {
-    *(struct mana_capabilities_response *)response = (struct mana_capabilities_response){
+    *response = (struct mana_capabilities_response){
         .max_sq_id = QUEUE_WQ_ID_LIMIT - 1,
         .max_rq_id = QUEUE_WQ_ID_LIMIT - 1,
         .max_cq_id = QUEUE_CQ_ID_LIMIT - 1,
@@ -30,9 +31,10 @@ static uint32_t query_capabilities(UNUSED void *owner, UNUSED const void *reques
     return MANA_STATUS_OK;
 }
 
-static uint32_t query_extensions(UNUSED void *owner, UNUSED const void *request, void *response)
+PF_HANDLER(query_extensions, void *owner UNUSED, mana_request,
+           struct ext_capabilities_response *response)
 {
-    *(struct ext_capabilities_response *)response = (struct ext_capabilities_response){
+    *response = (struct ext_capabilities_response){
         .features = EXT_FEATURE_COMPLETIONS | EXT_FEATURE_UD | EXT_FEATURE_UC | EXT_FEATURE_SRQ |
                     EXT_FEATURE_ATOMICS | EXT_FEATURE_WINDOWS | EXT_FEATURE_TIMESTAMPS |
                     EXT_FEATURE_RESIZE_CQ | EXT_FEATURE_DRAIN | EXT_FEATURE_FAULTS,
@@ -47,20 +49,18 @@ static uint32_t query_extensions(UNUSED void *owner, UNUSED const void *request,
     return MANA_STATUS_OK;
 }
 
-static uint32_t create_adapter(void *owner, const void *request, void *response)
+PF_HANDLER(create_adapter, struct rdma *rdma, mana_create_adapter_request,
+           struct mana_handle_response *response)
 {
-    struct rdma *rdma = owner;
-    const struct mana_create_adapter_request *create = request;
-
     if (rdma->adapter)
         return command_refuse(EXT_STATUS_WRONG_STATE, "there is an adapter already");
-    rdma->fatal_eq = eq_get(&rdma->shared->queues, create->fatal_eq_id);
+    rdma->fatal_eq = eq_get(&rdma->shared->queues, request->fatal_eq_id);
     if (!rdma->fatal_eq)
-        return command_refuse(EXT_STATUS_NOT_FOUND, "there is no EQ %u", create->fatal_eq_id);
+        return command_refuse(EXT_STATUS_NOT_FOUND, "there is no EQ %u", request->fatal_eq_id);
     fabric_set_flag(rdma->fabric, DIRECTORY_ERROR_CQES,
-                    create->features & MANA_ADAPTER_WANT_ERROR_CQES);
+                    request->features & MANA_ADAPTER_WANT_ERROR_CQES);
     rdma->adapter = ++rdma->last_handle;
-    ((struct mana_handle_response *)response)->handle = rdma->adapter;
+    response->handle = rdma->adapter;
     return MANA_STATUS_OK;
 }
 
@@ -73,11 +73,9 @@ void adapter_clear(struct rdma *rdma)
     rdma->has_mac = false;
 }
 
-static uint32_t destroy_adapter(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(destroy_adapter, struct rdma *rdma, mana_handle_request, void *response UNUSED)
 {
-    struct rdma *rdma = owner;
-
-    if (!device_is_adapter(rdma, ((const struct mana_handle_request *)request)->handle))
+    if (!device_is_adapter(rdma, request->handle))
         return EXT_STATUS_NOT_FOUND;
     if (rdma->objects[OBJECT_CQ].count || rdma->objects[OBJECT_SRQ].count)
         return command_refuse(EXT_STATUS_BUSY, "the adapter still has CQs or SRQs");
@@ -97,19 +95,17 @@ static uint32_t add_address(struct rdma *rdma, const struct in6_addr *gid)
                                   : EXT_STATUS_INVALID;
 }
 
-static uint32_t configure_ip(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(configure_ip, struct rdma *rdma, mana_configure_ip_request, void *response UNUSED)
 {
-    struct rdma *rdma = owner;
-    const struct mana_configure_ip_request *configure = request;
     struct in6_addr gid;
 
-    if (!device_is_adapter(rdma, configure->adapter))
+    if (!device_is_adapter(rdma, request->adapter))
         return EXT_STATUS_NOT_FOUND;
-    mana_copy_reversed(gid.s6_addr, configure->gid, sizeof(gid));
-    if (configure->family != (IN6_IS_ADDR_V4MAPPED(&gid) ? MANA_FAMILY_IPV4 : MANA_FAMILY_IPV6))
-        return command_refuse(EXT_STATUS_INVALID, "family %u is not the GID's", configure->family);
+    mana_copy_reversed(gid.s6_addr, request->gid, sizeof(gid));
+    if (request->family != (IN6_IS_ADDR_V4MAPPED(&gid) ? MANA_FAMILY_IPV4 : MANA_FAMILY_IPV6))
+        return command_refuse(EXT_STATUS_INVALID, "family %u is not the GID's", request->family);
 
-    switch (configure->operation) {
+    switch (request->operation) {
     case MANA_ADDRESS_ADD:
         return add_address(rdma, &gid);
     case MANA_ADDRESS_REMOVE:
@@ -120,16 +116,14 @@ static uint32_t configure_ip(void *owner, const void *request, UNUSED void *resp
     }
 }
 
-static uint32_t configure_mac(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(configure_mac, struct rdma *rdma, mana_configure_mac_request, void *response UNUSED)
 {
-    struct rdma *rdma = owner;
-    const struct mana_configure_mac_request *configure = request;
     uint8_t mac[sizeof(rdma->mac)];
 
-    if (!device_is_adapter(rdma, configure->adapter))
+    if (!device_is_adapter(rdma, request->adapter))
         return EXT_STATUS_NOT_FOUND;
-    mana_copy_reversed(mac, configure->mac, sizeof(mac));
-    switch (configure->operation) {
+    mana_copy_reversed(mac, request->mac, sizeof(mac));
+    switch (request->operation) {
     case MANA_ADDRESS_ADD:
         memcpy(rdma->mac, mac, sizeof(mac));
         rdma->has_mac = true;
@@ -144,34 +138,30 @@ static uint32_t configure_mac(void *owner, const void *request, UNUSED void *res
     }
 }
 
-static uint32_t query_port_counters(void *owner, const void *request, void *response)
+PF_HANDLER(query_port_counters, struct rdma *rdma, mana_handle_request,
+           struct mana_port_counters_response *reply)
 {
-    struct rdma *rdma = owner;
-    struct mana_port_counters_response *reply = response;
-
-    if (!device_is_adapter(rdma, ((const struct mana_handle_request *)request)->handle))
+    if (!device_is_adapter(rdma, request->handle))
         return EXT_STATUS_NOT_FOUND;
     memcpy(reply->counters, fabric_counters(rdma->fabric)->mana, sizeof(reply->counters));
     return MANA_STATUS_OK;
 }
 
-static uint32_t query_extended_counters(void *owner, UNUSED const void *request, void *response)
+PF_HANDLER(query_extended_counters, struct rdma *rdma, mana_request,
+           struct ext_counters_response *reply)
 {
-    struct rdma *rdma = owner;
-    struct ext_counters_response *reply = response;
-
     memcpy(reply->counters, fabric_counters(rdma->fabric)->extended, sizeof(reply->counters));
     return MANA_STATUS_OK;
 }
 
 const struct command adapter_commands[] = {
-    PF_COMMAND(RDMA, MANA_CMD_QUERY_CAPABILITIES, query_capabilities, mana_request),
-    PF_COMMAND(RDMA, MANA_CMD_CREATE_ADAPTER, create_adapter, mana_create_adapter_request),
-    PF_COMMAND(RDMA, MANA_CMD_DESTROY_ADAPTER, destroy_adapter, mana_handle_request),
-    PF_COMMAND(RDMA, MANA_CMD_CONFIGURE_IP, configure_ip, mana_configure_ip_request),
-    PF_COMMAND(RDMA, MANA_CMD_CONFIGURE_MAC, configure_mac, mana_configure_mac_request),
-    PF_COMMAND(RDMA, MANA_CMD_QUERY_PORT_COUNTERS, query_port_counters, mana_handle_request),
-    PF_COMMAND(RDMA, EXT_QUERY_CAPABILITIES, query_extensions, mana_request),
-    PF_COMMAND(RDMA, EXT_QUERY_COUNTERS, query_extended_counters, mana_request),
+    PF_COMMAND(RDMA, MANA_CMD_QUERY_CAPABILITIES, query_capabilities),
+    PF_COMMAND(RDMA, MANA_CMD_CREATE_ADAPTER, create_adapter),
+    PF_COMMAND(RDMA, MANA_CMD_DESTROY_ADAPTER, destroy_adapter),
+    PF_COMMAND(RDMA, MANA_CMD_CONFIGURE_IP, configure_ip),
+    PF_COMMAND(RDMA, MANA_CMD_CONFIGURE_MAC, configure_mac),
+    PF_COMMAND(RDMA, MANA_CMD_QUERY_PORT_COUNTERS, query_port_counters),
+    PF_COMMAND(RDMA, EXT_QUERY_CAPABILITIES, query_extensions),
+    PF_COMMAND(RDMA, EXT_QUERY_COUNTERS, query_extended_counters),
     {0},
 };

@@ -49,37 +49,32 @@ static uint32_t create(struct rdma *rdma, struct ring_plan plan, uint32_t eq_id,
     return MANA_STATUS_OK;
 }
 
-static uint32_t create_cq(void *owner, const void *request, void *response)
+PF_HANDLER(create_cq, struct rdma *rdma, mana_create_cq_request, void *response)
 {
-    const struct mana_create_cq_request *wanted = request;
-    const struct ring_plan plan = {.doorbell_page = wanted->doorbell, .region = wanted->region};
+    const struct ring_plan plan = {.doorbell_page = request->doorbell, .region = request->region};
 
-    if (!device_is_adapter(owner, wanted->adapter))
+    if (!device_is_adapter(rdma, request->adapter))
         return EXT_STATUS_NOT_FOUND;
-    return create(owner, plan, wanted->eq_id, (struct cq_spec){0}, response);
+    return create(rdma, plan, request->eq_id, (struct cq_spec){0}, response);
 }
 
-static uint32_t create_extended_cq(void *owner, const void *request, void *response)
+PF_HANDLER(create_extended_cq, struct rdma *rdma, ext_create_cq_request, void *response)
 {
-    struct rdma *rdma = owner;
-    const struct ext_create_cq_request *wanted = request;
-
     if (!rdma->adapter)
         return EXT_STATUS_WRONG_STATE;
-    if (wanted->flags & ~(uint32_t)(EXT_CQ_TIMESTAMPS | EXT_CQ_IGNORE_OVERRUN))
+    if (request->flags & ~(uint32_t)(EXT_CQ_TIMESTAMPS | EXT_CQ_IGNORE_OVERRUN))
         return EXT_STATUS_INVALID;
     return create(
-        rdma, (struct ring_plan){.doorbell_page = wanted->doorbell_page, .region = wanted->region},
-        wanted->eq_id, (struct cq_spec){.extended = true, .flags = wanted->flags}, response);
+        rdma,
+        (struct ring_plan){.doorbell_page = request->doorbell_page, .region = request->region},
+        request->eq_id, (struct cq_spec){.extended = true, .flags = request->flags}, response);
 }
 
-static uint32_t resize_cq(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(resize_cq, struct rdma *rdma, ext_resize_cq_request, void *response UNUSED)
 {
-    struct rdma *rdma = owner;
-    const struct ext_resize_cq_request *resize = request;
-    struct rdma_cq *cq = device_find(rdma, OBJECT_CQ, resize->cq);
+    struct rdma_cq *cq = device_find(rdma, OBJECT_CQ, request->cq);
     const struct ring_plan plan = {
-        .type = MANA_QUEUE_CQ, .region = resize->region, .trailer = sizeof(struct ext_cq_trailer)};
+        .type = MANA_QUEUE_CQ, .region = request->region, .trailer = sizeof(struct ext_cq_trailer)};
     struct ring_spec ring;
 
     if (!cq || !cq->extended)
@@ -95,27 +90,26 @@ static uint32_t resize_cq(void *owner, const void *request, UNUSED void *respons
         return status;
     dma_region_destroy(cq->shared.ring.queue.memory.base);
     cq->shared.ring.queue.memory = ring.memory;
-    dma_regions_take(&rdma->shared->regions, resize->region);
+    dma_regions_take(&rdma->shared->regions, request->region);
     return MANA_STATUS_OK;
 }
 
-static uint32_t destroy_cq(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(destroy_cq, struct rdma *rdma, mana_destroy_request, void *response UNUSED)
 {
-    const struct mana_destroy_request *destroy = request;
-    struct rdma_cq *cq = device_find(owner, OBJECT_CQ, destroy->handle);
+    struct rdma_cq *cq = device_find(rdma, OBJECT_CQ, request->handle);
 
-    if (!cq || !device_is_adapter(owner, destroy->adapter))
+    if (!cq || !device_is_adapter(rdma, request->adapter))
         return EXT_STATUS_NOT_FOUND;
     if (cq->shared.users)
         return command_refuse(EXT_STATUS_BUSY, "a queue pair uses the CQ");
-    rdma_cq_destroy(owner, cq);
+    rdma_cq_destroy(rdma, cq);
     return MANA_STATUS_OK;
 }
 
 const struct command cq_commands[] = {
-    PF_COMMAND(RDMA, MANA_CMD_CREATE_CQ, create_cq, mana_create_cq_request),
-    PF_COMMAND(RDMA, MANA_CMD_DESTROY_CQ, destroy_cq, mana_destroy_request),
-    PF_COMMAND(RDMA, EXT_CREATE_CQ, create_extended_cq, ext_create_cq_request),
-    PF_COMMAND(RDMA, EXT_RESIZE_CQ, resize_cq, ext_resize_cq_request),
+    PF_COMMAND(RDMA, MANA_CMD_CREATE_CQ, create_cq),
+    PF_COMMAND(RDMA, MANA_CMD_DESTROY_CQ, destroy_cq),
+    PF_COMMAND(RDMA, EXT_CREATE_CQ, create_extended_cq),
+    PF_COMMAND(RDMA, EXT_RESIZE_CQ, resize_cq),
     {0},
 };

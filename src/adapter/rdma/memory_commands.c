@@ -20,11 +20,10 @@ struct rdma_key {
     uint64_t handle;
 };
 
-static uint32_t create_pd(void *owner, const void *request, void *response)
+PF_HANDLER(create_pd, struct rdma *rdma, mana_create_pd_request,
+           struct mana_create_pd_response *reply)
 {
-    struct rdma *rdma = owner;
-    uint32_t flags = ((const struct mana_create_pd_request *)request)->flags;
-    struct mana_create_pd_response *reply = response;
+    uint32_t flags = request->flags;
 
     /* Short numbers are left out with the rest: ids here only rise. */
     if (flags & ~MANA_PD_ALLOW_RAW_MR)
@@ -41,16 +40,16 @@ static uint32_t create_pd(void *owner, const void *request, void *response)
     return MANA_STATUS_OK;
 }
 
-static uint32_t destroy_pd(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(destroy_pd, struct rdma *rdma, mana_handle_request, void *response UNUSED)
 {
-    uint64_t handle = ((const struct mana_handle_request *)request)->handle;
-    struct pd *pd = device_find(owner, OBJECT_PD, handle);
+    uint64_t handle = request->handle;
+    struct pd *pd = device_find(rdma, OBJECT_PD, handle);
 
     if (!pd)
         return EXT_STATUS_NOT_FOUND;
     if (pd->users)
         return command_refuse(EXT_STATUS_BUSY, "the PD has keys or queues");
-    device_remove(owner, OBJECT_PD, handle);
+    device_remove(rdma, OBJECT_PD, handle);
     free(pd);
     return MANA_STATUS_OK;
 }
@@ -146,20 +145,18 @@ static uint32_t issue(struct rdma *rdma, struct rdma_key *key)
     return key->handle && !engine_key_set(host, &key->spec) ? MANA_STATUS_OK : EXT_STATUS_EXHAUSTED;
 }
 
-static uint32_t create_mr(void *owner, const void *request, void *response)
+PF_HANDLER(create_mr, struct rdma *rdma, mana_create_mr_request,
+           struct mana_create_mr_response *reply)
 {
-    struct rdma *rdma = owner;
-    const struct mana_create_mr_request *create = request;
-    struct mana_create_mr_response *reply = response;
-    struct pd *pd = device_find(rdma, OBJECT_PD, create->pd);
+    struct pd *pd = device_find(rdma, OBJECT_PD, request->pd);
     struct rdma_key *key = pd ? malloc(sizeof(*key)) : NULL;
 
     if (!key)
         return pd ? EXT_STATUS_EXHAUSTED : EXT_STATUS_NOT_FOUND;
-    *key = (struct rdma_key){.spec = {.kind = create->kind, .pd = pd->id}, .pd = pd};
+    *key = (struct rdma_key){.spec = {.kind = request->kind, .pd = pd->id}, .pd = pd};
     pd->users++;
-    uint32_t status = cover(rdma, key, create);
-    bool has_region = create->kind == MANA_MR_VIRTUAL || create->kind == MANA_MR_ZERO_BASED;
+    uint32_t status = cover(rdma, key, request);
+    bool has_region = request->kind == MANA_MR_VIRTUAL || request->kind == MANA_MR_ZERO_BASED;
 
     if (status || (status = issue(rdma, key))) {
         if (has_region)
@@ -168,9 +165,9 @@ static uint32_t create_mr(void *owner, const void *request, void *response)
         return status;
     }
     if (has_region)
-        dma_regions_take(&rdma->shared->regions, create->kind == MANA_MR_VIRTUAL
-                                                     ? create->virt.region
-                                                     : create->zero_based.region);
+        dma_regions_take(&rdma->shared->regions, request->kind == MANA_MR_VIRTUAL
+                                                     ? request->virt.region
+                                                     : request->zero_based.region);
     reply->handle = key->handle;
     reply->lkey = reply->rkey = key->spec.value;
     return MANA_STATUS_OK;
@@ -181,48 +178,47 @@ static bool has_windows(struct rdma *rdma, const struct rdma_key *key)
     return engine_key_is_busy(&rdma->fabric->own.host, key->spec.value);
 }
 
-static uint32_t destroy_mr(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(destroy_mr, struct rdma *rdma, mana_handle_request, void *response UNUSED)
 {
-    uint64_t handle = ((const struct mana_handle_request *)request)->handle;
-    struct rdma_key *key = device_find(owner, OBJECT_MR, handle);
+    uint64_t handle = request->handle;
+    struct rdma_key *key = device_find(rdma, OBJECT_MR, handle);
 
     if (!key)
-        key = device_find(owner, OBJECT_WINDOW, handle);
+        key = device_find(rdma, OBJECT_WINDOW, handle);
     if (!key)
         return EXT_STATUS_NOT_FOUND;
-    if (has_windows(owner, key))
+    if (has_windows(rdma, key))
         return command_refuse(EXT_STATUS_BUSY, "a window is bound to the MR");
-    rdma_key_destroy(owner, key);
+    rdma_key_destroy(rdma, key);
     return MANA_STATUS_OK;
 }
 
-static uint32_t replace_mr(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(replace_mr, struct rdma *rdma, ext_replace_mr_request, void *response UNUSED)
 {
-    const struct ext_replace_mr_request *replace = request;
-    struct rdma_key *mr = device_find(owner, OBJECT_MR, replace->mr);
-    struct rdma_key *replacement = device_find(owner, OBJECT_MR, replace->replacement);
+    struct rdma_key *mr = device_find(rdma, OBJECT_MR, request->mr);
+    struct rdma_key *replacement = device_find(rdma, OBJECT_MR, request->replacement);
 
     if (!mr || !replacement || mr == replacement)
         return EXT_STATUS_NOT_FOUND;
-    if (has_windows(owner, mr) || has_windows(owner, replacement))
+    if (has_windows(rdma, mr) || has_windows(rdma, replacement))
         return EXT_STATUS_BUSY;
     const struct rdma_key old = *mr;
 
     mr->spec = replacement->spec;
     mr->spec.value = old.spec.value;
     mr->pd = replacement->pd;
-    engine_key_set(&((struct rdma *)owner)->fabric->own.host, &mr->spec);
+    engine_key_set(&rdma->fabric->own.host, &mr->spec);
     replacement->spec.memory = old.spec.memory;
     replacement->pd = old.pd;
-    rdma_key_destroy(owner, replacement);
+    rdma_key_destroy(rdma, replacement);
     return MANA_STATUS_OK;
 }
 
 const struct command memory_commands[] = {
-    PF_COMMAND(NONE, MANA_CMD_CREATE_PD, create_pd, mana_create_pd_request),
-    PF_COMMAND(NONE, MANA_CMD_DESTROY_PD, destroy_pd, mana_handle_request),
-    PF_COMMAND(NONE, MANA_CMD_CREATE_MR, create_mr, mana_create_mr_request),
-    PF_COMMAND(NONE, MANA_CMD_DESTROY_MR, destroy_mr, mana_handle_request),
-    PF_COMMAND(RDMA, EXT_REPLACE_MR, replace_mr, ext_replace_mr_request),
+    PF_COMMAND(NONE, MANA_CMD_CREATE_PD, create_pd),
+    PF_COMMAND(NONE, MANA_CMD_DESTROY_PD, destroy_pd),
+    PF_COMMAND(NONE, MANA_CMD_CREATE_MR, create_mr),
+    PF_COMMAND(NONE, MANA_CMD_DESTROY_MR, destroy_mr),
+    PF_COMMAND(RDMA, EXT_REPLACE_MR, replace_mr),
     {0},
 };

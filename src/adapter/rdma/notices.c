@@ -129,11 +129,8 @@ void device_hear(void *owner, struct member *member, const struct notice *notice
                         notice->wqe.size);
 }
 
-static uint32_t read_faults(void *owner, UNUSED const void *request, void *response)
+PF_HANDLER(read_faults, struct rdma *rdma, mana_request, struct ext_faults_response *reply)
 {
-    struct rdma *rdma = owner;
-    struct ext_faults_response *reply = response;
-
     fabric_hear_all(rdma->fabric);
     for (; rdma->fault_count && reply->count < EXT_READ_FAULTS_MAX; rdma->fault_count--)
         reply->faults[reply->count++] = rdma->faults[rdma->first_fault++ % FAULT_LOG_RECORDS];
@@ -143,6 +140,6 @@ static uint32_t read_faults(void *owner, UNUSED const void *request, void *respo
 }
 
 const struct command fault_commands[] = {
-    PF_COMMAND(RDMA, EXT_READ_FAULTS, read_faults, mana_request),
+    PF_COMMAND(RDMA, EXT_READ_FAULTS, read_faults),
     {0},
 };

@@ -204,28 +204,27 @@ static bool limits_are_met(const struct mana_qp_limits *limits)
            limits->send_sges <= LIMIT_RECEIVE_SGES && limits->receive_sges <= LIMIT_RECEIVE_SGES;
 }
 
-static uint32_t create_rc_qp(void *owner, const void *request, void *response)
+PF_HANDLER(create_rc_qp, struct rdma *rdma, mana_create_rc_qp_request,
+           struct mana_create_rc_qp_response *reply)
 {
-    const struct mana_create_rc_qp_request *wanted = request;
-    struct mana_create_rc_qp_response *reply = response;
     struct qp_plan plan = {
         .type = QP_RC,
-        .pd = wanted->pd,
-        .send_cq = wanted->send_cq,
-        .receive_cq = wanted->receive_cq,
-        .doorbell_page = wanted->doorbell,
+        .pd = request->pd,
+        .send_cq = request->send_cq,
+        .receive_cq = request->receive_cq,
+        .doorbell_page = request->doorbell,
     };
     struct rdma_qp *qp;
 
-    if (!device_is_adapter(owner, wanted->adapter))
+    if (!device_is_adapter(rdma, request->adapter))
         return EXT_STATUS_NOT_FOUND;
-    if (!limits_are_met(&wanted->limits) ||
-        wanted->flags != (wanted->regions[MANA_RC_MEMORY_SQ] ? 0 : MANA_RC_NO_MEMORY_SQ))
+    if (!limits_are_met(&request->limits) ||
+        request->flags != (request->regions[MANA_RC_MEMORY_SQ] ? 0 : MANA_RC_NO_MEMORY_SQ))
         return command_refuse(EXT_STATUS_INVALID,
                               "a limit is too high, or the flags and the memory SQ disagree");
     for (int i = 0; i < MANA_RC_QUEUES; i++)
-        plan.regions[i] = wanted->regions[i];
-    uint32_t status = create(owner, &plan, &qp);
+        plan.regions[i] = request->regions[i];
+    uint32_t status = create(rdma, &plan, &qp);
 
     if (status)
         return status;
@@ -235,27 +234,26 @@ static uint32_t create_rc_qp(void *owner, const void *request, void *response)
     return MANA_STATUS_OK;
 }
 
-static uint32_t create_ud_qp(void *owner, const void *request, void *response)
+PF_HANDLER(create_ud_qp, struct rdma *rdma, mana_create_ud_qp_request,
+           struct mana_create_ud_qp_response *reply)
 {
-    const struct mana_create_ud_qp_request *wanted = request;
-    struct mana_create_ud_qp_response *reply = response;
     const struct qp_plan plan = {
-        .type = wanted->type,
-        .pd = wanted->pd,
-        .send_cq = wanted->send_cq,
-        .receive_cq = wanted->receive_cq,
-        .doorbell_page = wanted->doorbell,
-        .regions[MANA_RC_REQUESTER_SQ] = wanted->regions[MANA_UD_SQ],
-        .regions[MANA_RC_RESPONDER_RQ] = wanted->regions[MANA_UD_RQ],
+        .type = request->type,
+        .pd = request->pd,
+        .send_cq = request->send_cq,
+        .receive_cq = request->receive_cq,
+        .doorbell_page = request->doorbell,
+        .regions[MANA_RC_REQUESTER_SQ] = request->regions[MANA_UD_SQ],
+        .regions[MANA_RC_RESPONDER_RQ] = request->regions[MANA_UD_RQ],
     };
     struct rdma_qp *qp;
 
-    if (!device_is_adapter(owner, wanted->adapter))
+    if (!device_is_adapter(rdma, request->adapter))
         return EXT_STATUS_NOT_FOUND;
-    if (!limits_are_met(&wanted->limits) || (wanted->type != QP_GSI && wanted->type != QP_UD))
+    if (!limits_are_met(&request->limits) || (request->type != QP_GSI && request->type != QP_UD))
         return command_refuse(EXT_STATUS_INVALID,
                               "a limit is too high, or the type is neither GSI nor UD");
-    uint32_t status = create(owner, &plan, &qp);
+    uint32_t status = create(rdma, &plan, &qp);
 
     if (status)
         return status;
@@ -265,28 +263,27 @@ static uint32_t create_ud_qp(void *owner, const void *request, void *response)
     return MANA_STATUS_OK;
 }
 
-static uint32_t create_extended_qp(void *owner, const void *request, void *response)
+PF_HANDLER(create_extended_qp, struct rdma *rdma, ext_create_qp_request,
+           struct ext_create_response *reply)
 {
-    const struct ext_create_qp_request *wanted = request;
-    struct ext_create_response *reply = response;
     const struct qp_plan plan = {
-        .type = wanted->type,
+        .type = request->type,
         .extended = true,
-        .pd = wanted->pd,
-        .send_cq = wanted->send_cq,
-        .receive_cq = wanted->receive_cq,
-        .srq = wanted->srq,
-        .doorbell_page = wanted->doorbell_page,
-        .regions[MANA_RC_REQUESTER_SQ] = wanted->sq_region,
-        .regions[MANA_RC_RESPONDER_RQ] = wanted->rq_region,
-        .sq_stride = wanted->sq_stride,
-        .rq_stride = wanted->rq_stride,
+        .pd = request->pd,
+        .send_cq = request->send_cq,
+        .receive_cq = request->receive_cq,
+        .srq = request->srq,
+        .doorbell_page = request->doorbell_page,
+        .regions[MANA_RC_REQUESTER_SQ] = request->sq_region,
+        .regions[MANA_RC_RESPONDER_RQ] = request->rq_region,
+        .sq_stride = request->sq_stride,
+        .rq_stride = request->rq_stride,
     };
     struct rdma_qp *qp;
 
-    if (wanted->type < QP_RC || wanted->type > QP_UD || (wanted->srq && wanted->rq_region))
+    if (request->type < QP_RC || request->type > QP_UD || (request->srq && request->rq_region))
         return EXT_STATUS_INVALID;
-    uint32_t status = create(owner, &plan, &qp);
+    uint32_t status = create(rdma, &plan, &qp);
 
     if (status)
         return status;
@@ -296,25 +293,24 @@ static uint32_t create_extended_qp(void *owner, const void *request, void *respo
     return MANA_STATUS_OK;
 }
 
-static uint32_t destroy_qp(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(destroy_qp, struct rdma *rdma, mana_destroy_request, void *response UNUSED)
 {
-    const struct mana_destroy_request *destroy = request;
-    struct rdma_qp *qp = device_find(owner, OBJECT_QP, destroy->handle);
-    bool for_datagrams = destroy->request.header.code == MANA_CMD_DESTROY_UD_QP;
+    struct rdma_qp *qp = device_find(rdma, OBJECT_QP, request->handle);
+    bool for_datagrams = request->request.header.code == MANA_CMD_DESTROY_UD_QP;
 
-    if (!qp || !device_is_adapter(owner, destroy->adapter) ||
+    if (!qp || !device_is_adapter(rdma, request->adapter) ||
         for_datagrams != (!qp->extended && qp->port.type != QP_RC))
         return EXT_STATUS_NOT_FOUND;
     rdma_qp_catch_up(qp);
-    rdma_qp_destroy(owner, qp);
+    rdma_qp_destroy(rdma, qp);
     return MANA_STATUS_OK;
 }
 
 const struct command qp_commands[] = {
-    PF_COMMAND(RDMA, MANA_CMD_CREATE_RC_QP, create_rc_qp, mana_create_rc_qp_request),
-    PF_COMMAND(RDMA, MANA_CMD_CREATE_UD_QP, create_ud_qp, mana_create_ud_qp_request),
-    PF_COMMAND(RDMA, EXT_CREATE_QP, create_extended_qp, ext_create_qp_request),
-    PF_COMMAND(RDMA, MANA_CMD_DESTROY_QP, destroy_qp, mana_destroy_request),
-    PF_COMMAND(RDMA, MANA_CMD_DESTROY_UD_QP, destroy_qp, mana_destroy_request),
+    PF_COMMAND(RDMA, MANA_CMD_CREATE_RC_QP, create_rc_qp),
+    PF_COMMAND(RDMA, MANA_CMD_CREATE_UD_QP, create_ud_qp),
+    PF_COMMAND(RDMA, EXT_CREATE_QP, create_extended_qp),
+    PF_COMMAND(RDMA, MANA_CMD_DESTROY_QP, destroy_qp),
+    PF_COMMAND(RDMA, MANA_CMD_DESTROY_UD_QP, destroy_qp),
     {0},
 };

@@ -156,37 +156,34 @@ static uint32_t change_attributes(const struct rdma *rdma, struct rdma_qp *qp,
     return MANA_STATUS_OK;
 }
 
-static uint32_t modify_qp(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(modify_qp, struct rdma *rdma, mana_modify_qp_request, void *response UNUSED)
 {
-    const struct mana_modify_qp_request *modify = request;
-    struct rdma_qp *qp = device_find(owner, OBJECT_QP, modify->qp);
+    struct rdma_qp *qp = device_find(rdma, OBJECT_QP, request->qp);
 
-    if (!qp || !device_is_adapter(owner, modify->adapter))
+    if (!qp || !device_is_adapter(rdma, request->adapter))
         return EXT_STATUS_NOT_FOUND;
-    if ((modify->mask & STATE) && modify->state >= QP_STATES)
+    if ((request->mask & STATE) && request->state >= QP_STATES)
         return EXT_STATUS_INVALID;
     rdma_qp_catch_up(qp);
-    enum qp_state state = qp_state_now(qp), next = modify->mask & STATE ? modify->state : state;
-    uint32_t status = check_transition(qp->port.type, state, next, modify->mask);
+    enum qp_state state = qp_state_now(qp), next = request->mask & STATE ? request->state : state;
+    uint32_t status = check_transition(qp->port.type, state, next, request->mask);
 
-    if (status || (status = change_attributes(owner, qp, modify)))
+    if (status || (status = change_attributes(rdma, qp, request)))
         return status;
     qp->state = next;
     qp->raised = 0;
     if (qp->own)
-        engine_qp_modify(qp->own, next, &qp->port.attributes, modify->mask & DRAIN_EVENT);
+        engine_qp_modify(qp->own, next, &qp->port.attributes, request->mask & DRAIN_EVENT);
     return MANA_STATUS_OK;
 }
 
-static uint32_t query_qps(void *owner, const void *request, void *response)
+PF_HANDLER(query_qps, struct rdma *rdma, ext_query_qps_request,
+           struct ext_query_qps_response *reply)
 {
-    const struct ext_query_qps_request *query = request;
-    struct ext_query_qps_response *reply = response;
-
-    if (query->count > EXT_QUERY_QPS_MAX)
+    if (request->count > EXT_QUERY_QPS_MAX)
         return EXT_STATUS_INVALID;
-    for (uint32_t i = 0; i < query->count; i++) {
-        struct rdma_qp *qp = device_find_qp(owner, query->qpn[i]);
+    for (uint32_t i = 0; i < request->count; i++) {
+        struct rdma_qp *qp = device_find_qp(rdma, request->qpn[i]);
 
         if (!qp)
             continue;
@@ -205,7 +202,7 @@ static uint32_t query_qps(void *owner, const void *request, void *response)
 }
 
 const struct command qp_state_commands[] = {
-    PF_COMMAND(RDMA, MANA_CMD_MODIFY_QP, modify_qp, mana_modify_qp_request),
-    PF_COMMAND(RDMA, EXT_QUERY_QPS, query_qps, ext_query_qps_request),
+    PF_COMMAND(RDMA, MANA_CMD_MODIFY_QP, modify_qp),
+    PF_COMMAND(RDMA, EXT_QUERY_QPS, query_qps),
     {0},
 };

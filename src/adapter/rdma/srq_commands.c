@@ -15,12 +15,9 @@ void rdma_srq_destroy(struct rdma *rdma, void *object)
     free(srq);
 }
 
-static uint32_t create_srq(void *owner, const void *request, void *response)
+PF_HANDLER(create_srq, struct rdma *rdma, ext_create_srq_request, struct ext_create_response *reply)
 {
-    struct rdma *rdma = owner;
-    const struct ext_create_srq_request *wanted = request;
-    struct ext_create_response *reply = response;
-    struct pd *pd = device_find(rdma, OBJECT_PD, wanted->pd);
+    struct pd *pd = device_find(rdma, OBJECT_PD, request->pd);
 
     if (!rdma->adapter)
         return EXT_STATUS_WRONG_STATE;
@@ -29,17 +26,17 @@ static uint32_t create_srq(void *owner, const void *request, void *response)
     const struct ring_plan plan = {
         .type = MANA_QUEUE_RQ,
         .id = queues_next_id(&rdma->shared->queues, MANA_QUEUE_RQ),
-        .doorbell_page = wanted->doorbell_page,
-        .region = wanted->region,
+        .doorbell_page = request->doorbell_page,
+        .region = request->region,
         .has_stride = true,
-        .stride = wanted->stride,
+        .stride = request->stride,
     };
     struct rdma_srq *srq = calloc(1, sizeof(*srq));
     struct ring_spec ring;
 
     if (!srq)
         return EXT_STATUS_EXHAUSTED;
-    srq->stride = wanted->stride;
+    srq->stride = request->stride;
     srq->pd = pd;
     pd->users++;
     uint32_t status = shared_queue_open(rdma, &srq->shared, OBJECT_SRQ, &plan, &ring);
@@ -58,38 +55,36 @@ static uint32_t create_srq(void *owner, const void *request, void *response)
     return MANA_STATUS_OK;
 }
 
-static uint32_t modify_srq(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(modify_srq, struct rdma *rdma, ext_srq_request, void *response UNUSED)
 {
-    const struct ext_srq_request *modify = request;
-    struct rdma_srq *srq = device_find(owner, OBJECT_SRQ, modify->srq);
+    struct rdma_srq *srq = device_find(rdma, OBJECT_SRQ, request->srq);
 
     if (!srq)
         return EXT_STATUS_NOT_FOUND;
-    if (modify->limit > srq->shared.ring.queue.size / srq->stride)
+    if (request->limit > srq->shared.ring.queue.size / srq->stride)
         return EXT_STATUS_INVALID;
     member_hear_all(srq->shared.ring.member);
     srq->shared.may_raise = true;
     if (srq->own)
-        srq->own->limit = modify->limit;
+        srq->own->limit = request->limit;
     return MANA_STATUS_OK;
 }
 
-static uint32_t destroy_srq(void *owner, const void *request, UNUSED void *response)
+PF_HANDLER(destroy_srq, struct rdma *rdma, ext_srq_request, void *response UNUSED)
 {
-    struct rdma_srq *srq =
-        device_find(owner, OBJECT_SRQ, ((const struct ext_srq_request *)request)->srq);
+    struct rdma_srq *srq = device_find(rdma, OBJECT_SRQ, request->srq);
 
     if (!srq)
         return EXT_STATUS_NOT_FOUND;
     if (srq->shared.users)
         return EXT_STATUS_BUSY;
-    rdma_srq_destroy(owner, srq);
+    rdma_srq_destroy(rdma, srq);
     return MANA_STATUS_OK;
 }
 
 const struct command srq_commands[] = {
-    PF_COMMAND(RDMA, EXT_CREATE_SRQ, create_srq, ext_create_srq_request),
-    PF_COMMAND(RDMA, EXT_MODIFY_SRQ, modify_srq, ext_srq_request),
-    PF_COMMAND(RDMA, EXT_DESTROY_SRQ, destroy_srq, ext_srq_request),
+    PF_COMMAND(RDMA, EXT_CREATE_SRQ, create_srq),
+    PF_COMMAND(RDMA, EXT_MODIFY_SRQ, modify_srq),
+    PF_COMMAND(RDMA, EXT_DESTROY_SRQ, destroy_srq),
     {0},
 };

@@ -11,13 +11,13 @@
 #include "base/eventfd.h"
 #include "base/scheduler.h"
 #include "control.h"
-#include "firmware/trace.h"
 #include "options.h"
 #include "pci/listener.h"
 #include "pci/session.h"
 
 struct adapter {
     struct options options;
+    struct loop loop;
     struct function *function;
     struct session *session;
     struct listener listener;
@@ -138,7 +138,7 @@ static int start(struct adapter *adapter)
 
     if (error)
         return error;
-    error = loop_create(&options->function.loop);
+    error = loop_open(options->function.loop = &adapter->loop);
     if (!error)
         error = watch_signals(adapter, options->function.loop);
     if (!error)
@@ -167,7 +167,8 @@ static void stop(struct adapter *adapter)
     function_destroy(adapter->function);
     if (adapter->signals.fd >= 0)
         close(adapter->signals.fd);
-    loop_destroy(setup->loop);
+    if (setup->loop)
+        loop_close(setup->loop);
     if (adapter->trace.file)
         fclose(adapter->trace.file);
     if (setup->tap_fd >= 0)

@@ -25,10 +25,11 @@ void command_log_outcome(const struct command *command, uint32_t status)
     reason[0] = '\0';
 }
 
-const struct command *command_find(const struct command *table, uint32_t code)
+const struct command *command_find(const struct command *const *tables, uint32_t code)
 {
-    for (; table->name; table++)
-        if (table->code == code)
-            return table;
+    for (; *tables; tables++)
+        for (const struct command *command = *tables; command->name; command++)
+            if (command->code == code)
+                return command;
     return NULL;
 }

@@ -7,6 +7,13 @@
 #include "base/macros.h"
 #include "extension/commands.h"
 #include "mana/message.h"
+#include "mana/queue.h"
+
+union message_buffer {
+    struct mana_request request;
+    struct mana_response response;
+    uint64_t words[MANA_MESSAGE_MAX_SIZE / sizeof(uint64_t)];
+};
 
 struct command {
     uint32_t code;
@@ -49,9 +56,22 @@ void command_note_reason(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Logs the status if it is a refusal, with the reason noted for it. `command` may be NULL. */
 void command_log_outcome(const struct command *command, uint32_t status);
 
-/* The entry with this code in a table that ends with one that has no name, or NULL. */
-const struct command *command_find(const struct command *table, uint32_t code);
+/* The row with this code, or NULL. `tables` ends with NULL, and each with an empty row. */
+const struct command *command_find(const struct command *const *tables, uint32_t code);
 
 /* The reply that refuses a control request, or NULL with no memory. */
 #define control_refuse(error, ...)                                                                 \
     json_pack("{s{siso}}", "error", "errno", error, "message", json_sprintf(__VA_ARGS__))
+
+/* A record of the PF commands and WQEs that the adapter sees. */
+struct trace {
+    FILE *file; /* the creator's to close */
+    bool failed;
+};
+
+/* Both do nothing without a trace. `command` is NULL for an unknown one. */
+void trace_command(struct trace *trace, const struct command *command,
+                   const union message_buffer *request, uint32_t request_size,
+                   const union message_buffer *response);
+void trace_wqe(struct trace *trace, enum mana_queue_type type, uint32_t queue_id, const void *wqe,
+               uint32_t size);

@@ -1,1 +1,1 @@
-adapter_sources += files('command.c')
+adapter_sources += files('command.c', 'trace.c')

@@ -12,48 +12,31 @@ static void intercept(void *fabric, bool on)
     fabric_set_flag(fabric, DIRECTORY_INTERCEPTS, on);
 }
 
-static int start_wire(struct fabric *fabric, struct wire_setup wire)
+int fabric_open(struct fabric *fabric, struct wire_setup wire, fabric_hear_fn *hear, void *owner)
 {
-
-    wire.directory = fabric->directory;
-    wire.counters = &fabric->counters;
-    wire.deliver = uplinks_deliver;
-    wire.delivered = uplinks_flush;
-    wire.intercept = intercept;
-    wire.fabric = fabric;
-    return wire_create(&wire, &fabric->wire);
-}
-
-int fabric_create(const struct wire_setup *wire, fabric_hear_fn *hear, void *owner,
-                  struct fabric **created)
-{
-    struct fabric *fabric = aligned_alloc(_Alignof(struct fabric), sizeof(*fabric));
     void *directory = NULL;
 
-    if (!fabric)
-        return -ENOMEM;
-    *fabric = (struct fabric){.hear = hear, .owner = owner, .loop = wire->loop};
+    *fabric = (struct fabric){.hear = hear, .owner = owner, .loop = wire.loop};
     list_init(&fabric->members);
     introductions_init(fabric);
     uplinks_init(fabric);
     fabric->directory_fd =
         sealed_file_create("rnic-directory", sizeof(struct directory), &directory);
-    fabric->directory = directory;
-    int error = directory ? start_wire(fabric, *wire) : fabric->directory_fd;
+    wire.directory = fabric->directory = directory;
+    wire.counters = &fabric->counters;
+    wire.deliver = uplinks_deliver;
+    wire.delivered = uplinks_flush;
+    wire.intercept = intercept;
+    wire.fabric = fabric;
+    int error = directory ? wire_create(&wire, &fabric->wire) : fabric->directory_fd;
 
-    if (!error)
-        error = own_engine_start(fabric);
-    if (error)
-        fabric_destroy(fabric);
-    else
-        *created = fabric;
+    if (error || (error = own_engine_start(fabric)))
+        fabric_close(fabric);
     return error;
 }
 
-void fabric_destroy(struct fabric *fabric)
+void fabric_close(struct fabric *fabric)
 {
-    if (!fabric)
-        return;
     own_engine_stop(fabric);
     wire_destroy(fabric->wire);
     agenda_cancel_timer(&fabric->loop->agenda, &fabric->introduce);
@@ -64,7 +47,6 @@ void fabric_destroy(struct fabric *fabric)
     }
     map_clear(&fabric->qps);
     map_clear(&fabric->users);
-    free(fabric);
 }
 
 void fabric_set_flag(struct fabric *fabric, enum directory_flag flag, bool on)

@@ -93,11 +93,10 @@ struct fabric {
 };
 
 /* `wire` has its loop, port and MAC. Becomes the loop's poller. Returns 0 or a negative errno. */
-int fabric_create(const struct wire_setup *wire, fabric_hear_fn *hear, void *owner,
-                  struct fabric **created);
+int fabric_open(struct fabric *fabric, struct wire_setup wire, fabric_hear_fn *hear, void *owner);
 
-/* Every context has been detached, and every queue pair removed. Harmless for NULL. */
-void fabric_destroy(struct fabric *fabric);
+/* Every context has been detached, and every queue pair removed. */
+void fabric_close(struct fabric *fabric);
 
 void fabric_set_flag(struct fabric *fabric, enum directory_flag flag, bool on);
 

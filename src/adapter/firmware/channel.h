@@ -1,8 +1,9 @@
 /* The hardware channel: the rings that carry requests to the PF and its responses back. */
 #pragma once
 
+#include "command/command.h"
 #include "engine/queue/cq.h"
-#include "mana/message.h"
+
 #include "queue/eq.h"
 #include "queue/wq.h"
 
@@ -11,12 +12,6 @@ struct firmware;
 enum {
     /* Requests in flight: each gives two CQEs, and the CQ is one page. */
     CHANNEL_DEPTH = MANA_PAGE_SIZE / sizeof(struct mana_cqe) / 2,
-};
-
-union message_buffer {
-    struct mana_request request;
-    struct mana_response response;
-    uint64_t words[MANA_MESSAGE_MAX_SIZE / sizeof(uint64_t)];
 };
 
 /* All zeros is a closed channel. */

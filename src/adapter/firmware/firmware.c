@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "ethernet/ethernet.h"
-#include "firmware/trace.h"
 #include "rdma/device.h"
 
 void firmware_reset(struct firmware *firmware)
@@ -24,19 +23,17 @@ void firmware_reset(struct firmware *firmware)
 /* The command with this code, or NULL, and in `*owner` what it runs on. */
 static const struct command *find_command(struct firmware *firmware, uint32_t code, void **owner)
 {
-    const struct command *const own[] = {region_commands, queue_commands, device_commands};
-    const struct command *command = NULL;
+    const struct command *const own[] = {region_commands, queue_commands, device_commands, NULL};
+    const struct command *command = command_find(own, code);
 
     *owner = firmware;
-    for (size_t i = 0; i < ARRAY_SIZE(own) && !command; i++)
-        command = command_find(own[i], code);
     if (!command) {
         *owner = firmware->rdma;
         command = rdma_find_command(*owner, code);
     }
     if (!command) {
         *owner = firmware->ethernet;
-        command = command_find(ethernet_commands, code);
+        command = command_find((const struct command *[]){ethernet_commands, NULL}, code);
     }
     return command;
 }

@@ -7,7 +7,6 @@
 
 struct ethernet;
 struct rdma;
-struct trace;
 
 /* What to do with one request. */
 struct reply_plan {

@@ -6,5 +6,4 @@ adapter_sources += files(
   'firmware.c',
   'queue_commands.c',
   'region_commands.c',
-  'trace.c',
 )

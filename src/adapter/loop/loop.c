@@ -2,7 +2,6 @@
 #include "loop/loop.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -21,36 +20,23 @@ static void alarm_rang(struct loop_watch *watch, uint32_t events UNUSED)
     container_of(watch, struct loop, alarm)->alarm_ns = UINT64_MAX;
 }
 
-int loop_create(struct loop **created)
+int loop_open(struct loop *loop)
 {
-    struct loop *loop = calloc(1, sizeof(*loop));
-
-    if (!loop)
-        return -ENOMEM;
+    *loop = (struct loop){.alarm_ns = UINT64_MAX, .alarm.ready = alarm_rang};
     agenda_init(&loop->agenda);
-    loop->alarm_ns = UINT64_MAX;
-    loop->alarm.ready = alarm_rang;
+
     loop->alarm.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     loop->epoll = epoll_create1(EPOLL_CLOEXEC);
 
-    int error = loop->epoll < 0 || loop->alarm.fd < 0
-                    ? -errno
-                    : loop_watch(loop, &loop->alarm, EPOLLIN | EPOLLET);
-    if (error) {
-        loop_destroy(loop);
-        return error;
-    }
-    *created = loop;
-    return 0;
+    return loop->epoll < 0 || loop->alarm.fd < 0
+               ? -errno
+               : loop_watch(loop, &loop->alarm, EPOLLIN | EPOLLET);
 }
 
-void loop_destroy(struct loop *loop)
+void loop_close(struct loop *loop)
 {
-    if (!loop)
-        return;
     close(loop->alarm.fd);
     close(loop->epoll);
-    free(loop);
 }
 
 int loop_watch(struct loop *loop, struct loop_watch *watch, uint32_t events)

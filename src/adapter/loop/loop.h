@@ -38,8 +38,9 @@ struct loop {
     int event_count;
 };
 
-int loop_create(struct loop **created);
-void loop_destroy(struct loop *loop);
+/* Returns 0 or a negative errno. It is to be closed in either case. */
+int loop_open(struct loop *loop);
+void loop_close(struct loop *loop);
 
 /* One turn: the poller, descriptors, due timers, then each task that was ready. Sleeps if idle. */
 int loop_turn(struct loop *loop, uint64_t deadline_ns);

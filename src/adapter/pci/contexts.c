@@ -14,7 +14,7 @@ int session_attach_context(struct session *session, struct exchange *exchange)
         exchange->fds.count != 1)
         return -EINVAL;
     int error =
-        fabric_attach(session->function->rdma->fabric, request->doorbell_page, request->user,
+        fabric_attach(&session->function->rdma.fabric, request->doorbell_page, request->user,
                       request->process, descriptors_take(&exchange->fds, 0), &member);
 
     if (!error && (error = map_add(&session->contexts, request->context, member)))

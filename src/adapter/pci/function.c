@@ -6,10 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "firmware/trace.h"
-#include "rdma/device.h"
-#include "wire/wire.h"
-
 /* RoCE frames for one of the RDMA device's addresses are its own, and the rest the vPort's. */
 static void steer_frame(struct tap *tap, uint8_t *frame, uint32_t size)
 {
@@ -34,25 +30,29 @@ static int create_devices(struct function *function, const struct function_setup
 
     memcpy(wire.mac, setup->mac, ETH_ALEN);
     memcpy(shared->mac, setup->mac, ETH_ALEN);
-    int error =
-        rdma_create(shared, &wire, setup->trace ? trace_wqe : NULL, setup->trace, &function->rdma);
+    int error = fabric_open(&function->rdma.fabric, wire, device_hear, &function->rdma);
 
     if (error)
         return error;
-    function->wire = function->rdma->fabric->wire;
+    function->wire = function->rdma.fabric.wire;
+    function->rdma.shared = shared;
+
+    function->rdma.trace = setup->trace;
+    fabric_set_flag(&function->rdma.fabric, DIRECTORY_TRACES, setup->trace);
     ethernet_init(&function->ethernet, shared, setup->tap_fd >= 0 ? &function->tap : NULL);
     function->firmware = (struct firmware){
-        shared,       &function->ethernet,  function->rdma,
+        shared,       &function->ethernet,  &function->rdma,
         setup->trace, setup->max_page_size, .allow_extensions = setup->extensions};
     return 0;
 }
 
 int function_create(const struct function_setup *setup, struct function **created)
 {
-    struct function *function = calloc(1, sizeof(*function));
+    struct function *function = aligned_alloc(_Alignof(struct function), sizeof(*function));
 
     if (!function)
         return -ENOMEM;
+    memset(function, 0, sizeof(*function));
     function->shared.loop = setup->loop;
     interrupts_init(&function->shared.interrupts, setup->vectors);
     config_space_init(&function->config, REGISTERS_BAR_SIZE, setup->vectors);
@@ -77,9 +77,10 @@ void function_destroy(struct function *function)
         return;
     if (function->tap.loop)
         loop_unwatch(function->tap.loop, &function->tap.watch);
-    if (function->rdma)
+    if (function->wire) {
         firmware_reset(&function->firmware);
-    rdma_destroy(function->rdma);
+        fabric_close(&function->rdma.fabric);
+    }
     map_clear(&function->shared.queues.by_type_and_id);
     interrupts_disconnect_all(&function->shared.interrupts);
     dma_space_unmap(&function->shared.space, 0, UINT64_MAX);

@@ -4,6 +4,7 @@
 #include "ethernet/ethernet.h"
 #include "firmware/firmware.h"
 #include "pci/config.h"
+#include "rdma/device.h"
 
 struct function_setup {
     struct loop *loop;
@@ -21,8 +22,8 @@ struct function {
     struct config_space config;
     struct mana_window window;
 
-    struct rdma *rdma;
-    struct wire *wire;
+    struct rdma rdma;
+    struct wire *wire; /* set once the devices are there */
     struct firmware firmware;
     struct ethernet ethernet;
     struct tap tap; /* in use if its `loop` is set */

@@ -57,7 +57,7 @@ PF_HANDLER(create_adapter, struct rdma *rdma, mana_create_adapter_request,
     rdma->fatal_eq = eq_get(&rdma->shared->queues, request->fatal_eq_id);
     if (!rdma->fatal_eq)
         return command_refuse(EXT_STATUS_NOT_FOUND, "there is no EQ %u", request->fatal_eq_id);
-    fabric_set_flag(rdma->fabric, DIRECTORY_ERROR_CQES,
+    fabric_set_flag(&rdma->fabric, DIRECTORY_ERROR_CQES,
                     request->features & MANA_ADAPTER_WANT_ERROR_CQES);
     rdma->adapter = ++rdma->last_handle;
     response->handle = rdma->adapter;
@@ -66,7 +66,7 @@ PF_HANDLER(create_adapter, struct rdma *rdma, mana_create_adapter_request,
 
 void adapter_clear(struct rdma *rdma)
 {
-    fabric_reset(rdma->fabric);
+    fabric_reset(&rdma->fabric);
     eq_put(rdma->fatal_eq);
     rdma->fatal_eq = NULL;
     rdma->adapter = 0;
@@ -86,7 +86,7 @@ PF_HANDLER(destroy_adapter, struct rdma *rdma, mana_handle_request, void *respon
 static uint32_t add_address(struct rdma *rdma, const struct in6_addr *gid)
 {
     int error =
-        IN6_IS_ADDR_UNSPECIFIED(gid) ? -EINVAL : fabric_add_address(rdma->fabric, gid->s6_addr);
+        IN6_IS_ADDR_UNSPECIFIED(gid) ? -EINVAL : fabric_add_address(&rdma->fabric, gid->s6_addr);
 
     if (error == -ENOSPC)
         return EXT_STATUS_EXHAUSTED;
@@ -109,8 +109,8 @@ PF_HANDLER(configure_ip, struct rdma *rdma, mana_configure_ip_request, void *res
     case MANA_ADDRESS_ADD:
         return add_address(rdma, &gid);
     case MANA_ADDRESS_REMOVE:
-        return fabric_remove_address(rdma->fabric, gid.s6_addr) ? EXT_STATUS_NOT_FOUND
-                                                                : MANA_STATUS_OK;
+        return fabric_remove_address(&rdma->fabric, gid.s6_addr) ? EXT_STATUS_NOT_FOUND
+                                                                 : MANA_STATUS_OK;
     default:
         return EXT_STATUS_INVALID;
     }
@@ -143,14 +143,14 @@ PF_HANDLER(query_port_counters, struct rdma *rdma, mana_handle_request,
 {
     if (!device_is_adapter(rdma, request->handle))
         return EXT_STATUS_NOT_FOUND;
-    memcpy(reply->counters, fabric_counters(rdma->fabric)->mana, sizeof(reply->counters));
+    memcpy(reply->counters, fabric_counters(&rdma->fabric)->mana, sizeof(reply->counters));
     return MANA_STATUS_OK;
 }
 
 PF_HANDLER(query_extended_counters, struct rdma *rdma, mana_request,
            struct ext_counters_response *reply)
 {
-    memcpy(reply->counters, fabric_counters(rdma->fabric)->extended, sizeof(reply->counters));
+    memcpy(reply->counters, fabric_counters(&rdma->fabric)->extended, sizeof(reply->counters));
     return MANA_STATUS_OK;
 }
 

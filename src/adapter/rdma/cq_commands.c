@@ -2,16 +2,14 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "engine/rdma/completion_queue.h"
-#include "extension/cqe.h"
 #include "rdma/device.h"
 
 void rdma_cq_destroy(struct rdma *rdma, void *object)
 {
     struct rdma_cq *cq = object;
 
-    if (cq->own)
-        engine_cq_destroy(cq->own);
+    if (cq->shared.ring.own)
+        engine_cq_close(&cq->own);
     shared_queue_close(rdma, &cq->shared, OBJECT_CQ);
     eq_put(cq->eq);
     free(cq);
@@ -34,15 +32,15 @@ static uint32_t create(struct rdma *rdma, struct ring_plan plan, uint32_t eq_id,
     uint32_t status = !cq->eq && (eq_id || !spec.extended)
                           ? EXT_STATUS_NOT_FOUND
                           : shared_queue_open(rdma, &cq->shared, OBJECT_CQ, &plan, &spec.ring);
-    struct engine *engine = status ? NULL : member_engine(cq->shared.ring.member);
 
-    if (engine && !(cq->own = engine_cq_create(engine, &spec)))
-        status = EXT_STATUS_EXHAUSTED;
     if (status) {
         rdma_cq_destroy(rdma, cq);
         return status;
     }
-    cq->shared.ring.own = cq->own ? &cq->own->cq.queue : NULL;
+    if (member_engine(cq->shared.ring.member)) {
+        engine_cq_init(&cq->own, rdma->fabric.own.engine, &spec);
+        cq->shared.ring.own = &cq->own.cq.queue;
+    }
     rdma_ring_keep(rdma, &cq->shared.ring);
     reply->handle = cq->shared.handle;
     reply->id = plan.id;
@@ -80,7 +78,7 @@ PF_HANDLER(resize_cq, struct rdma *rdma, ext_resize_cq_request, void *response U
     if (!cq || !cq->extended)
         return EXT_STATUS_NOT_FOUND;
     uint32_t status = rdma_ring_find_region(rdma, &plan, &ring);
-    int error = status || !cq->own ? 0 : engine_cq_move(cq->own, &ring);
+    int error = status || !cq->shared.ring.own ? 0 : engine_cq_move(&cq->own, &ring);
 
     if (error)
         status = error == -ENOSPC      ? EXT_STATUS_INVALID

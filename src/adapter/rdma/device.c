@@ -1,46 +1,15 @@
-/* The RDMA device's life, its tables of objects, and the dispatch of its commands. */
+/* The RDMA device's tables of objects, and the dispatch of its commands. */
 #include "rdma/device.h"
 
-#include <errno.h>
 #include <stdlib.h>
-
-int rdma_create(struct resources *shared, const struct wire_setup *wire, rdma_trace_fn *trace_wqe,
-                struct trace *trace, struct rdma **rdma)
-{
-    struct rdma *created = calloc(1, sizeof(*created));
-
-    if (!created)
-        return -ENOMEM;
-    created->shared = shared;
-    created->trace_wqe = trace_wqe;
-    created->trace = trace;
-    int error = fabric_create(wire, device_hear, created, &created->fabric);
-
-    if (error) {
-        free(created);
-        return error;
-    }
-    fabric_set_flag(created->fabric, DIRECTORY_TRACES, trace_wqe);
-    *rdma = created;
-    return 0;
-}
 
 const struct command *rdma_find_command(const struct rdma *rdma, uint32_t code)
 {
     static const struct command *const tables[] = {
         adapter_commands,  memory_commands, cq_commands,    qp_commands,
-        qp_state_commands, srq_commands,    fault_commands,
-    };
+        qp_state_commands, srq_commands,    fault_commands, NULL};
 
-    if (code >= EXT_QUERY_CAPABILITIES && !rdma->extensions)
-        return NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-        const struct command *command = command_find(tables[i], code);
-
-        if (command)
-            return command;
-    }
-    return NULL;
+    return code < EXT_QUERY_CAPABILITIES || rdma->extensions ? command_find(tables, code) : NULL;
 }
 
 uint32_t device_room_for(const struct rdma *rdma, enum object_kind kind)
@@ -60,19 +29,12 @@ uint64_t device_add(struct rdma *rdma, enum object_kind kind, void *object)
     return map_add(&rdma->objects[kind], handle, object) < 0 ? 0 : handle;
 }
 
-static void free_pd(UNUSED struct rdma *rdma, void *pd)
-{
-    free(pd);
-}
-
 void rdma_reset(struct rdma *rdma)
 {
     static void (*const destructors[OBJECT_KINDS])(struct rdma *, void *) = {
-        [OBJECT_PD] = free_pd,
-        [OBJECT_MR] = rdma_key_destroy,
-        [OBJECT_WINDOW] = rdma_key_destroy,
-        [OBJECT_CQ] = rdma_cq_destroy,
-        [OBJECT_SRQ] = rdma_srq_destroy,
+
+        [OBJECT_MR] = rdma_key_destroy, [OBJECT_WINDOW] = rdma_key_destroy,
+        [OBJECT_CQ] = rdma_cq_destroy,  [OBJECT_SRQ] = rdma_srq_destroy,
         [OBJECT_QP] = rdma_qp_destroy,
     };
 
@@ -83,20 +45,11 @@ void rdma_reset(struct rdma *rdma)
 
         rdma->objects[kind] = (struct map){0};
         for (void *object; (object = map_next(&objects, &cursor));)
-            destructors[kind](rdma, object);
+            kind == OBJECT_PD ? free(object) : destructors[kind](rdma, object);
         map_clear(&objects);
     }
     map_clear(&rdma->shared_queues);
     adapter_clear(rdma);
     rdma->extensions = false;
     rdma->fault_count = rdma->faults_lost = rdma->refusal_count = 0;
-}
-
-void rdma_destroy(struct rdma *rdma)
-{
-    if (!rdma)
-        return;
-    rdma_reset(rdma);
-    fabric_destroy(rdma->fabric);
-    free(rdma);
 }

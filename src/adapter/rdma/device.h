@@ -2,18 +2,13 @@
 #pragma once
 
 #include "command/command.h"
-#include "extension/commands.h"
+#include "engine/rdma/completion_queue.h"
+#include "engine/rdma/work_queue.h"
 #include "extension/event.h"
 #include "fabric/fabric.h"
 #include "mana/rdma_commands.h"
 #include "queue/eq.h"
 #include "queue/resources.h"
-
-struct trace;
-
-/* Sees each WQE as it is fetched. */
-typedef void rdma_trace_fn(struct trace *trace, enum mana_queue_type type, uint32_t queue_id,
-                           const void *wqe, uint32_t size);
 
 /* The software adapter's own limits. Hardware's are not public. */
 enum {
@@ -70,14 +65,14 @@ struct rdma_cq {
     struct shared_queue shared;
     bool extended;
     struct eq *eq;
-    struct engine_cq *own;
+    struct engine_cq own; /* in use if the ring's `own` is set */
 };
 
 struct rdma_srq {
     struct shared_queue shared;
     uint32_t stride;
     struct pd *pd;
-    struct receive_queue *own;
+    struct receive_queue own;
 };
 
 struct rdma_qp {
@@ -98,11 +93,13 @@ enum {
     RECENT_REFUSALS = 64,
 };
 
+/* Its creator opens the fabric with device_hear(), and sets the next two. The rest are zeros. */
 struct rdma {
+    struct fabric fabric;
     struct resources *shared;
-    rdma_trace_fn *trace_wqe;
-    struct trace *trace;
-    struct fabric *fabric;
+
+    struct trace *trace; /* may be NULL */
+
     bool extensions;  /* a driver has asked for their commands, since the last reset */
     uint64_t adapter; /* its handle, or 0 until it is created */
     struct eq *fatal_eq;
@@ -119,17 +116,11 @@ struct rdma {
     uint32_t refusal_count;
 };
 
-/* `trace_wqe` may be NULL. Returns 0 or a negative errno. */
-int rdma_create(struct resources *shared, const struct wire_setup *wire, rdma_trace_fn *trace_wqe,
-                struct trace *trace, struct rdma **rdma);
-
 /* The command with this code, or NULL. Its owner is the device. Covers PDs and MRs too. */
 const struct command *rdma_find_command(const struct rdma *rdma, uint32_t code);
 
 /* Destroys every object and forgets every address, writing nothing to memory. */
 void rdma_reset(struct rdma *rdma);
-
-void rdma_destroy(struct rdma *rdma);
 
 /* The status that refuses a new object of this kind, or 0 if there is room. */
 uint32_t device_room_for(const struct rdma *rdma, enum object_kind kind);
@@ -155,7 +146,7 @@ static inline bool device_is_adapter(const struct rdma *rdma, uint64_t handle)
 
 static inline struct rdma_qp *device_find_qp(const struct rdma *rdma, uint32_t qpn)
 {
-    struct fabric_qp *port = fabric_find_qp(rdma->fabric, qpn);
+    struct fabric_qp *port = fabric_find_qp(&rdma->fabric, qpn);
 
     return port ? container_of(port, struct rdma_qp, port) : NULL;
 }

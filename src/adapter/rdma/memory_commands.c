@@ -125,7 +125,7 @@ void rdma_key_destroy(struct rdma *rdma, void *object)
 {
     struct rdma_key *key = object;
 
-    engine_key_remove(&rdma->fabric->own.host, key->spec.value);
+    engine_key_remove(&rdma->fabric.own.host, key->spec.value);
     if (key->spec.memory.base != &rdma->shared->space)
         dma_region_destroy(key->spec.memory.base);
     device_remove(rdma, kind_of(key), key->handle);
@@ -135,7 +135,7 @@ void rdma_key_destroy(struct rdma *rdma, void *object)
 
 static uint32_t issue(struct rdma *rdma, struct rdma_key *key)
 {
-    struct engine_host *host = &rdma->fabric->own.host;
+    struct engine_host *host = &rdma->fabric.own.host;
     uint32_t value;
 
     if (device_room_for(rdma, kind_of(key)) || !draw(host, &value))
@@ -173,11 +173,6 @@ PF_HANDLER(create_mr, struct rdma *rdma, mana_create_mr_request,
     return MANA_STATUS_OK;
 }
 
-static bool has_windows(struct rdma *rdma, const struct rdma_key *key)
-{
-    return engine_key_is_busy(&rdma->fabric->own.host, key->spec.value);
-}
-
 PF_HANDLER(destroy_mr, struct rdma *rdma, mana_handle_request, void *response UNUSED)
 {
     uint64_t handle = request->handle;
@@ -187,7 +182,7 @@ PF_HANDLER(destroy_mr, struct rdma *rdma, mana_handle_request, void *response UN
         key = device_find(rdma, OBJECT_WINDOW, handle);
     if (!key)
         return EXT_STATUS_NOT_FOUND;
-    if (has_windows(rdma, key))
+    if (engine_key_is_busy(&rdma->fabric.own.host, key->spec.value))
         return command_refuse(EXT_STATUS_BUSY, "a window is bound to the MR");
     rdma_key_destroy(rdma, key);
     return MANA_STATUS_OK;
@@ -200,14 +195,15 @@ PF_HANDLER(replace_mr, struct rdma *rdma, ext_replace_mr_request, void *response
 
     if (!mr || !replacement || mr == replacement)
         return EXT_STATUS_NOT_FOUND;
-    if (has_windows(rdma, mr) || has_windows(rdma, replacement))
+    if (engine_key_is_busy(&rdma->fabric.own.host, mr->spec.value) ||
+        engine_key_is_busy(&rdma->fabric.own.host, replacement->spec.value))
         return EXT_STATUS_BUSY;
     const struct rdma_key old = *mr;
 
     mr->spec = replacement->spec;
     mr->spec.value = old.spec.value;
     mr->pd = replacement->pd;
-    engine_key_set(&rdma->fabric->own.host, &mr->spec);
+    engine_key_set(&rdma->fabric.own.host, &mr->spec);
     replacement->spec.memory = old.spec.memory;
     replacement->pd = old.pd;
     rdma_key_destroy(rdma, replacement);

@@ -99,7 +99,7 @@ static void take_fault(struct rdma *rdma, const struct member *member, struct ex
     const struct qp_attributes *attributes = &qp->port.attributes;
 
     if (attributes->mtu && fault.peer_qpn == attributes->peer_qpn &&
-        directory_has_address(rdma->fabric->directory, attributes->path.destination_gid)) {
+        directory_has_address(rdma->fabric.directory, attributes->path.destination_gid)) {
         if (fault.flags & EXT_FAULT_RESPONDER)
             rdma->refusals[rdma->refusal_count++ % RECENT_REFUSALS] = fault;
         else if (fault.reason == EXT_FAULT_PEER_REFUSED)
@@ -124,14 +124,14 @@ void device_hear(void *owner, struct member *member, const struct notice *notice
         take_event(rdma, member, notice->event.type, notice->event.id);
     else if (notice->kind == NOTICE_FAULT)
         take_fault(rdma, member, notice->fault);
-    else if (rdma->trace_wqe && notice->wqe.size <= sizeof(notice->wqe.bytes))
-        rdma->trace_wqe(rdma->trace, notice->wqe.type, notice->wqe.id, notice->wqe.bytes,
-                        notice->wqe.size);
+    else if (notice->wqe.size <= sizeof(notice->wqe.bytes))
+        trace_wqe(rdma->trace, notice->wqe.type, notice->wqe.id, notice->wqe.bytes,
+                  notice->wqe.size);
 }
 
 PF_HANDLER(read_faults, struct rdma *rdma, mana_request, struct ext_faults_response *reply)
 {
-    fabric_hear_all(rdma->fabric);
+    fabric_hear_all(&rdma->fabric);
     for (; rdma->fault_count && reply->count < EXT_READ_FAULTS_MAX; rdma->fault_count--)
         reply->faults[reply->count++] = rdma->faults[rdma->first_fault++ % FAULT_LOG_RECORDS];
     reply->lost = rdma->faults_lost;

@@ -126,9 +126,9 @@ static uint32_t give_to_own_engine(struct rdma_qp *qp, const struct ring_spec sp
                                                         [QP_RQ] = MANA_RC_RESPONDER_RQ,
                                                         [QP_READ_RQ] = MANA_RC_REQUESTER_RQ};
     struct engine *engine = member_engine(qp->port.member);
-    struct qp_spec spec = {qp->port.qpn,        qp->port.type,
-                           qp->pd->id,          qp->send_cq->own,
-                           qp->receive_cq->own, .srq = qp->srq ? qp->srq->own : NULL};
+    struct qp_spec spec = {qp->port.qpn,         qp->port.type,
+                           qp->pd->id,           &qp->send_cq->own,
+                           &qp->receive_cq->own, .srq = qp->srq ? &qp->srq->own : NULL};
 
     if (!engine)
         return 0;

@@ -95,7 +95,7 @@ static bool read_path(const struct rdma *rdma, const struct mana_path *given, st
     mana_copy_reversed(path->destination_gid, given->destination_gid, sizeof(path->source_gid));
     mana_copy_reversed(path->source_mac, given->source_mac, sizeof(path->source_mac));
     mana_copy_reversed(path->destination_mac, given->destination_mac, sizeof(path->source_mac));
-    return directory_has_address(rdma->fabric->directory, path->source_gid) && rdma->has_mac &&
+    return directory_has_address(rdma->fabric.directory, path->source_gid) && rdma->has_mac &&
            !memcmp(path->source_mac, rdma->mac, sizeof(rdma->mac)) &&
            given->source_family == family_of(path->source_gid) &&
            given->source_family == family_of(path->destination_gid) &&

@@ -52,7 +52,7 @@ uint32_t rdma_ring_open(struct rdma *rdma, struct rdma_ring *ring, const struct 
     if (!plan->id || queues_add(&rdma->shared->queues, &ring->queue) < 0)
         return EXT_STATUS_EXHAUSTED;
     ring->borrowed = plan->region;
-    ring->member = fabric_get_member(rdma->fabric, plan->doorbell_page);
+    ring->member = fabric_get_member(&rdma->fabric, plan->doorbell_page);
     return 0;
 }
 

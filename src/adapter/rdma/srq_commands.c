@@ -1,15 +1,12 @@
 /* PF commands for shared receive queues, which are an extension. */
 #include <stdlib.h>
 
-#include "engine/rdma/work_queue.h"
 #include "rdma/device.h"
 
 void rdma_srq_destroy(struct rdma *rdma, void *object)
 {
     struct rdma_srq *srq = object;
 
-    if (srq->own)
-        engine_srq_destroy(srq->own);
     shared_queue_close(rdma, &srq->shared, OBJECT_SRQ);
     srq->pd->users--;
     free(srq);
@@ -40,15 +37,13 @@ PF_HANDLER(create_srq, struct rdma *rdma, ext_create_srq_request, struct ext_cre
     srq->pd = pd;
     pd->users++;
     uint32_t status = shared_queue_open(rdma, &srq->shared, OBJECT_SRQ, &plan, &ring);
-    struct engine *engine = status ? NULL : member_engine(srq->shared.ring.member);
 
-    if (engine && !(srq->own = engine_srq_create(engine, pd->id, &ring)))
-        status = EXT_STATUS_EXHAUSTED;
     if (status) {
         rdma_srq_destroy(rdma, srq);
         return status;
     }
-    srq->shared.ring.own = srq->own ? &srq->own->ring.queue : NULL;
+    receive_queue_init(&srq->own, member_engine(srq->shared.ring.member), pd->id, &ring);
+    srq->shared.ring.own = &srq->own.ring.queue;
     rdma_ring_keep(rdma, &srq->shared.ring);
     reply->handle = srq->shared.handle;
     reply->id = plan.id;
@@ -65,8 +60,7 @@ PF_HANDLER(modify_srq, struct rdma *rdma, ext_srq_request, void *response UNUSED
         return EXT_STATUS_INVALID;
     member_hear_all(srq->shared.ring.member);
     srq->shared.may_raise = true;
-    if (srq->own)
-        srq->own->limit = request->limit;
+    srq->own.limit = request->limit;
     return MANA_STATUS_OK;
 }
 

@@ -92,7 +92,7 @@ void fault_send(struct wire *wire, const struct route *path, struct outgoing *pa
 
         if (kind == FAULT_REORDER && overtakes)
             kind = FAULT_KINDS;
-        wire->counters->extended[EXT_PORT_FAULTS_INJECTED] += kind != FAULT_KINDS;
+        wire->setup.counters->extended[EXT_PORT_FAULTS_INJECTED] += kind != FAULT_KINDS;
         if (kind == FAULT_DELAY)
             hold(wire, &fault->delayed, path, &packet, fault->settings.delay_us);
         if (kind == FAULT_REORDER)

@@ -6,7 +6,7 @@
 
 static void count(struct wire *wire, enum ext_port_counter counter)
 {
-    wire->counters->extended[counter]++;
+    wire->setup.counters->extended[counter]++;
 }
 
 void input_take(struct wire *wire, const struct route *path, struct headers *headers,
@@ -23,7 +23,7 @@ void input_take(struct wire *wire, const struct route *path, struct headers *hea
     bool intact = error != -EBADMSG && (lacks_id ? roce_icrc_recover_id(headers->ip, bytes, size)
                                                  : roce_icrc_check(headers->ip, bytes, size));
 
-    wire->counters->mana[MANA_COUNTER_RX_PACKETS]++;
+    wire->setup.counters->mana[MANA_COUNTER_RX_PACKETS]++;
     if (from_socket)
         capture_packet(&wire->capture, headers, bytes, size);
 
@@ -35,7 +35,7 @@ void input_take(struct wire *wire, const struct route *path, struct headers *hea
              (packet.service == ROCE_UD && packet.operation == ROCE_SEND))
         wire->setup.deliver(wire->setup.fabric, path, &packet);
     else if (packet.opcode == ROCE_OPCODE_CNP)
-        wire->counters->mana[MANA_COUNTER_CNPS_RECEIVED]++;
+        wire->setup.counters->mana[MANA_COUNTER_CNPS_RECEIVED]++;
     else
         count(wire, EXT_PORT_UNEXPECTED);
 }

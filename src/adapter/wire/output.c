@@ -32,7 +32,7 @@ void output_seal(struct wire *wire, struct headers *headers, const struct outgoi
     roce_icrc_seal(headers->ip, packet->bytes, packet->size);
     if (packet->bad_bit)
         packet->bytes[(packet->bad_bit - 1) / 8] ^= 1 << (packet->bad_bit - 1) % 8;
-    wire->counters->mana[MANA_COUNTER_TX_PACKETS]++;
+    wire->setup.counters->mana[MANA_COUNTER_TX_PACKETS]++;
     capture_packet(&wire->capture, headers, packet->bytes, packet->size);
 }
 
@@ -48,7 +48,7 @@ void output_emit(struct wire *wire, const struct route *path, struct outgoing *p
         return;
     }
     if (!looped && !wire->setup.send_frame) {
-        wire->counters->extended[EXT_PORT_SEND_ERRORS] += count;
+        wire->setup.counters->extended[EXT_PORT_SEND_ERRORS] += count;
         return;
     }
     memcpy(marked.source_mac, wire->setup.mac, sizeof(marked.source_mac));
@@ -65,7 +65,7 @@ void output_emit(struct wire *wire, const struct route *path, struct outgoing *p
         if (!looped)
             wire->setup.send_frame(wire->setup.owner, frame, ARRAY_SIZE(frame));
         else if (!input_queue(wire, &marked, &headers, packet->bytes, packet->size))
-            wire->counters->extended[EXT_PORT_SEND_ERRORS]++;
+            wire->setup.counters->extended[EXT_PORT_SEND_ERRORS]++;
     }
 }
 

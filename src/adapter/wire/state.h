@@ -57,7 +57,6 @@ enum {
 
 struct wire {
     struct wire_setup setup;
-    struct port_counters *counters;
     struct udp *udp; /* or NULL */
     struct capture capture;
     struct fault fault;

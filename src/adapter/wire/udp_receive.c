@@ -45,7 +45,7 @@ static size_t read_controls(struct udp_socket *socket, struct msghdr *message, s
         if (c->cmsg_level == SOL_UDP && c->cmsg_type == UDP_GRO) {
             segment = value;
         } else if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SO_RXQ_OVFL) {
-            socket->udp->wire->counters->extended[EXT_PORT_RECEIVE_OVERFLOWS] +=
+            socket->udp->wire->setup.counters->extended[EXT_PORT_RECEIVE_OVERFLOWS] +=
                 value - socket->overflows;
             socket->overflows = value;
         } else if (c->cmsg_level == network &&

@@ -79,7 +79,7 @@ static void submit(struct udp *udp, int fd, struct udp_batch *batch)
         if (errno == EIO && batch->packet_counts[at] > 1)
             udp->segments = false;
         log_debug("%u packets were not sent: %s", batch->packet_counts[at], strerror(errno));
-        udp->wire->counters->extended[EXT_PORT_SEND_ERRORS] += batch->packet_counts[at++];
+        udp->wire->setup.counters->extended[EXT_PORT_SEND_ERRORS] += batch->packet_counts[at++];
     }
 }
 
@@ -93,7 +93,7 @@ void udp_send(struct udp *udp, const struct route *path, struct outgoing *packet
     struct udp_batch batch;
 
     if (!socket) {
-        udp->wire->counters->extended[EXT_PORT_SEND_ERRORS] += count;
+        udp->wire->setup.counters->extended[EXT_PORT_SEND_ERRORS] += count;
         return;
     }
     actual.source_port = ROCE_UDP_PORT;

@@ -21,7 +21,7 @@ int wire_create(const struct wire_setup *setup, struct wire **result)
     if (!wire)
         return -ENOMEM;
     wire->setup = *setup;
-    wire->counters = setup->counters;
+
     int error = setup->interface ? udp_create(wire, setup->interface, &wire->udp) : 0;
     if (error) {
         free(wire);

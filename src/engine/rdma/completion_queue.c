@@ -53,21 +53,16 @@ static void raise_event(struct agenda_task *task)
     eq_ring_post(cq->cq.eq, engine, true, MANA_EQE_COMPLETION, cq->cq.queue.id, 0);
 }
 
-struct engine_cq *engine_cq_create(struct engine *engine, const struct cq_spec *spec)
+void engine_cq_init(struct engine_cq *cq, struct engine *engine, const struct cq_spec *spec)
 {
-    struct engine_cq *cq = calloc(1, sizeof(*cq));
-
-    if (!cq)
-        return NULL;
+    *cq = (struct engine_cq){.extended = spec->extended, .flags = spec->flags};
     cq_ring_init(&cq->cq, spec->ring.memory, spec->ring.size, spec->eq);
     cq->cq.queue.id = spec->ring.id;
     cq->cq.queue.engine = engine;
     if (spec->extended)
         cq->cq.queue.rung = NULL;
-    cq->extended = spec->extended;
-    cq->flags = spec->flags;
+
     agenda_task_init(&cq->notify, raise_event);
-    return cq;
 }
 
 void engine_cq_use(struct engine_cq *cq, struct engine *engine,
@@ -163,9 +158,8 @@ int engine_cq_move(struct engine_cq *cq, const struct ring_spec *ring)
     return 0;
 }
 
-void engine_cq_destroy(struct engine_cq *cq)
+void engine_cq_close(struct engine_cq *cq)
 {
     engine_set_eager(cq->cq.queue.engine, &cq->awaited, false);
     agenda_cancel_task(&cq->notify);
-    free(cq);
 }

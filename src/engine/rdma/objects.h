@@ -9,6 +9,8 @@
 #include "engine/rdma/engine.h"
 #include "mana/memory_commands.h"
 
+struct engine_cq;
+
 struct ring_spec {
     uint32_t id;
     uint32_t size;   /* in bytes, less any trailer; 0 for a ring that is not there */
@@ -43,19 +45,18 @@ struct cq_spec {
     uint32_t flags; /* enum ext_cq_flag */
 };
 
-/* A CQ or an SRQ is `engine`'s until a queue pair's engine takes it over as its first user. */
-struct engine_cq *engine_cq_create(struct engine *engine, const struct cq_spec *spec);
-void engine_cq_destroy(struct engine_cq *cq);
+/*
+ * The host keeps CQs and SRQs: see completion_queue.h and work_queue.h. Each is `engine`'s until a
+ * queue pair's engine takes it over as its first user.
+ */
+void engine_cq_init(struct engine_cq *cq, struct engine *engine, const struct cq_spec *spec);
+void engine_cq_close(struct engine_cq *cq);
 
 /*
  * Copies an extended CQ's unpolled entries to the start of another ring, and goes on there. Returns
  * 0, -ENOSPC if they do not fit, -EOVERFLOW after an overrun, or -EFAULT.
  */
 int engine_cq_move(struct engine_cq *cq, const struct ring_spec *ring);
-
-struct receive_queue *engine_srq_create(struct engine *engine, uint32_t pd,
-                                        const struct ring_spec *ring);
-void engine_srq_destroy(struct receive_queue *srq);
 
 /* The numbers that verbs and the PF commands use. */
 enum qp_state {

@@ -29,11 +29,6 @@ bool roce_owner_scatter(struct roce_qp *roce, uint32_t offset, void *bytes, uint
     return roce_owner_gather(roce, 0, offset, bytes, length);
 }
 
-bool roce_owner_run_local(struct roce_qp *roce)
-{
-    return send_side_run_local(owner_of(roce));
-}
-
 static __attribute__((noinline)) void fail_oldest(struct roce_qp *roce, enum roce_status status)
 {
     static const struct {

@@ -96,8 +96,9 @@ bool send_side_copy(struct engine_qp *qp, struct work_request *request, uint32_t
     return false;
 }
 
-bool send_side_run_local(struct engine_qp *qp)
+bool roce_owner_run_local(struct roce_qp *roce)
 {
+    struct engine_qp *qp = container_of(roce, struct engine_qp, roce);
     struct work_request *request = send_side_get(qp, 0);
 
     if (request->malformed)

@@ -17,9 +17,6 @@ struct work_request *send_side_get(struct engine_qp *qp, uint32_t index);
 bool send_side_copy(struct engine_qp *qp, struct work_request *request, uint32_t offset,
                     void *bytes, uint32_t length);
 
-/* Carries out the oldest request, whose operation is local. False as for a copy. */
-bool send_side_run_local(struct engine_qp *qp);
-
 /* Completes the oldest request and advances `send_psn`. */
 void send_side_complete(struct engine_qp *qp);
 

@@ -36,21 +36,6 @@ void receive_queue_init(struct receive_queue *queue, struct engine *engine, uint
     list_init(&queue->waiters);
 }
 
-struct receive_queue *engine_srq_create(struct engine *engine, uint32_t pd,
-                                        const struct ring_spec *ring)
-{
-    struct receive_queue *srq = calloc(1, sizeof(*srq));
-
-    if (srq)
-        receive_queue_init(srq, engine, pd, ring);
-    return srq;
-}
-
-void engine_srq_destroy(struct receive_queue *srq)
-{
-    free(srq);
-}
-
 /* The bytes that an extended send's header and OOB say that it fills. */
 static uint64_t extended_send_size(const struct ext_send_wqe *wqe)
 {

@@ -133,6 +133,7 @@ void host_stop(struct host *host)
 
 void host_clear(struct host *host)
 {
+    engine_host_clear(&host->shared);
     for (unsigned i = 0; i < CONTEXT_ENGINES; i++)
         engine_destroy(host->shared.engines[i]);
     notices_close(host);

@@ -91,7 +91,7 @@ int host_start(struct host *host, int socket);
 /* Finishes what has arrived, and then touches no memory of the program's. Harmless to repeat. */
 void host_stop(struct host *host);
 
-/* Frees the engines after a stop, once their objects have been destroyed. */
+/* Frees the engines after a stop, with their queue pairs and keys. */
 void host_clear(struct host *host);
 
 /* For a forked child, which has neither the thread nor the shared memory. */

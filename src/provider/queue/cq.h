@@ -2,7 +2,7 @@
 #pragma once
 
 #include "context/async.h"
-#include "extension/cqe.h"
+#include "engine/rdma/completion_queue.h"
 #include "queue/doorbell.h"
 #include "queue/entry_ring.h"
 
@@ -31,7 +31,7 @@ struct cq {
     struct ext_cq_trailer *trailer; /* NULL for MANA's own CQ */
     uint64_t timestamp;             /* of the last entry taken, if the CQ has timestamps */
     struct doorbell doorbell;       /* rung only in native mode */
-    struct engine_cq *hosted;       /* NULL on hardware */
+    struct engine_cq *hosted;       /* `in_engine`, or NULL on hardware */
     uint32_t rung;                  /* the index in the last doorbell */
 
     /* From ibv_start_poll() to ibv_end_poll(). `lock` is free between calls, for other verbs. */
@@ -44,6 +44,7 @@ struct cq {
     struct event_source source;
     struct pd *parent;
     atomic_uint users;
+    struct engine_cq in_engine;
 };
 
 static inline struct cq *cq_of(struct ibv_cq *base)

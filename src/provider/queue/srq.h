@@ -2,6 +2,7 @@
 #pragma once
 
 #include "context/async.h"
+#include "engine/rdma/work_queue.h"
 #include "queue/work_queue.h"
 
 /* Receives complete in any order, so each has a tag that says where its record is. */
@@ -11,7 +12,7 @@ struct srq {
     uint32_t *free_tags;   /* a ring: taken at the count posted, returned at the count retired */
     struct lock take_lock; /* among the pollers of different CQs */
     atomic_uint flushed;   /* the tags below this have been */
-    struct receive_queue *hosted; /* NULL on hardware */
+    struct receive_queue hosted;
     struct event_source source;
     atomic_uint users;
 };

@@ -44,21 +44,8 @@ int ah_destroy(struct ibv_ah *base)
 /* The 20 bytes before an IPv4 header are undefined, so only its checksum tells it from IPv6. */
 static bool is_ipv4(const struct iphdr *header)
 {
-    uint16_t words[sizeof(*header) / 2];
-    uint32_t sum = 0;
-
-    memcpy(words, header, sizeof(words));
-    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-        sum += words[i];
-    return header->version == 4 && header->ihl == 5 && sum % 0xffff == 0;
-}
-
-static union ibv_gid mapped_gid(uint32_t address)
-{
-    union ibv_gid gid = {.raw = {[10] = 0xff, [11] = 0xff}};
-
-    memcpy(&gid.raw[12], &address, sizeof(address));
-    return gid;
+    return header->version == 4 && header->ihl == 5 &&
+           ip_sum(0, (const uint8_t *)header, sizeof(*header)) == UINT16_MAX;
 }
 
 /* Fills in the route back to a header's sender, and gives the address that it was sent to. */
@@ -72,8 +59,8 @@ static int reverse_route(const void *bytes, struct ibv_global_route *route, unio
     uint32_t first = be32toh(ipv6.version_tclass_flow);
 
     if (is_ipv4(&ipv4)) {
-        *local = mapped_gid(ipv4.daddr);
-        route->dgid = mapped_gid(ipv4.saddr);
+        gid_from_ipv4(local->raw, &ipv4.daddr);
+        gid_from_ipv4(route->dgid.raw, &ipv4.saddr);
         route->hop_limit = ipv4.ttl;
         route->traffic_class = ipv4.tos;
         return 0;

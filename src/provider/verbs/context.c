@@ -135,20 +135,6 @@ void context_close_descriptors(struct context *context)
     held_close(&context->iommu);
 }
 
-/* The engines have stopped. */
-static void clear_engines(struct context *context)
-{
-    const struct event_source *source;
-
-    engine_host_clear(&context->host.shared);
-    for (size_t at = 0; (source = map_next(&context->sources[SOURCE_SRQ], &at));)
-        engine_srq_destroy(srq_of(source->object)->hosted);
-    for (size_t at = 0; (source = map_next(&context->sources[SOURCE_CQ], &at));)
-        if (cq_of(source->object)->hosted)
-            engine_cq_destroy(cq_of(source->object)->hosted);
-    host_clear(&context->host);
-}
-
 static void release(struct context *context)
 {
     static struct context *_Atomic kept[CLOSED_CONTEXTS_KEPT];
@@ -156,7 +142,7 @@ static void release(struct context *context)
 
     fork_forget(context);
     host_stop(&context->host);
-    clear_engines(context);
+    host_clear(&context->host);
     context_close_descriptors(context);
     connection_close(&context->connection);
     held_close(&context->async);

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "engine/rdma/completion_queue.h"
 #include "extension/commands.h"
 
 enum {
@@ -98,11 +97,10 @@ static int build(struct context *context, struct cq *cq, const struct ibv_cq_ini
     struct cq_spec spec = {ring_of(cq), channel ? &channel->hosted.ring : NULL, cq->trailer, flags};
 
     with_engines (context)
-        error = (cq->hosted = engine_cq_create(host->shared.engines[0], &spec)) ? 0 : -ENOMEM;
+        engine_cq_init(cq->hosted = &cq->in_engine, host->shared.engines[0], &spec);
     cq->doorbell =
         doorbell_of(context, MANA_DOORBELL_CQ, cq->hosted ? &cq->hosted->cq.queue : NULL);
-    if (!error)
-        error = async_attach(context, &cq->source, SOURCE_CQ, cq->base.handle, &cq->base);
+    error = async_attach(context, &cq->source, SOURCE_CQ, cq->base.handle, &cq->base);
     return error || !channel ? error : channel_attach(cq);
 }
 
@@ -128,7 +126,7 @@ static void release(struct context *context, struct cq *cq)
 {
     if (cq->hosted)
         with_engines (context)
-            engine_cq_destroy(cq->hosted);
+            engine_cq_close(cq->hosted);
     channel_detach(cq);
     async_detach(context, &cq->source);
     if (cq->parent)

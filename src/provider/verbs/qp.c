@@ -136,7 +136,7 @@ static int host_qp(struct context *context, struct qp *qp)
         .pd = qp->base.pd->handle,
         .send_cq = qp->send.cq->hosted,
         .receive_cq = qp->receive.cq->hosted,
-        .srq = qp->base.srq ? srq_of(qp->base.srq)->hosted : NULL,
+        .srq = qp->base.srq ? &srq_of(qp->base.srq)->hosted : NULL,
         .rings[QP_SQ] = ring_for_engine(&qp->send, context->extended),
         .rings[QP_RQ] = ring_for_engine(&qp->receive, context->extended),
         .rings[QP_READ_RQ] = qp->read,

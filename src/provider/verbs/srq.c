@@ -1,5 +1,5 @@
 /* Creates, arms, queries and destroys shared receive queues. */
-#include "engine/rdma/work_queue.h"
+
 #include "verbs/verbs.h"
 
 static int adopt(struct context *context, struct srq *srq, const json_t *result,
@@ -19,20 +19,17 @@ static int adopt(struct context *context, struct srq *srq, const json_t *result,
     srq->queue.lock.elided = srq->take_lock.elided = pd_of(srq->base.pd)->td != NULL;
     struct ring_spec ring = ring_for_engine(&srq->queue, true);
 
-    with_engines (context) {
-        srq->hosted = engine_srq_create(host->shared.engines[0], srq->base.pd->handle, &ring);
-        error = srq->hosted ? 0 : -ENOMEM;
-    }
-    srq->queue.doorbell =
-        doorbell_of(context, MANA_DOORBELL_RQ, srq->hosted ? &srq->hosted->ring.queue : NULL);
-    return error ? error
-                 : async_attach(context, &srq->source, SOURCE_SRQ, srq->base.handle, &srq->base);
+    with_engines (context)
+        receive_queue_init(&srq->hosted, host->shared.engines[0], srq->base.pd->handle, &ring);
+    srq->queue.doorbell = doorbell_of(
+        context, MANA_DOORBELL_RQ, host_is_used(&context->host) ? &srq->hosted.ring.queue : NULL);
+    return async_attach(context, &srq->source, SOURCE_SRQ, srq->base.handle, &srq->base);
 }
 
 static void release(struct context *context, struct srq *srq)
 {
     async_detach(context, &srq->source);
-    engine_srq_destroy(srq->hosted);
+
     arena_ring_close(&srq->queue);
     pd_of(srq->base.pd)->users--;
     context_free(context, srq->free_tags);
@@ -89,7 +86,7 @@ int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask)
 
     if (!error)
         with_engines (context)
-            srq_of(base)->hosted->limit = attr->srq_limit;
+            srq_of(base)->hosted.limit = attr->srq_limit;
     return as_errno(error);
 }
 

@@ -9,18 +9,18 @@
 #include "base/macros.h"
 #include "support/test.h"
 
-static struct loop *loop;
+static struct loop the_loop, *const loop = &the_loop;
 static int runs;
 
 static void start(void)
 {
     runs = 0;
-    ck_assert_int_eq(loop_create(&loop), 0);
+    ck_assert_int_eq(loop_open(loop), 0);
 }
 
 static void stop(void)
 {
-    loop_destroy(loop);
+    loop_close(loop);
 }
 
 TEST_FIXTURE(start, stop);

@@ -40,7 +40,7 @@ static int detach(void)
 
 static bool is_listed(void)
 {
-    return directory_has_engine(rig.function->rdma->fabric->directory, context.engine);
+    return directory_has_engine(rig.function->rdma.fabric.directory, context.engine);
 }
 
 TEST(a_context_needs_its_own_id_and_page)

@@ -61,7 +61,7 @@ static uint32_t destroy_memory_object(uint32_t code, uint64_t handle)
 static void start(void)
 {
     rig_start();
-    rig.function->rdma->extensions = true;
+    rig.function->rdma.extensions = true;
     eq = rig_create_eq(0, 1).id;
     page = rig_allocate_doorbell();
     REQUEST(new_adapter, mana_create_adapter_request, MANA_CMD_CREATE_ADAPTER, RDMA,

@@ -1,5 +1,6 @@
 /* The rig's function and its vfio-user client. */
 #include <linux/pci_regs.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -37,7 +38,7 @@ void rig_create(struct function_setup setup)
 
     memset(&rig, 0, sizeof(rig));
     rig.cable[0] = rig.cable[1] = -1;
-    MUST(loop_create(&rig.loop) == 0);
+    MUST((rig.loop = malloc(sizeof(*rig.loop))) && loop_open(rig.loop) == 0);
     setup.loop = rig.loop;
     MUST(function_create(&setup, &rig.function) == 0);
     MUST(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
@@ -82,7 +83,8 @@ void rig_stop(void)
 {
     session_close(rig.session);
     function_destroy(rig.function);
-    loop_destroy(rig.loop);
+    loop_close(rig.loop);
+    free(rig.loop);
     munmap(rig.memory, RIG_MEMORY_SIZE);
     close(rig.memory_fd);
     close(rig.socket);

@@ -20,7 +20,7 @@ static const struct scene_qp *choose_qp(struct input *input)
 
 static struct directory_qp entry_of(const struct scene_qp *qp)
 {
-    return directory_find_qp(rig.function->rdma->fabric->directory, qp->qpn);
+    return directory_find_qp(rig.function->rdma.fabric.directory, qp->qpn);
 }
 
 static void send_notice(const struct notice *notice, size_t size, const struct descriptors *fds)
@@ -133,7 +133,7 @@ static void request_arrives(struct input *input)
 {
     const struct scene_qp *qp = choose_qp(input);
     const struct route route = scene_route();
-    struct fabric *fabric = rig.function->rdma->fabric;
+    struct fabric *fabric = &rig.function->rdma.fabric;
     struct roce_packet packet = {.flags = ROCE_ONLY, .mtu = SCENE_MTU, .qpn = qp->qpn};
 
     packet.psn = input_u8(input);
@@ -166,7 +166,7 @@ static void ask_the_pf(struct input *input)
     else if (choice % 4 == 2)
         MUST(rig_bare_call(EXT_READ_FAULTS, MANA_DEVICE_RDMA) == 0);
     else
-        fabric_counters(rig.function->rdma->fabric);
+        fabric_counters(&rig.function->rdma.fabric);
 }
 
 static void hang_up(struct input *input)

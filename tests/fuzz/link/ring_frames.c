@@ -28,8 +28,8 @@ static struct context_status status;
 static struct engine_host host;
 static struct engine *engine;
 static struct eq_ring eq;
-static struct engine_cq *cqs[2];
-static struct receive_queue *srq;
+static struct engine_cq cqs[2];
+static struct receive_queue srq;
 static struct engine_qp *qps[SCENE_QPS];
 static struct ring_end peer;
 static struct route route;
@@ -52,7 +52,7 @@ void scene_ring(enum mana_doorbell doorbell, uint64_t value)
     for (int i = 0; i <= SCENE_QPS * QP_RINGS; i++) {
         struct queue *queue = i < SCENE_QPS * QP_RINGS
                                   ? engine_qp_queue(qps[i / QP_RINGS], i % QP_RINGS)
-                                  : &srq->ring.queue;
+                                  : &srq.ring.queue;
 
         if (queue->size && queue->id == id)
             queue->rung(queue, doorbell, value);
@@ -132,9 +132,9 @@ static void create_qp(int index, uint32_t own_id, uint32_t peer_id)
         .qpn = FIRST_QPN + 4 * index,
         .type = (enum qp_type)scene_plans[index].type,
         .pd = PD,
-        .send_cq = cqs[extended],
-        .receive_cq = cqs[extended],
-        .srq = index == ON_SRQ ? srq : NULL,
+        .send_cq = &cqs[extended],
+        .receive_cq = &cqs[extended],
+        .srq = index == ON_SRQ ? &srq : NULL,
     };
 
     *qp = (struct scene_qp){.extended = extended,
@@ -178,11 +178,12 @@ static void start(bool through_uplink)
                                      .eq = &eq,
                                      .extended = i};
 
-        MUST(cqs[i] = engine_cq_create(engine, &spec));
+        engine_cq_init(&cqs[i], engine, &spec);
     }
     const struct ring_spec shared = new_ring(&scene.shared_rq, 0, SCENE_RQ_STRIDE);
 
-    MUST(srq = engine_srq_create(engine, PD, &shared));
+    srq = (struct receive_queue){0};
+    receive_queue_init(&srq, engine, PD, &shared);
     for (int i = 0; i < SCENE_QPS; i++)
         create_qp(i, own_id, peer_id);
     int fd = ring_make_file(RING_BYTES);
@@ -297,9 +298,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_answers(&input);
     engine_host_clear(&host);
     check_canaries();
-    engine_srq_destroy(srq);
-    engine_cq_destroy(cqs[0]);
-    engine_cq_destroy(cqs[1]);
+
+    engine_cq_close(&cqs[0]);
+    engine_cq_close(&cqs[1]);
     engine_destroy(engine);
     ring_close(&peer);
     confine_end();

@@ -38,7 +38,7 @@ static size_t build_packet(struct input *input, const struct scene_qp *qp,
 static void send_packet(struct input *input)
 {
     const struct scene_qp *qp = &scene.qps[input_u8(input) % SCENE_QPS];
-    const struct engine_qp *own = map_get(&rig.function->rdma->fabric->own.host.qps, qp->qpn);
+    const struct engine_qp *own = map_get(&rig.function->rdma.fabric.own.host.qps, qp->qpn);
     struct route path = scene_route();
     struct headers headers;
 
@@ -108,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct input input = {data, size};
 
     scene_start(SCENE_IN_THE_ADAPTER);
-    fabric_set_flag(rig.function->rdma->fabric, DIRECTORY_INTERCEPTS, true);
+    fabric_set_flag(&rig.function->rdma.fabric, DIRECTORY_INTERCEPTS, true);
     while (input.size)
         steps[input_u8(&input) % ARRAY_SIZE(steps)](&input);
     run(&input);

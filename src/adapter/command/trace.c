@@ -1,5 +1,5 @@
 /* A record of the PF commands and WQEs that the adapter sees, one JSON object a line. */
-#include "firmware/trace.h"
+#include "command/command.h"
 
 #include <jansson.h>
 

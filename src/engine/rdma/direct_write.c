@@ -73,14 +73,17 @@ static void make_offer(struct engine_qp *qp, const struct engine_key *key, uint6
     uint64_t start = MAX(page, base), end = MIN(page + OFFER_BYTES, base + key->spec.length);
 
     direct_write_withdraw(qp->engine);
+    direct->repeats = 0;
     /* A withdrawal needs a /proc that speaks of our processes. */
     if (thread_state(getpid(), gettid()) != 'R' ||
         getrandom(&anchor, sizeof(anchor), GRND_NONBLOCK) != sizeof(anchor))
         return;
-    direct->anchor = mmap(pointer_to(anchor & ANCHOR_BITS), 1, PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0);
-    if (direct->anchor == MAP_FAILED)
+    anchor &= ANCHOR_BITS;
+    direct->anchor = mmap(pointer_to(anchor), 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (direct->anchor != pointer_to(anchor)) { /* it is in use: the next offer draws another */
+        munmap(direct->anchor, 1);
         return;
+    }
     madvise(direct->anchor, 1, MADV_DONTFORK);
     direct->offered = qp;
     direct->repeats = REPEATS_TO_OFFER;

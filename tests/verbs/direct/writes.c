@@ -117,6 +117,7 @@ TEST(a_write_to_an_offered_page_that_is_now_read_only_is_refused)
 {
     assert_done(mprotect(there.memory, PAGE, PROT_READ));
     expect_refusal(KEY_START, IBV_WC_REM_ACCESS_ERR);
+    assert_done(mprotect(there.memory, PAGE, PROT_READ | PROT_WRITE));
 }
 
 TEST(a_queue_pair_that_stops_allowing_writes_takes_none)

@@ -18,16 +18,12 @@ enum {
 /* Hardware is thought to search between these positions for a WQE that it has to send again. */
 static bool rollback_covers(struct engine_qp *qp, uint32_t position)
 {
-    const volatile struct mana_rollback *shared =
-        memory_pointer(&qp->sq.queue.memory, qp->sq.queue.size, sizeof(*shared));
+    uint32_t size = qp->sq.queue.size;
+    const struct mana_rollback *block = memory_pointer(&qp->sq.queue.memory, size, sizeof(*block));
 
-    if (!shared)
-        return false;
-    struct mana_rollback block = *shared;
-
-    return block.signature == MANA_ROLLBACK_SIGNATURE && block.size == sizeof(block) &&
-           position - block.left * MANA_WQE_UNIT < qp->sq.queue.size &&
-           block.right * MANA_WQE_UNIT - position < qp->sq.queue.size;
+    return block && block->signature == MANA_ROLLBACK_SIGNATURE && block->size == sizeof(*block) &&
+           position - __atomic_load_n(&block->left, __ATOMIC_RELAXED) * MANA_WQE_UNIT < size &&
+           __atomic_load_n(&block->right, __ATOMIC_RELAXED) * MANA_WQE_UNIT - position < size;
 }
 
 /* A read's SGEs are in a WQE of their own, on the requester RQ. */

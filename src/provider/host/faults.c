@@ -2,6 +2,7 @@
 #include "host/faults.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <stdatomic.h>
 
 #include "base/guard.h"
@@ -147,10 +148,10 @@ void faults_unblock(void)
     faults_allowed = true;
 }
 
-/* A sanitizer's runtime is loaded before us, so the next copy is the C library's own. */
+/* The C library's own, whether a sanitizer's runtime was loaded before us or after. */
 __attribute__((constructor)) static void find_plain_memcpy(void)
 {
-    void *next = dlsym(RTLD_NEXT, "memcpy");
+    void *next = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memcpy");
 
     if (next)
         guard_memcpy = (__typeof__(guard_memcpy))next;

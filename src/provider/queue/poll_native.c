@@ -54,7 +54,7 @@ static inline bool retire_sends(struct batch *batch, struct qp *qp, uint32_t psn
         last = request;
     }
     if (last) {
-        qp->rollback->left = last->position / MANA_WQE_UNIT;
+        __atomic_store_n(&qp->rollback->left, last->position / MANA_WQE_UNIT, __ATOMIC_RELAXED);
         atomic_store_explicit(&qp->oldest_psn, last->last_psn + 1, memory_order_relaxed);
         work_queue_retire(queue, at);
     }

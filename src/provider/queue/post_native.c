@@ -145,7 +145,8 @@ ALWAYS_INLINE void publish_sends(struct qp *qp)
 
     if (!announce(queue, cursor->count))
         return;
-    qp->rollback->right = cursor->newest_position / MANA_WQE_UNIT;
+    __atomic_store_n(&qp->rollback->right, cursor->newest_position / MANA_WQE_UNIT,
+                     __ATOMIC_RELAXED);
     if (cursor->read_position != cursor->rung_read_position) {
         queue->cursor.rung_read_position = cursor->read_position;
         doorbell_ring(&qp->read_doorbell, mana_doorbell_wq(qp->read.id, cursor->read_position));

@@ -11,7 +11,7 @@
 
 enum {
     LINGER_NS = 20000,
-    LINGER_CALL_NS = 200000, /* between the steps of a call to the daemon, and until the next */
+    LINGER_CALL_NS = 200000, /* for an answer that has to pass through other processes */
 };
 
 /* All zeros is a source for which spinning has not yet failed. */

@@ -131,6 +131,7 @@ static bool prepare_to_sleep(struct loop_poller *poller)
 
 void uplinks_init(struct fabric *fabric)
 {
+    fabric->score.span_ns = LINGER_CALL_NS;
     list_init(&fabric->awake);
     list_init(&fabric->unflushed);
     fabric->poller = (struct loop_poller){poll_uplinks, prepare_to_sleep};
@@ -230,5 +231,7 @@ void uplinks_flush(void *owner)
     list_for_each_safe (uplink, &fabric->unflushed, struct uplink, unflushed) {
         list_remove(&uplink->unflushed);
         flush(uplink);
+        uplink_wake(uplink);
+        fabric->loop->linger.source = &fabric->score;
     }
 }

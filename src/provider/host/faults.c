@@ -151,8 +151,5 @@ void faults_unblock(void)
 /* The C library's own, whether a sanitizer's runtime was loaded before us or after. */
 __attribute__((constructor)) static void find_plain_memcpy(void)
 {
-    void *next = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memcpy");
-
-    if (next)
-        guard_memcpy = (__typeof__(guard_memcpy))next;
+    guard_memcpy = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memcpy");
 }

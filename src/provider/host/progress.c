@@ -316,12 +316,15 @@ static bool review(struct lane *lane, bool rung, uint64_t now, bool *worked)
     return !attention->attended;
 }
 
-static bool serve(struct lane *lane)
+/* Waiting for the wire, the thread shares the cores with adapters, and so yields as it lingers. */
+static bool serve(struct lane *lane, struct linger_score *score)
 {
     if (!lane_try(lane))
         return false;
     bool worked = poll_engines(lane);
 
+    if (worked)
+        score->span_ns = lane->engines[0]->paths.count ? LINGER_CALL_NS : 0;
     lane_release(lane);
     return worked;
 }
@@ -358,7 +361,7 @@ static bool serve_until_quiet(struct progress_thread *thread, bool worked, uint6
         for (uint32_t lanes = thread->served; lanes; lanes &= lanes - 1) {
             struct lane *lane = &thread->host->lanes[__builtin_ctz(lanes)];
 
-            worked |= serve(lane);
+            worked |= serve(lane, &thread->score);
             program_polls |= polls_of(&lane->attention) > 0;
         }
         if (worked)

@@ -174,8 +174,8 @@ static int control(struct session *session, struct exchange *exchange)
     if (!request)
         return -EINVAL;
 
-    int fd = exchange->fds.count ? descriptors_take(&exchange->fds, 0) : -1;
-    json_t *reply = function_control(session->function, request, fd);
+    json_t *reply =
+        function_control(session->function, request, descriptors_take(&exchange->fds, 0));
 
     json_decref(request);
     return reply_with_json(exchange, reply);

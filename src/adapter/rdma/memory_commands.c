@@ -42,14 +42,13 @@ PF_HANDLER(create_pd, struct rdma *rdma, mana_create_pd_request,
 
 PF_HANDLER(destroy_pd, struct rdma *rdma, mana_handle_request, void *response UNUSED)
 {
-    uint64_t handle = request->handle;
-    struct pd *pd = device_find(rdma, OBJECT_PD, handle);
+    struct pd *pd = device_find(rdma, OBJECT_PD, request->handle);
 
     if (!pd)
         return EXT_STATUS_NOT_FOUND;
     if (pd->users)
         return command_refuse(EXT_STATUS_BUSY, "the PD has keys or queues");
-    device_remove(rdma, OBJECT_PD, handle);
+    device_remove(rdma, OBJECT_PD, request->handle);
     free(pd);
     return MANA_STATUS_OK;
 }
@@ -175,11 +174,9 @@ PF_HANDLER(create_mr, struct rdma *rdma, mana_create_mr_request,
 
 PF_HANDLER(destroy_mr, struct rdma *rdma, mana_handle_request, void *response UNUSED)
 {
-    uint64_t handle = request->handle;
-    struct rdma_key *key = device_find(rdma, OBJECT_MR, handle);
+    struct rdma_key *mr = device_find(rdma, OBJECT_MR, request->handle);
+    struct rdma_key *key = mr ? mr : device_find(rdma, OBJECT_WINDOW, request->handle);
 
-    if (!key)
-        key = device_find(rdma, OBJECT_WINDOW, handle);
     if (!key)
         return EXT_STATUS_NOT_FOUND;
     if (engine_key_is_busy(&rdma->fabric.own.host, key->spec.value))

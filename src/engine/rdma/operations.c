@@ -105,7 +105,6 @@ enum roce_verdict roce_owner_deliver(struct roce_qp *roce, const struct roce_pac
 
     if (segment->flags == (ROCE_ONLY | ROCE_ACK_REQUEST) && head->operation == ROCE_WRITE)
         qp->engine->direct.latest = (struct direct_target){qp->qpn, head->rkey, head->address};
-
     if (likely(verdict == ROCE_ACCEPTED) && last)
         receive_side_finish(qp, &message, offset + segment->length);
     if (unlikely(verdict == ROCE_NOT_READY) && qp->type == QP_RC)

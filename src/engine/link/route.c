@@ -53,6 +53,6 @@ void route_write_ip_header(const struct route *route, uint16_t size, uint8_t *he
 
     memcpy(&ip.saddr, route->source_gid + GID_IPV4_AT, sizeof(ip.saddr));
     memcpy(&ip.daddr, route->destination_gid + GID_IPV4_AT, sizeof(ip.daddr));
-    ip.check = htons((uint16_t)~ip_sum(0, (const uint8_t *)&ip, sizeof(ip)));
+    ip.check = htons((uint16_t)~ip_sum(0, memcpy(header, &ip, sizeof(ip)), sizeof(ip)));
     memcpy(header, &ip, sizeof(ip));
 }

@@ -11,9 +11,10 @@ enum {
     WAKE_UP_NS = 30000, /* the most that one spin can save */
 };
 
-void linger_paid(struct linger_score *score)
+void linger_paid(struct lingering *linger)
 {
-    score->penalty -= (score->penalty + 7) / 8;
+    if (linger->spinning)
+        linger->spinning->penalty -= (linger->spinning->penalty + 7) / 8;
 }
 
 bool linger_continues(struct lingering *linger, uint64_t now_ns)
@@ -25,8 +26,7 @@ bool linger_continues(struct lingering *linger, uint64_t now_ns)
         now_ns = clock_now_ns();
     }
     if (source) {
-        if (spinning)
-            linger_paid(spinning);
+        linger_paid(linger);
         linger->source = NULL;
         linger->spinning = source->skips ? NULL : source;
         linger->until_ns = now_ns + (source->span_ns ? source->span_ns : LINGER_NS);

@@ -30,5 +30,5 @@ struct lingering {
 /* Whether to go on without sleeping. Call it each time that there is nothing to do. */
 bool linger_continues(struct lingering *linger, uint64_t now_ns);
 
-/* Records that spinning has been followed by work. Naming a `source` does this too. */
-void linger_paid(struct linger_score *score);
+/* Records that any spinning has been followed by work. Naming a `source` does this too. */
+void linger_paid(struct lingering *linger);

@@ -201,8 +201,7 @@ static void poll_for(struct hwc *hwc, const struct task_event *event)
         return;
     while (!event->happened && linger_continues(&linger, clock_now_ns()))
         gdma_cq_poll(&hwc->rings[MANA_WINDOW_CQ]);
-    if (linger.spinning)
-        linger_paid(linger.spinning);
+    linger_paid(&linger);
 }
 
 /* Waits for something that a reply brings about. */

@@ -90,8 +90,7 @@ static int exchange(struct connection *connection, const char *request, struct l
         if (error == -EAGAIN && !timeout)
             return -ETIMEDOUT;
     } while (error == -EAGAIN);
-    if (linger.spinning)
-        linger_paid(linger.spinning);
+    linger_paid(&linger);
     return error;
 }
 

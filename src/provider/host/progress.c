@@ -234,7 +234,7 @@ void progress_wait(struct host *host, struct hosted_eq *eq, unsigned raised)
             poll_lane(&host->lanes[i]);
         }
         if (eq->raised != raised) {
-            linger_paid(&score);
+            linger_paid(&linger);
             return;
         }
     }

@@ -132,10 +132,9 @@ static int32_t polls_of(const struct attention *attention)
 
 /*
  * The program waits. Nudges its peers, and releases the lane. If it does nothing but poll, it
- * yields to whoever has to run first, as it must where programs outnumber the cores. True if it
- * yielded.
+ * yields to whoever has to run first, as it must where programs outnumber the cores.
  */
-static __attribute__((noinline)) bool wait_in_poll(struct lane *lane)
+static __attribute__((noinline)) void wait_in_poll(struct lane *lane)
 {
     struct attention *attention = &lane->attention;
     uint64_t now = clock_now_ns();
@@ -157,7 +156,7 @@ static __attribute__((noinline)) bool wait_in_poll(struct lane *lane)
 
     progress_leave(lane);
     if (!yields)
-        return true;
+        return;
     sched_yield();
     if (lane_try(lane)) {
         attention->checked_ns = clock_now_ns();
@@ -168,7 +167,6 @@ static __attribute__((noinline)) bool wait_in_poll(struct lane *lane)
         poll_engines(lane);
         progress_leave(lane);
     }
-    return true;
 }
 
 /* Whoever has the lane may have been preempted, by this very thread. */
@@ -192,8 +190,10 @@ static bool poll_lane(struct lane *lane)
     bool worked = poll_engines(lane);
 
     attention->empty_polls = worked ? 0 : attention->empty_polls + 1;
-    if (unlikely(!worked && attention->empty_polls % POLLS_A_CHECK == 0))
-        return wait_in_poll(lane);
+    if (unlikely(!worked && attention->empty_polls % POLLS_A_CHECK == 0)) {
+        wait_in_poll(lane);
+        return true;
+    }
     progress_leave(lane);
     return worked;
 }
@@ -275,13 +275,12 @@ static bool believes_polls(struct attention *attention, bool polled, uint64_t no
     return false;
 }
 
-/* Leaves a lane to the program for a tick. Returns false. */
-static bool leave_to_program(struct lane *lane, uint32_t asks, uint64_t now)
+/* The thread comes back after `span_ns`. */
+static void leave_to_program(struct lane *lane, uint32_t asks, uint64_t now, uint64_t span_ns)
 {
     lane->attention.asks |= asks;
-    lane->attention.alarm_ns = now + TICK_NS;
+    lane->attention.alarm_ns = now + span_ns;
     lane->attention.reviewed_ns = now;
-    return false;
 }
 
 /* Looks at a lane after a wake-up. Returns true if it is the thread's to serve. */
@@ -294,13 +293,13 @@ static bool review(struct lane *lane, bool rung, uint64_t now, bool *worked)
         set_polls(attention, 0);
     if (attention->attended && polled && !rung) {
         attention->penalty /= 2;
-        leave_to_program(lane, ASK_LOOK, now);
-        attention->alarm_ns = now + LONG_TICK_NS;
+        leave_to_program(lane, ASK_LOOK, now, LONG_TICK_NS);
         return false;
     }
     if (!try_for_a_moment(lane)) {
         attention->attended = attention->attended ? polled : believes_polls(attention, polled, now);
-        return leave_to_program(lane, attention->attended ? ASK_LOOK : ASK_LOOK | ASK_REST, now);
+        leave_to_program(lane, attention->attended ? ASK_LOOK : ASK_LOOK | ASK_REST, now, TICK_NS);
+        return false;
     }
     look(lane, now);
     bool found = poll_engines(lane);
@@ -310,7 +309,7 @@ static bool review(struct lane *lane, bool rung, uint64_t now, bool *worked)
     attention->attended = believes_polls(attention, polled, now);
     attention->resting = false;
     attention->asks = 0;
-    leave_to_program(lane, 0, now);
+    leave_to_program(lane, 0, now, TICK_NS);
     lane_release(lane);
     *worked |= found;
     return !attention->attended;
@@ -332,8 +331,10 @@ static bool serve(struct lane *lane, struct linger_score *score)
 /* Returns false if there is more to do. */
 static bool hand_over(struct lane *lane, uint64_t now)
 {
-    if (!try_for_a_moment(lane))
-        return !leave_to_program(lane, ASK_REST, now);
+    if (!try_for_a_moment(lane)) {
+        leave_to_program(lane, ASK_REST, now, TICK_NS);
+        return true;
+    }
     lane_for_each (engine, lane)
         engine_offer_page(*engine);
     bool idle = rest(lane);

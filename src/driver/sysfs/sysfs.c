@@ -17,7 +17,7 @@
 #define FILE_MODE 0644
 #define OPEN_FOLDERS 8
 #define NAME_SIZE 64
-#define ROOT_SIZE (PATH_MAX - 2 * NAME_SIZE)
+#define ROOT_SIZE (PATH_MAX - 3 * NAME_SIZE)
 
 static char root[ROOT_SIZE];
 
@@ -25,12 +25,12 @@ struct sysfs_path {
     char text[PATH_MAX];
 };
 
-static struct sysfs_path path_of(const struct device *device, const char *name)
+static struct sysfs_path path_of(const char *device, const char *name)
 {
     struct sysfs_path path;
 
-    snprintf(path.text, sizeof(path.text), "%s/%.*s/%.*s", root, DEVICE_NAME_SIZE, device->name,
-             NAME_SIZE, name);
+    snprintf(path.text, sizeof(path.text), "%s/%.*s/%.*s", root, NAME_SIZE, device, NAME_SIZE,
+             name);
     return path;
 }
 
@@ -55,7 +55,7 @@ static void remove_tree(const char *path)
 }
 
 /* A NULL `line` removes the file. It is cut to length last, so that no reader finds it empty. */
-static void set_file(const struct device *device, const char *name, const char *line)
+static void set_file(const char *device, const char *name, const char *line)
 {
     struct sysfs_path path = path_of(device, name);
 
@@ -70,6 +70,25 @@ static void set_file(const struct device *device, const char *name, const char *
         log_warning("cannot write %s: %s", path.text, strerror(errno));
     if (fd >= 0)
         close(fd);
+}
+
+void sysfs_write(const char *device, const char *name, const char *line)
+{
+    struct sysfs_path path = path_of(device, name);
+
+    if (!root[0])
+        return;
+    for (char *end = path.text + strlen(root); (end = strchr(end + 1, '/')); *end = '/') {
+        *end = '\0';
+        make_folder(path.text);
+    }
+    set_file(device, name, line);
+}
+
+void sysfs_remove(const char *device)
+{
+    if (root[0])
+        remove_tree(path_of(device, "").text);
 }
 
 /* Writes groups of four hex digits, as Linux shows a GID or a GUID. */
@@ -88,11 +107,11 @@ static void write_gid(const struct device *device, unsigned index)
     char name[NAME_SIZE], text[NAME_SIZE];
 
     snprintf(name, sizeof(name), "ports/1/gids/%u", index);
-    set_file(device, name, gid ? grouped(&gid->address, sizeof(gid->address), text) : NULL);
+    set_file(device->name, name, gid ? grouped(&gid->address, sizeof(gid->address), text) : NULL);
     snprintf(name, sizeof(name), "ports/1/gid_attrs/types/%u", index);
-    set_file(device, name, gid ? "RoCE v2" : NULL);
+    set_file(device->name, name, gid ? "RoCE v2" : NULL);
     snprintf(name, sizeof(name), "ports/1/gid_attrs/ndevs/%u", index);
-    set_file(device, name, gid ? gid->netdev : NULL);
+    set_file(device->name, name, gid ? gid->netdev : NULL);
 }
 
 /* Programs bind to this interface's address, and rdma_cm gives a loopback address no device. */
@@ -114,18 +133,18 @@ static void write_port(const struct device *device, bool active)
     const char *interface = interface_of(device);
     char name[NAME_SIZE];
 
-    set_file(device, "ports/1/state", active ? "4: ACTIVE" : "1: DOWN");
+    set_file(device->name, "ports/1/state", active ? "4: ACTIVE" : "1: DOWN");
     for (unsigned index = 0; index < NET_PORT_GIDS; index++)
         write_gid(device, index);
 
     snprintf(name, sizeof(name), "device/net/%s", interface ? interface : "");
-    if (interface && access(path_of(device, name).text, F_OK) == 0)
+    if (interface && access(path_of(device->name, name).text, F_OK) == 0)
         return;
-    remove_tree(path_of(device, "device/net").text);
+    remove_tree(path_of(device->name, "device/net").text);
     if (!interface)
         return;
-    make_folder(path_of(device, "device/net").text);
-    make_folder(path_of(device, name).text);
+    make_folder(path_of(device->name, "device/net").text);
+    make_folder(path_of(device->name, name).text);
 }
 
 static int on_started(void *arg UNUSED, struct device *device, struct refusal *why UNUSED)
@@ -145,10 +164,10 @@ static int on_started(void *arg UNUSED, struct device *device, struct refusal *w
     char text[NAME_SIZE];
 
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-        make_folder(path_of(device, folders[i]).text);
-    set_file(device, "node_guid", grouped(&guid, sizeof(guid), text));
-    set_file(device, "ports/1/pkeys/0", "0xffff");
-    set_file(device, "ports/1/link_layer", "Ethernet");
+        make_folder(path_of(device->name, folders[i]).text);
+    set_file(device->name, "node_guid", grouped(&guid, sizeof(guid), text));
+    set_file(device->name, "ports/1/pkeys/0", "0xffff");
+    set_file(device->name, "ports/1/link_layer", "Ethernet");
     write_port(device, net_port_state(device->port)->active);
     return 0;
 }
@@ -160,7 +179,7 @@ static void on_port_event(void *arg UNUSED, struct device *device, int type UNUS
 
 static void on_stopping(void *arg UNUSED, struct device *device)
 {
-    remove_tree(path_of(device, "").text);
+    remove_tree(path_of(device->name, "").text);
 }
 
 void sysfs_start(const char *socket_path)

@@ -6,3 +6,9 @@ void sysfs_start(const char *socket_path);
 
 /* Removes the folder. Call it when every device has gone. */
 void sysfs_stop(void);
+
+/* Writes `line` to the file `name` of the verbs device `device`, with the folders above it. */
+void sysfs_write(const char *device, const char *name, const char *line);
+
+/* Removes all of a verbs device's files. */
+void sysfs_remove(const char *device);

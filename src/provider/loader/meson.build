@@ -30,3 +30,13 @@ loader_link_args = [
   '-Wl,-z,nodelete', # contexts have threads, and fork has handlers
   '-Wl,--exclude-libs,ALL',
 ]
+
+loader_libraries = {
+  'ibverbs': {
+    'sources': loader_sources,
+    'soversion': '1',
+    'c_args': '-fno-lto', # it would part the .symver directives from their functions
+    'link_args': loader_link_args,
+    'link_depends': loader_link_depends,
+  },
+}

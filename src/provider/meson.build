@@ -59,18 +59,16 @@ provider = declare_dependency(
   dependencies: provider_dependencies,
 )
 
-provider_library = shared_library(
-  'ibverbs',
-  loader_sources,
-  soversion: '1',
-  c_args: '-fno-lto', # it would part the .symver directives from their functions
-  dependencies: provider,
-  gnu_symbol_visibility: 'hidden',
-  link_args: loader_link_args,
-  link_depends: loader_link_depends,
-  install: true,
-  install_dir: provider_dir,
-)
+foreach name, library : loader_libraries
+  shared_library(
+    name,
+    kwargs: library,
+    dependencies: provider,
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_dir: provider_dir,
+  )
+endforeach
 
 run_command('ln', '-sfn', system_path, meson.current_build_dir() / system_name, check: true)
 install_symlink(system_name, pointing_to: system_path, install_dir: provider_dir)

@@ -7,7 +7,7 @@ works_from() {
     PATH=$1/bin:/usr/bin:/bin
     rnic_pair ibv_rc_pingpong -g 0 -e -c -n 100
     grep -q '100 iters in' client.log
-    [[ $(rnicctl run printenv LD_PRELOAD) == "$1"/lib*/rnic/libibverbs.so.1 ]]
+    [[ $(rnicctl run printenv LD_PRELOAD) == "$1"/lib*/rnic/lib*.so* ]]
     rnicctl run rnicctl selftest rnic0
     for page in rnicctl rnicd rnicd.conf rnic-adapter; do
         man -M "$1/share/man" -w "$page"

@@ -39,6 +39,10 @@ for root and the daemon's own user.
 	Serve one user, with no configured link, and exit when idle. *rnicctl run*
 	passes this, with the socket.
 
+*--job*
+	The same, for *rnicctl run --job* and *rnicctl job start*. On exit, remove the
+	job's folder, and keep its explanations in the folder above.
+
 *-h*, *--help*
 	Show the options.
 

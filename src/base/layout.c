@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/macros.h"
 
@@ -43,7 +44,9 @@ int layout_find(enum layout_part part, char path[PATH_MAX])
     char program[PATH_MAX];
     int error = -ENOENT;
 
-    if (!realpath("/proc/self/exe", program))
+    /* Without /proc, the name that it was started by: none of the three changes its folder. */
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval() gives a pointer so
+    if (!realpath("/proc/self/exe", program) && !realpath((char *)getauxval(AT_EXECFN), program))
         return -errno;
     const char *folder = dirname(program);
 

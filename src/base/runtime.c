@@ -11,6 +11,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/macros.h"
+
 enum {
     CONNECT_TIMEOUT_S = 10
 };
@@ -20,6 +22,50 @@ static const char *variable(const char *name)
     const char *value = secure_getenv(name);
 
     return value && *value ? value : NULL;
+}
+
+enum run_variable {
+    RUN_KEY,
+    RUN_SOCKET,
+    RUN_GUEST_SOCKET,
+};
+
+static struct {
+    const char *name;
+    char remembered[sizeof(((struct sockaddr_un *)NULL)->sun_path)];
+} run_variables[] = {
+    [RUN_KEY] = {.name = "RNIC_RUN"},
+    [RUN_SOCKET] = {.name = "RNIC_SOCKET"},
+    [RUN_GUEST_SOCKET] = {.name = "RNIC_GUEST_SOCKET"},
+};
+
+void runtime_remember_run(void)
+{
+    for (size_t i = 0; variable(run_variables[RUN_KEY].name) && i < ARRAY_SIZE(run_variables);
+         i++) {
+        const char *value = variable(run_variables[i].name);
+
+        snprintf(run_variables[i].remembered, sizeof(run_variables[i].remembered), "%s",
+                 value ? value : "");
+    }
+}
+
+static const char *run_variable(enum run_variable which)
+{
+    const char *remembered = run_variables[which].remembered;
+
+    if (variable(run_variables[RUN_SOCKET].name))
+        return variable(run_variables[which].name);
+    return *remembered ? remembered : NULL;
+}
+
+const char *runtime_run_key(void)
+{
+    const char *key = run_variable(RUN_KEY);
+
+    return key && strspn(key, "0123456789abcdef") == RUNTIME_KEY_DIGITS && !key[RUNTIME_KEY_DIGITS]
+               ? key
+               : NULL;
 }
 
 /* Everyone is root in a user namespace of their own, so files are named for the user outside. */
@@ -52,7 +98,7 @@ const char *runtime_system_dir(void)
     return chosen ? chosen : "/run/rnic";
 }
 
-void runtime_private_dir(char path[PATH_MAX])
+void runtime_user_dir(char path[PATH_MAX])
 {
     const char *chosen = variable("RNIC_RUNTIME_DIR");
     const char *session = variable("XDG_RUNTIME_DIR");
@@ -64,6 +110,19 @@ void runtime_private_dir(char path[PATH_MAX])
         snprintf(path, PATH_MAX, "%s/rnic", session);
     else
         snprintf(path, PATH_MAX, "/tmp/rnic-%lu", outer_uid());
+}
+
+/* A job is left by choosing another runtime folder. */
+void runtime_private_dir(char path[PATH_MAX])
+{
+    const char *job = variable("RNIC_JOB");
+    struct stat user, above;
+    char parent[PATH_MAX];
+
+    runtime_user_dir(path);
+    if (job && snprintf(parent, sizeof(parent), "%s/..", job) < PATH_MAX && !stat(parent, &above) &&
+        !stat(path, &user) && user.st_dev == above.st_dev && user.st_ino == above.st_ino)
+        snprintf(path, PATH_MAX, "%s", job);
 }
 
 void runtime_system_socket(char path[PATH_MAX])
@@ -85,7 +144,7 @@ void runtime_private_file(char path[PATH_MAX], const char *extension)
 
 const char *runtime_chosen_socket(void)
 {
-    return variable("RNIC_SOCKET");
+    return run_variable(RUN_SOCKET);
 }
 
 static int open_socket(const char *path, struct sockaddr_un *address)
@@ -148,13 +207,17 @@ int runtime_connect_private(char path[PATH_MAX])
     return fd;
 }
 
-int runtime_connect(char path[PATH_MAX])
+static int find_daemon(char path[PATH_MAX])
 {
-    const char *chosen = runtime_chosen_socket();
+    const char *chosen = runtime_chosen_socket(), *for_guests = run_variable(RUN_GUEST_SOCKET);
 
     if (chosen) {
+        int fd = runtime_connect_to(chosen);
+
+        if (fd == -EACCES && for_guests)
+            fd = runtime_connect_to(chosen = for_guests);
         snprintf(path, PATH_MAX, "%s", chosen);
-        return runtime_connect_to(path);
+        return fd;
     }
     /* Whatever is wrong with the private socket, such as a squatter, must not hide the system's. */
     int fd = runtime_connect_private(path);
@@ -163,6 +226,46 @@ int runtime_connect(char path[PATH_MAX])
         return fd;
     runtime_system_socket(path);
     return runtime_connect_to(path);
+}
+
+/* A notification, so that it costs no round trip. */
+void runtime_join(int socket)
+{
+    const char *key = runtime_run_key();
+    char line[128];
+
+    if (!key)
+        return;
+    int length = snprintf(
+        line, sizeof(line),
+        "{\"jsonrpc\":\"2.0\",\"method\":\"run.join\",\"params\":{\"key\":\"%s\"}}\n", key);
+
+    send(socket, line, length, MSG_NOSIGNAL);
+}
+
+int runtime_connect(char path[PATH_MAX])
+{
+    int fd = find_daemon(path);
+
+    if (fd >= 0)
+        runtime_join(fd);
+    return fd;
+}
+
+void runtime_sysfs(char path[PATH_MAX])
+{
+    const char *chosen = runtime_chosen_socket(), *for_guests = run_variable(RUN_GUEST_SOCKET);
+    char usual[PATH_MAX];
+
+    runtime_system_socket(usual);
+    snprintf(path, PATH_MAX, "%.*s" RUNTIME_SYSFS, PATH_MAX / 2, chosen ? chosen : usual);
+    /* With guests it is a link, to a place that is still in reach after a change of user. */
+    ssize_t length = for_guests ? readlink(path, usual, sizeof(usual) - 1) : 0;
+
+    if (length > 0)
+        snprintf(path, PATH_MAX, "%.*s", (int)length, usual);
+    else if (length < 0 && errno == EACCES)
+        snprintf(path, PATH_MAX, "%s" RUNTIME_SYSFS, for_guests);
 }
 
 bool runtime_is_absent(int error)

@@ -5,13 +5,31 @@
 #include <stdbool.h>
 
 enum {
-    RUNTIME_PROTOCOL = 1 /* of the socket's methods; raised when a side would misread the other */
+    RUNTIME_PROTOCOL = 1, /* of the socket's methods; raised when a side would misread the other */
+    RUNTIME_KEY_DIGITS = 44, /* of a run's key, in hex */
 };
+
+/* The end of the name of a socket's sysfs view, and the start of the name of a job's folder. */
+#define RUNTIME_SYSFS ".sysfs"
+#define RUNTIME_JOB_PREFIX "job-"
+
+/* The start of a device's name under /dev/infiniband, and that of one which is to have no node. */
+#define RUNTIME_NODE_PREFIX "uverbs-rnic-"
+#define RUNTIME_NO_NODE_PREFIX "no-node-"
+
+/* For the library, as it loads: a program that later empties its environment stays in its run. */
+void runtime_remember_run(void);
+
+/* Returns the key of the run that this process is in, or NULL. */
+const char *runtime_run_key(void);
 
 /* Returns the system daemon's folder: RNIC_RUNTIME_DIR, else /run/rnic. */
 const char *runtime_system_dir(void);
 
-/* Writes the folder of this user's private daemons, which need not exist. */
+/* Writes the folder of this user's private daemons and jobs, which need not exist. */
+void runtime_user_dir(char path[PATH_MAX]);
+
+/* The same, or inside one of those jobs, the job's folder. */
 void runtime_private_dir(char path[PATH_MAX]);
 
 /* Writes the path of the system daemon's socket. */
@@ -40,9 +58,15 @@ bool runtime_follow_link(char path[PATH_MAX]);
 
 /*
  * Connects to RNIC_SOCKET if that is set, else to the private daemon if it runs, else to the system
- * daemon. `path` is left as the last one tried.
+ * daemon, and joins the run. `path` is left as the last one tried.
  */
 int runtime_connect(char path[PATH_MAX]);
+
+/* On a new connection, shows the daemon the key of the process's run, if it has one. */
+void runtime_join(int socket);
+
+/* Writes the path of the sysfs view of RNIC_SOCKET, or else of the system daemon. */
+void runtime_sysfs(char path[PATH_MAX]);
 
 /* Returns whether an error from connecting means only that no daemon is there. */
 bool runtime_is_absent(int error);

@@ -18,6 +18,7 @@ static const char usage[] =
     "      --check-config     name the file's mistakes, or print what it means, and exit\n"
     "      --log-level LEVEL  off, error, warning, info or debug, in place of the file's\n"
     "      --private          serve one user until idle; 'rnicctl run' passes this\n"
+    "      --job              the same, and remove the job's folder at the end\n"
     "  -h, --help             show this\n"
     "  -V, --version          show the version\n";
 
@@ -26,6 +27,7 @@ static const struct option long_options[] = {
     {"check-config", no_argument, NULL, 'k'},
     {"log-level", required_argument, NULL, 'l'},
     {"private", no_argument, NULL, 'p'},
+    {"job", no_argument, NULL, 'j'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {0},
@@ -50,7 +52,9 @@ static bool read_options(int argc, char **argv, struct daemon_options *options)
                 break;
             log_error("'%s' is not a log level; try 'rnicd --help'", optarg);
             exit(EXIT_USAGE);
+        case 'j':
         case 'p':
+            options->is_job |= option == 'j';
             options->is_private = options->source.without_links = true;
             break;
         case 'h':

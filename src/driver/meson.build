@@ -3,7 +3,7 @@ driver_sources = []
 rdmacm_headers = dependency('librdmacm').partial_dependency(compile_args: true)
 driver_dependencies = [base, formats, jansson, rdmacm_headers, dependency('libsystemd')]
 
-foreach folder : ['task', 'bus', 'gdma', 'net', 'device', 'rdma', 'verbs', 'explain', 'cm', 'sysfs', 'service', 'config', 'admin', 'daemon']
+foreach folder : ['task', 'bus', 'gdma', 'net', 'device', 'rdma', 'verbs', 'explain', 'run', 'cm', 'sysfs', 'service', 'config', 'admin', 'daemon']
   subdir(folder)
 endforeach
 

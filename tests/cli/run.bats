@@ -97,15 +97,8 @@ has_a_connection_waiting() {
 
 @test "a run inside a run adds nothing to the environment" {
     outer=$(rnicctl run env | grep -E '^(LD_|RNIC_SOCKET)')
-    [[ $outer == *LD_PRELOAD=*libibverbs.so.1* ]]
+    [[ $outer == *LD_PRELOAD=*librnic.so* ]]
     [[ $(rnicctl run rnicctl run env | grep -E '^(LD_|RNIC_SOCKET)') == "$outer" ]]
-}
-
-@test "a conda environment's libibverbs is loaded behind the provider" {
-    mkdir -p conda/{conda-meta,lib}
-    cp "$RNIC_BUILD/src/provider/libibverbs-system.so.1" conda/lib/libibverbs.so.1
-    run -0 env CONDA_PREFIX="$PWD/conda" rnicctl run printenv LD_PRELOAD
-    [[ $output == */src/provider/libibverbs.so.1:$PWD/conda/lib/libibverbs.so.1 ]]
 }
 
 @test "a runtime folder that cannot be used is named" {

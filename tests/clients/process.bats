@@ -47,8 +47,8 @@ any_process() {
 @test "Python, which loads the provider late, gets a completion and then its own crash once" {
     /usr/bin/python3 -c 'import pyverbs' || cannot_run "python3-pyverbs is not installed"
     ulimit -c 0
-    run -139 rnicctl run -- timeout "$DEADLINE" env -u LD_PRELOAD /usr/bin/python3 \
-        "$BATS_TEST_DIRNAME/loaded_late.py"
+    run -139 rnicctl run -- timeout "$DEADLINE" env -u LD_PRELOAD \
+        LD_LIBRARY_PATH="$RNIC_BUILD/src/provider" /usr/bin/python3 "$BATS_TEST_DIRNAME/loaded_late.py"
     contains "$output" "protection error: True"
     (($(grep -c 'Fatal Python error' <<<"$output") == 1))
 }

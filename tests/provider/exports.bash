@@ -1,6 +1,6 @@
 # Compares the provider's exports with those of a libibverbs.
 
-PROVIDER=$RNIC_BUILD/src/provider/libibverbs.so.1
+PROVIDER=$RNIC_BUILD/src/provider/librnic.so
 
 # public_exports LIBRARY: each name with its default version.
 public_exports() {
@@ -15,7 +15,7 @@ version_nodes() {
 covers() {
     local missing
     (($(public_exports "$1" | wc -l) > 70)) || fail "cannot read the exports of $1" || return
-    missing=$(comm -23 <(version_nodes "$1") <(version_nodes "$PROVIDER"))
+    missing=$(comm -23 <(version_nodes "$1") <(version_nodes "${PROVIDER%/*}/libibverbs.so.1"))
     [[ -z $missing ]] || fail "version nodes that we lack: $missing" || return
     missing=$(comm -23 <(public_exports "$1") <(public_exports "$PROVIDER") | sed 's/@@.*//' |
         grep -vxFf "$RNIC_SOURCE/tests/provider/passed_through.txt" || true)

@@ -12,23 +12,27 @@ LIST=$RNIC_BUILD/tests/provider/list-devices
 
 @test "the provider exports no name of its own" {
     run -0 nm -D --defined-only "$PROVIDER"
-    run -1 grep -Ev ' (IBVERBS_|_?ibv_|_*(f?open|l?stat|xstat|access|realpath))| (sigaction|(_*sysv_)?signal|sigprocmask|pthread_sigmask)(@|$)' <<<"$output"
+    nm -D --defined-only "$(ldd "$PROVIDER" | awk '/libc\.so/ { print $3 }')" | sed 's/.* //; s/@.*//' >libc
+    run -0 grep -vxFf libc < <(grep -Ev ' (IBVERBS_|_?ibv_)' <<<"$output" | sed 's/.* //; s/@.*//')
+    [[ $output == __asan_default_options ]]
 }
 
 @test "a program that loads libibverbs by either name sees the device, preloaded or not" {
     for name in libibverbs.so.1 libibverbs.so; do
         run -0 rnicctl run -- "$LIST" "$name"
         contains "$output" "rnic0 has 1 port"
-        run -0 rnicctl run -- env -u LD_PRELOAD "$LIST" "$name"
+        run -0 rnicctl run -- env -u LD_PRELOAD LD_LIBRARY_PATH="${PROVIDER%/*}" "$LIST" "$name"
         contains "$output" "rnic0 has 1 port"
     done
 }
 
 @test "a linked program sees the device with either variable alone" {
     need ibv_devices
-    for variable in LD_PRELOAD LD_LIBRARY_PATH; do
-        run -0 rnicctl run -- env -u "$variable" ibv_devices
-        contains "$output" rnic0
+    hold_daemon
+    for variable in LD_PRELOAD="$PROVIDER" LD_PRELOAD="${PROVIDER%/*}/libibverbs.so.1" \
+        LD_LIBRARY_PATH="${PROVIDER%/*}"; do
+        run -0 env "$variable" ibv_devices
+        [[ $(grep -c rnic0 <<<"$output") == 1 ]]
     done
 }
 
@@ -47,8 +51,8 @@ LIST=$RNIC_BUILD/tests/provider/list-devices
 }
 
 @test "the device's sysfs folder and node are where programs look, and no other path moves" {
-    mkdir -p socket.sysfs/rnic0/ports
-    echo text >socket.sysfs/rnic0/file
+    mkdir -p socket.sysfs/infiniband/rnic0/ports
+    echo text >socket.sysfs/infiniband/rnic0/file
     with_provider() {
         LD_PRELOAD=$PROVIDER RNIC_SOCKET=$PWD/socket "$@"
     }
@@ -57,9 +61,9 @@ LIST=$RNIC_BUILD/tests/provider/list-devices
     [[ $(with_provider sed -n p /sys/class/infiniband/rnic0/file) == text ]]
     with_provider env test -c /dev/infiniband/uverbs-rnic-rnic0
     run -1 with_provider env test -e /sys/class/infiniband/rnic1
-    mkdir socket.sysfs_verbs
-    touch socket.sysfs_verbs/rnic0
-    run -1 with_provider env test -e /sys/class/infiniband_verbs/rnic0
+    mkdir socket.sysfs/infiniband_mad
+    touch socket.sysfs/infiniband_mad/rnic0
+    run -1 with_provider env test -e /sys/class/infiniband_mad/rnic0
     (umask 027 && with_provider touch made)
     [[ $(stat -c %a made) == 640 ]]
 }

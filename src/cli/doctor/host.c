@@ -26,7 +26,7 @@ static void check_installation(json_t *findings)
     } needs[] = {
         {LAYOUT_DAEMON, "", "rnicd", "install rnic again"},
         {LAYOUT_ADAPTER, "", "rnic-adapter", "install rnic again"},
-        {LAYOUT_PROVIDER, "/libibverbs.so.1", "the provider", "install rnic again"},
+        {LAYOUT_PROVIDER, "/librnic.so", "the provider", "install rnic again"},
         {LAYOUT_PROVIDER, "/libibverbs-system.so.1", "the system's libibverbs",
          "apt install libibverbs1"},
     };

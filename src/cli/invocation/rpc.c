@@ -73,6 +73,7 @@ void rpc_adopt(int socket, const char *path)
 {
     rpc_close();
     rpc.socket = socket;
+    runtime_join(socket);
     snprintf(rpc.path, sizeof(rpc.path), "%s", path);
 }
 

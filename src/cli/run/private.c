@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -102,7 +103,11 @@ static _Noreturn void become_daemon(const char *program, int listener, int log)
         dup2(log, STDERR_FILENO) < 0 || dup2(listener, LISTENER_FD) < 0 || chdir("/"))
         _exit(EXIT_FAILED);
     closefrom(LISTENER_FD + 1);
-    execl(program, program, "--private", "--log-level", level && *level ? level : "info", NULL);
+    const char *words[] = {program, "--private", "--log-level", level && *level ? level : "info",
+                           NULL};
+
+    /* Not execve(), in which an outer run's library would report the emptied environment. */
+    syscall(SYS_execve, program, words, environ);
     _exit(fail(EXIT_FAILED, "cannot run %s: %s", program, strerror(errno)));
 }
 

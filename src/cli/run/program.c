@@ -11,7 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/reach.h"
 #include "invocation/command.h"
+#include "run/environment.h"
 
 /* As shells have them. */
 enum {
@@ -20,22 +22,15 @@ enum {
     EXIT_SIGNALLED = 128,
 };
 
-bool program_find(const char *program, char found[PATH_MAX])
+int program_set_environment(const char *program, const char *socket_path)
 {
-    const char *folders = getenv("PATH");
     char path[PATH_MAX];
+    int status = environment_join_run(socket_path);
+    const char *obstacle = !status && reach_find(program, path) ? reach_obstacle(path) : NULL;
 
-    if (strchr(program, '/'))
-        return realpath(program, found) != NULL;
-    while (folders && *folders) {
-        int length = (int)strcspn(folders, ":");
-
-        snprintf(path, sizeof(path), "%.*s/%s", length, folders, program);
-        if (!access(path, X_OK))
-            return realpath(path, found) != NULL;
-        folders += length + (folders[length] == ':');
-    }
-    return false;
+    if (obstacle)
+        reach_report(path, obstacle);
+    return status;
 }
 
 static _Noreturn void become_program(char **words, pid_t parent)
@@ -49,7 +44,7 @@ static _Noreturn void become_program(char **words, pid_t parent)
     int error = errno;
 
     /* One folder on PATH that cannot be searched turns "not found" into EACCES. */
-    if (error == EACCES && !strchr(words[0], '/') && !program_find(words[0], path))
+    if (error == EACCES && !strchr(words[0], '/') && !reach_find(words[0], path))
         error = ENOENT;
     remark("cannot run %s: %s", words[0], strerror(error));
     _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);

@@ -4,10 +4,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* Looks for a program as execvp() does, and writes its real path. */
-bool program_find(const char *program, char found[PATH_MAX]);
-
-/* Sets the variables that load the provider and name the daemon. Returns an exit status. */
+/* As environment_join_run(), and tells the run if the provider cannot get into this program. */
 int program_set_environment(const char *program, const char *socket_path);
 
 /* Runs the program to its end, passing signals on. Returns its wait status. */

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "admin/handlers.h"
+#include "run/injection.h"
 
 static void on_reply(void *call, int error, json_t *reply)
 {
@@ -56,29 +57,58 @@ void capture_stop(struct call *call)
     forward(call, json_pack("{ss}", "command", "capture-stop"), -1);
 }
 
-/* The adapter knows the faults, and checks them. */
-static void forward_params(struct call *call, const char *command)
+/* The adapter knows the faults, and checks them. Drops the request. Waits. */
+static void inject(struct call *call, const char *command, json_t *request)
 {
-    json_t *request = json_copy(call_params(call).object);
+    struct run *run = runs_of_call(call);
+    json_t *reply = NULL;
+    struct refusal why;
 
     json_object_del(request, "device");
-    json_object_set_new(request, "command", json_string(command));
-    forward(call, request, -1);
+    if (!admin_device(call)) {
+        /* It has been refused. */
+    } else if (json_object_set_new(request, "command", json_string(command))) {
+        call_reply(call, NULL);
+    } else {
+        /* The run must not end between the fault and the note of whose it is. */
+        int error = injection_send(param_string(call_params(call), "device"), request,
+                                   run ? run_ref(run)->id : 0, &reply, &why);
+
+        run_unref(run);
+        if (error)
+            call_fail(call, error, "%s", why.text);
+        else
+            call_reply(call, reply);
+    }
+    json_decref(request);
+}
+
+static void set_packet_faults(void *call)
+{
+    inject(call, "fault", json_copy(call_params(call).object));
 }
 
 void fault_set(struct call *call)
 {
-    forward_params(call, "fault");
+    admin_in_task(call, set_packet_faults);
+}
+
+static void set_pf_fault(void *call)
+{
+    inject(call, "fault-pf", json_copy(call_params(call).object));
 }
 
 void fault_set_pf(struct call *call)
 {
-    forward_params(call, "fault-pf");
+    admin_in_task(call, set_pf_fault);
+}
+
+static void raise_event(void *call)
+{
+    inject(call, "fault-pf", json_pack("{ss}", "event", param_string(call_params(call), "event")));
 }
 
 void fault_raise(struct call *call)
 {
-    const char *event = param_string(call_params(call), "event");
-
-    forward(call, json_pack("{ss ss}", "command", "fault-pf", "event", event), -1);
+    admin_in_task(call, raise_event);
 }

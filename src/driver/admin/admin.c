@@ -2,6 +2,7 @@
 #include "admin/admin.h"
 
 #include "admin/handlers.h"
+#include "run/injection.h"
 #include "service/method.h"
 
 static const struct method methods[] = {
@@ -10,9 +11,15 @@ static const struct method methods[] = {
     {"daemon.methods", METHOD_ANYONE, daemon_methods},
     {"daemon.hold", METHOD_ANYONE, runs_hold},
     {"daemon.reload", METHOD_ADMIN, daemon_reload},
+    {"daemon.stop", METHOD_ADMIN, runs_stop_daemon},
+    {"run.join", METHOD_ANYONE, runs_join},
+    {"run.keep", METHOD_ADMIN, runs_keep},
+    {"run.unreached", METHOD_ANYONE, runs_unreached},
+    {"run.end", METHOD_ANYONE, runs_end},
     {"log.set_level", METHOD_ADMIN, daemon_set_log_level},
     {"monitor.subscribe", METHOD_ANYONE, daemon_subscribe},
-    {"explain.list", METHOD_ANYONE, runs_explain},
+    {"explain.list", METHOD_ANYONE, explain_list},
+    {"explain.report", METHOD_ANYONE, explain_report},
     {"dev.list", METHOD_ANYONE, dev_list},
     {"dev.query", METHOD_ANYONE, dev_query},
     {"dev.registers", METHOD_ADMIN, dev_registers},
@@ -26,6 +33,7 @@ static const struct method methods[] = {
     {"resource.list", METHOD_ANYONE, resource_list},
     {"stats.devices", METHOD_ANYONE, stats_devices},
     {"stats.qps", METHOD_ANYONE, stats_qps},
+    {"sysfs.refresh", METHOD_ANYONE, stats_refresh_sysfs},
     {"capture.start", METHOD_ADMIN, capture_start},
     {"capture.stop", METHOD_ADMIN, capture_stop},
     {"fault.set", METHOD_ADMIN, fault_set},
@@ -36,10 +44,13 @@ static const struct method methods[] = {
 int admin_start(void)
 {
     daemon_note_start();
+    injection_start();
     return methods_add(methods, ARRAY_SIZE(methods));
 }
 
 void admin_stop(void)
 {
     dev_forget_namespaces();
+    injection_stop();
+    runs_forget();
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "device/device.h"
+#include "run/run.h"
 #include "service/call.h"
 #include "service/client.h"
 #include "service/json.h"
@@ -16,6 +17,9 @@ bool admin_may_see(const struct client *client, const struct device *device);
 
 /* Returns whether the client may see the keys and addresses of this user. */
 bool admin_may_inspect(const struct client *client, uid_t owner);
+
+/* A stopping daemon has lost its devices, so it refuses the call, and true is returned. */
+bool admin_refuse_if_stopping(struct call *call);
 
 /* Returns the device that "device" names. Refuses the call for that or any earlier parameter. */
 struct device *admin_device(struct call *call);
@@ -46,7 +50,19 @@ void daemon_subscribe(struct call *call);
 
 /* runs.c */
 void runs_hold(struct call *call);
-void runs_explain(struct call *call);
+void runs_stop_daemon(struct call *call);
+void runs_join(struct call *call);
+void runs_keep(struct call *call);
+void runs_unreached(struct call *call);
+void runs_end(struct call *call);
+void runs_forget(void);
+
+/* Returns the run that the caller holds, else the one that it has joined, else NULL. */
+struct run *runs_of_call(struct call *call);
+
+/* explanations.c */
+void explain_list(struct call *call);
+void explain_report(struct call *call);
 
 /* devices.c */
 void dev_list(struct call *call);
@@ -69,6 +85,7 @@ void resource_list(struct call *call);
 /* statistics.c */
 void stats_devices(struct call *call);
 void stats_qps(struct call *call);
+void stats_refresh_sysfs(struct call *call);
 
 /* adapter.c */
 void capture_start(struct call *call);

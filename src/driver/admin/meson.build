@@ -3,6 +3,7 @@ driver_sources += files(
   'admin.c',
   'daemon.c',
   'devices.c',
+  'explanations.c',
   'links.c',
   'objects.c',
   'resources.c',

@@ -1,45 +1,37 @@
-/* What `rnicctl run` needs: to keep the daemon, and to learn why its own programs failed. */
+/* What `rnicctl run` and `rnicctl job` need: to keep the daemon, and to know their programs. */
 #include <errno.h>
-#include <malloc.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "admin/admin.h"
 #include "admin/handlers.h"
 #include "base/confinement.h"
 #include "base/log.h"
-#include "explain/journal.h"
-#include "rdma/faults.h"
+#include "run/injection.h"
 #include "service/service.h"
 
 enum {
-    ANCESTORS_MAX = 32,
-    PROCESSES_MAX = 4096, /* remembered for each run */
+    IDLE_S = 2, /* a private daemon waits this long for the next run */
+    IDLE_S_MAX = 366 * 24 * 3600,
 };
 
-struct run {
-    pid_t pid;
-    json_int_t since;     /* microseconds since 1970 */
-    struct map processes; /* pid -> this run, for its descendants that used a device */
-};
-
-static struct map runs; /* pid -> struct run */
 static bool refusing;
+static uint32_t idle_s = IDLE_S;
+static struct run *kept; /* a job's, which no process holds */
 
-static void run_gone(UNUSED struct client *client, void *state)
+static void on_holder_gone(UNUSED struct client *client, void *run)
 {
-    struct run *run = state;
-
-    if (map_get(&runs, run->pid) == run)
-        map_remove(&runs, run->pid);
-    if (!runs.count)
-        map_clear(&runs);
-    map_clear(&run->processes);
-    free(run);
+    run_unref(run);
 }
 
-static const struct client_attachment hold = {.gone = run_gone};
+static const struct client_attachment hold = {.gone = on_holder_gone};
+
+struct run *runs_of_call(struct call *call)
+{
+    struct run *held = client_attached(call_client(call), &hold);
+
+    return held ? held : run_find(client_identity(call_client(call))->run);
+}
 
 void admin_refuse_runs(void)
 {
@@ -51,6 +43,23 @@ bool admin_refuses_runs(void)
     return refusing;
 }
 
+uint32_t admin_idle_seconds(void)
+{
+    return idle_s;
+}
+
+void admin_note_holder(struct client *client)
+{
+    if (!client_attached(client, &hold))
+        runs_note_user(client_identity(client)->run);
+}
+
+void runs_forget(void)
+{
+    run_unref(kept);
+    kept = NULL;
+}
+
 /* What the daemon could not shed of its first run's confinement must not fall on a freer run. */
 static bool refuse_hold(struct call *call)
 {
@@ -59,111 +68,148 @@ static bool refuse_hold(struct call *call)
 
     if (call_refuse_bad_params(call))
         return true;
+    may_replace &= client_is_admin(call_client(call)) && !kept;
     if (may_replace && !refusing && !service_holders() && confinement_exceeds(pid)) {
         log_info("giving way to a run with higher limits or priority");
         refusing = true;
     }
     const char *danger = may_replace ? confinement_danger_to(pid) : NULL;
 
-    if (refusing)
-        call_fail(call, -ESHUTDOWN, "the daemon is stopping");
-    else if (danger)
+    if (admin_refuse_if_stopping(call))
+        return true;
+    if (danger)
         call_fail(call, -EBUSY, "the daemon in use has an earlier run's %s", danger);
-    return refusing || danger;
+    return danger;
+}
+
+static bool is_any_device_open(void)
+{
+    for (struct device *device = device_next(NULL); device; device = device_next(device))
+        if (!list_is_empty(&device->contexts))
+            return true;
+    return false;
+}
+
+static struct run *start_holding(struct client *client, bool same_run)
+{
+    struct run *joined = run_find(client_identity(client)->run);
+    struct run *run = same_run && joined ? run_ref(joined) : run_new(joined);
+
+    if (run && run != joined)
+        run->shared = is_any_device_open();
+    if (!run || client_attach(client, &hold, run) == 0)
+        return run;
+    run_unref(run);
+    return NULL;
 }
 
 void runs_hold(struct call *call)
 {
+    bool same_run = param_flag(call_params(call), "same_run");
+
     if (refuse_hold(call))
         return;
-    struct client *client = call_client(call);
-    struct run *run = calloc(1, sizeof(*run));
-    int error = run ? client_attach(client, &hold, run) : -ENOMEM;
+    struct run *run = client_attached(call_client(call), &hold);
 
-    if (error) {
-        free(run);
-    } else {
-        run->pid = client_identity(client)->pid;
-        run->since = json_time_now();
-        map_add(&runs, run->pid, run); /* without it the run only misses its explanations */
-    }
-    if (error && error != -EEXIST)
-        call_fail(call, error, "cannot hold the daemon: %s", strerror(-error));
+    if (!run && !(run = start_holding(call_client(call), same_run)))
+        call_fail(call, -ENOMEM, "the daemon has no memory for a run");
     else
-        call_reply(call, json_pack("{sb sI}", "private", service_is_private(), "others",
-                                   (json_int_t)service_holders() - 1));
+        call_reply(call, json_pack("{sb sI ss ss*}", "private", service_is_private(), "others",
+                                   (json_int_t)service_holders() - 1 + (kept && kept != run), "key",
+                                   run->key, "guest_socket", service_guest_socket()));
 }
 
-/* Returns 0 if it cannot be read. */
-static pid_t parent_of(pid_t pid)
+static bool refuse_unless_private(struct call *call)
 {
-    char text[128];
-
-    snprintf(text, sizeof(text), "/proc/%d/stat", pid);
-    FILE *file = fopen(text, "re");
-
-    if (!file)
-        return 0;
-    text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
-    fclose(file);
-    const char *name_end = strrchr(text, ')'); /* then " S PARENT" */
-
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+    if (!service_is_private())
+        call_fail(call, -EOPNOTSUPP, "%s is only for a private daemon", call_method(call));
+    return !service_is_private();
 }
 
-void admin_note_holder(struct client *client)
+static struct run *need_run(struct call *call)
 {
-    pid_t pid = client_identity(client)->pid, ancestor = pid;
+    struct run *run = runs_of_call(call);
 
-    for (int i = 0; runs.count && i < ANCESTORS_MAX && (ancestor = parent_of(ancestor)); i++) {
-        struct run *run = map_get(&runs, ancestor);
-
-        if (run && run->processes.count < PROCESSES_MAX)
-            map_add(&run->processes, pid, run);
-    }
+    if (call_refuse_bad_params(call))
+        return NULL;
+    if (!run)
+        call_fail(call, -ESRCH, "%s needs daemon.hold or run.join first", call_method(call));
+    return run;
 }
 
-static json_int_t number(const json_t *record, const char *name)
+void runs_keep(struct call *call)
 {
-    return json_integer_value(json_object_get(record, name));
+    uint32_t seconds = param_range(call_params(call), "idle_s", 1, IDLE_S_MAX);
+    struct run *run = refuse_unless_private(call) ? NULL : need_run(call);
+
+    if (!run)
+        return;
+    run_ref(run);
+    runs_forget();
+    kept = run;
+    idle_s = seconds;
+    call_done(call);
 }
 
-static void list_explanations(void *call)
+/* The descriptor is never closed, so its other end tells when the process has ended. */
+void runs_stop_daemon(struct call *call)
 {
-    faults_collect_all();
-    struct params params = call_params(call);
-    const struct run *run = NULL;
-    uint32_t qp = param_u32_or(params, "qp", 0);
-    uint32_t pid = param_u32_or(params, "pid", 0);
-    uint32_t last = param_u32_or(params, "last", UINT32_MAX);
+    if (refuse_unless_private(call))
+        return;
+    call_take_fd(call, 0);
+    refusing = true;
+    call_done(call);
+}
 
-    if (param_flag(params, "descendants") && !(run = client_attached(call_client(call), &hold)))
-        param_reject(params, "descendants", "needs daemon.hold first");
+void runs_join(struct call *call)
+{
+    struct run *run = run_find_key(param_string(call_params(call), "key"));
+
     if (call_refuse_bad_params(call))
         return;
-    json_t *all = explain_read(), *chosen = all ? json_array() : NULL, *list, *record;
-    size_t i;
-
-    json_array_foreach (all, i, record) {
-        if ((param_present(params, "qp") && number(record, "qp") != qp) ||
-            (param_present(params, "pid") && number(record, "pid") != pid) ||
-            !admin_may_inspect(call_client(call), number(record, "uid")))
-            continue;
-        if (!run || (number(record, "time") >= run->since &&
-                     map_get(&run->processes, number(record, "pid"))))
-            chosen = json_appended(chosen, json_incref(record));
+    if (!run) {
+        call_fail(call, -EPERM, "that is not the key of a run on this daemon");
+        return;
     }
-    list = chosen ? json_array() : NULL;
-    for (i = json_array_size(chosen) - MIN(last, json_array_size(chosen));
-         i < json_array_size(chosen); i++)
-        list = json_appended(list, json_incref(json_array_get(chosen, i)));
-    json_decref(chosen);
-    json_decref(all);
-    call_reply(call, list);
-    malloc_trim(0); /* a full journal takes several megabytes to parse */
+    client_join(call_client(call), run->id);
+    call_done(call);
 }
 
-void runs_explain(struct call *call)
+void runs_unreached(struct call *call)
 {
-    admin_in_task(call, list_explanations);
+    char program[256] = "";
+    struct refusal reason;
+
+    param_bytes_up_to(call_params(call), "program", program, sizeof(program) - 1);
+    refusal_set(&reason, "%s", param_string(call_params(call), "reason"));
+    struct run *run = need_run(call);
+
+    if (!run)
+        return;
+    run_note_unreached(run, program, reason.text);
+    call_done(call);
+}
+
+static void end_run(void *call)
+{
+    struct run *run = need_run(call);
+
+    if (!run)
+        return;
+    json_t *unreached = json_array(), *reason;
+    const char *program;
+
+    json_object_foreach (run->unreached, program, reason)
+        unreached =
+            json_appended(unreached, json_pack("{ss sO}", "program", program, "reason", reason));
+    json_t *result =
+        json_pack("{sb sb so}", "used", run->used, "shared", run->shared, "unreached", unreached);
+
+    injection_withdraw(run->id);
+    call_reply(call, result);
+}
+
+void runs_end(struct call *call)
+{
+    admin_in_task(call, end_run);
 }

@@ -1,6 +1,7 @@
 /* Which devices a call is about, and what its client may see of them. */
 #include <string.h>
 
+#include "admin/admin.h"
 #include "admin/handlers.h"
 
 bool admin_may_see(const struct client *client, const struct device *device)
@@ -13,13 +14,20 @@ bool admin_may_inspect(const struct client *client, uid_t owner)
     return client_is_admin(client) || client_identity(client)->uid == owner;
 }
 
+bool admin_refuse_if_stopping(struct call *call)
+{
+    if (admin_refuses_runs())
+        call_fail(call, -ESHUTDOWN, "the daemon is stopping");
+    return admin_refuses_runs();
+}
+
 struct device *admin_device(struct call *call)
 {
     const char *name = param_string(call_params(call), "device");
     struct device *device = device_find(name);
     struct refusal others = {""};
 
-    if (call_refuse_bad_params(call))
+    if (call_refuse_bad_params(call) || admin_refuse_if_stopping(call))
         return NULL;
     if (device && admin_may_see(call_client(call), device))
         return device;
@@ -35,7 +43,7 @@ bool admin_check_selection(struct call *call)
 {
     if (param_present(call_params(call), "device"))
         return admin_device(call) != NULL;
-    return !call_refuse_bad_params(call);
+    return !call_refuse_bad_params(call) && !admin_refuse_if_stopping(call);
 }
 
 struct device *admin_next_device(struct call *call, const struct device *device)

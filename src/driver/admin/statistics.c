@@ -4,6 +4,7 @@
 #include "admin/handlers.h"
 #include "cm/cm.h"
 #include "rdma/statistics.h"
+#include "sysfs/sysfs.h"
 
 /* Adds one device's rows to the list. Waits. */
 typedef int gather_fn(struct call *call, struct device *device, json_t *list, struct refusal *why);
@@ -32,7 +33,9 @@ static void gather(struct call *call, gather_fn *from_device)
             error = 0;
     }
     json_decref(names);
-    if (error) {
+    if (admin_refuse_if_stopping(call)) {
+        json_decref(list);
+    } else if (error) {
         json_decref(list);
         call_fail(call, error, "%s", why.text);
     } else {
@@ -64,6 +67,33 @@ static void read_ports(void *call)
 void stats_devices(struct call *call)
 {
     admin_in_task(call, read_ports);
+}
+
+static int into_sysfs(UNUSED struct call *call, struct device *device, UNUSED json_t *list,
+                      struct refusal *why)
+{
+    json_t *counters = NULL;
+    int error = device_hold(device, why); /* which keeps its folder */
+
+    if (error)
+        return error;
+    error = device_statistics(device, &counters, why);
+    if (!error)
+        sysfs_write_counters(device->name, json_object_get(counters, "port"));
+    device_drop(device);
+    json_decref(counters);
+    return error;
+}
+
+static void refresh_sysfs(void *call)
+{
+    sysfs_link_kernel_devices();
+    gather(call, into_sysfs);
+}
+
+void stats_refresh_sysfs(struct call *call)
+{
+    admin_in_task(call, refresh_sysfs);
 }
 
 static int from_qps(struct call *call, struct device *device, json_t *list, struct refusal *why)

@@ -129,19 +129,30 @@ static int choose_device(struct id *id)
     return 0;
 }
 
+static void explain_unresolved(const struct id *id, int error)
+{
+    bool host_local = id->cm_device && !net_port_state(id->cm_device->device->port)->link.ifindex;
+    const char *cause = strerror(-error);
+    struct refusal message;
+
+    if (host_local)
+        cause = "the device is local to this host; 'rnicctl run --netdev IF' puts it on the wire";
+    else if (error == -ENODEV)
+        cause = "no RDMA device is on the interface that the route takes";
+    refusal_set(&message, "rdma_resolve_addr failed (%s): cannot reach %s: %s",
+                strerrorname_np(-error), net_address_format(&id->destination.ip).text, cause);
+    log_info("%s: %s", client_identity(id->session->client)->command, message.text);
+    id_explain(id, "RDMA_CM_EVENT_ADDR_ERROR", message.text);
+}
+
 static void on_resolved(void *owner, int error, const struct net_next_hop *hop)
 {
     struct id *id = owner;
-    bool host_local = id->cm_device && !net_port_state(id->cm_device->device->port)->link.ifindex;
 
     id->resolution = NULL;
     id->state = error ? ID_BOUND : ID_ADDRESS_RESOLVED;
     if (error)
-        log_info("%s cannot reach %s: %s", client_identity(id->session->client)->command,
-                 net_address_format(&id->destination.ip).text,
-                 host_local ? "the device is local to this host; 'rnicctl run --netdev IF' puts "
-                              "it on the wire"
-                            : strerror(-error));
+        explain_unresolved(id, error);
     else
         id->path.hop_limit = hop->hop_limit;
     event_post(id, error ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, error,

@@ -1,6 +1,7 @@
 /* Carries a program's connect, accept, reject and disconnect to the protocol, and its news back. */
 #include "cm/describe.h"
 #include "rdma/objects.h"
+#include "run/injection.h"
 #include "service/monitor.h"
 
 #include <errno.h>
@@ -125,6 +126,51 @@ static void publish(const struct id *id, const char *change)
     json_decref(row);
 }
 
+static const char *rejection_cause(const struct cm_message *answer)
+{
+    if (answer->kind == CM_SIDR_REP)
+        return answer->reason == CM_SIDR_UNSUPPORTED ? "nothing listens on that port"
+                                                     : "the program there refused it";
+    switch (answer->reason) {
+    case CM_REJECT_NO_RESOURCES:
+        return "the peer has no room for another connection";
+    case CM_REJECT_TIMEOUT:
+        return "the peer gave up waiting, or its program has gone";
+    case CM_REJECT_INVALID_SERVICE:
+        return "nothing listens on that port";
+    case CM_REJECT_STALE:
+        return "the peer still had a connection with this queue pair";
+    case CM_REJECT_INVALID_GID:
+        return "the peer's port does not have that address";
+    case CM_REJECT_INVALID_MTU:
+        return "the peer's port has a smaller MTU than this one";
+    case CM_REJECT_CONSUMER:
+        return "the program there refused it, or has gone";
+    default:
+        return "InfiniBand's connection manager lists the reasons";
+    }
+}
+
+/* `answer` is NULL if none came. */
+static void explain_failure(const struct id *id, enum rdma_cm_event_type type,
+                            const struct cm_message *answer)
+{
+    struct sentence sentence = {""};
+
+    sentence_add(&sentence, "the connection %s port %u of %s ", id->port ? "to" : "from",
+                 id->destination.port, net_address_format(&id->destination.ip).text);
+    if (answer) {
+        sentence_add(&sentence, "was rejected with reason %u: %s", answer->reason,
+                     rejection_cause(answer));
+    } else {
+        sentence_add(&sentence, "failed (ETIMEDOUT): the peer did not answer");
+        injection_explain_silence(id->cm_device->device, &id->path.remote, &sentence);
+    }
+    id_explain(
+        id, type == RDMA_CM_EVENT_REJECTED ? "RDMA_CM_EVENT_REJECTED" : "RDMA_CM_EVENT_UNREACHABLE",
+        sentence.text);
+}
+
 void id_take_notice(struct cm_connection *connection, enum cm_notice notice,
                     const struct cm_message *message)
 {
@@ -153,6 +199,8 @@ void id_take_notice(struct cm_connection *connection, enum cm_notice notice,
         return;
     if (notice == CM_NOTICE_SIDR_ANSWER && message->reason != CM_SIDR_SUCCESS)
         type = RDMA_CM_EVENT_UNREACHABLE;
+    if (type == RDMA_CM_EVENT_REJECTED || type == RDMA_CM_EVENT_UNREACHABLE)
+        explain_failure(id, type, events[notice].carries_message ? message : NULL);
     if (events[notice].carries_message)
         event_post(id, type, message->reason, describe_answer(id, message));
     else

@@ -2,6 +2,7 @@
 #include "cm/id.h"
 
 #include "cm/ports.h"
+#include "explain/journal.h"
 #include "net/resolve.h"
 
 #include <errno.h>
@@ -102,4 +103,12 @@ int id_refuse_state(const struct id *id, const char *action, struct refusal *why
 {
     return refuse(why, id->state == ID_DEVICE_REMOVED ? -ENODEV : -EINVAL,
                   "cannot %s: the identifier's state is %s", action, id_state_name(id));
+}
+
+void id_explain(const struct id *id, const char *event, const char *message)
+{
+    if (usage_admit_explanation(id->session->usage))
+        explain_record(&(struct explanation){
+            "connection", id->cm_device ? id->cm_device->device->name : "",
+            client_identity(id->session->client), .status = event, .message = message});
 }

@@ -68,6 +68,9 @@ const char *id_state_name(const struct id *id);
 /* Refuses `action`, such as "listen", because of the identifier's state. */
 int id_refuse_state(const struct id *id, const char *action, struct refusal *why);
 
+/* Keeps an explanation of an event that tells its program of a failure. */
+void id_explain(const struct id *id, const char *event, const char *message);
+
 /* addressing.c */
 
 void addressing_open(struct net *net);

@@ -11,15 +11,18 @@
 #include "base/clock.h"
 #include "base/linger.h"
 #include "base/runtime.h"
+#include "base/tree.h"
 #include "cm/cm.h"
+#include "daemon/guests.h"
 #include "daemon/supervisor.h"
+#include "explain/journal.h"
 #include "service/method.h"
 #include "sysfs/sysfs.h"
 #include "verbs/verbs.h"
 
 enum {
-    LINGER_US = 2000000, /* a private daemon waits this long for the next run */
-    STATUS_US = 5000000, /* between status texts */
+    FIRST_RUN_US = 2000000, /* a private daemon waits this long for the run that started it */
+    STATUS_US = 5000000,    /* between status texts */
     STOP_DEADLINE_S = 30,
 };
 
@@ -43,7 +46,7 @@ static void watch_idleness(void)
     if (service_holders()) {
         sd_event_source_set_enabled(self.idle, SD_EVENT_OFF);
     } else if (sd_event_source_get_enabled(self.idle, NULL) <= 0) {
-        sd_event_source_set_time_relative(self.idle, LINGER_US);
+        sd_event_source_set_time_relative(self.idle, admin_idle_seconds() * 1000000ULL);
         sd_event_source_set_enabled(self.idle, SD_EVENT_ONESHOT);
     }
 }
@@ -95,7 +98,7 @@ static int watch_signals_and_time(bool is_private)
         error = sd_event_add_signal(self.loop, NULL, signals[i], on_signal, NULL);
     }
     if (error >= 0 && is_private)
-        error = sd_event_add_time_relative(self.loop, &self.idle, CLOCK_MONOTONIC, LINGER_US, 0,
+        error = sd_event_add_time_relative(self.loop, &self.idle, CLOCK_MONOTONIC, FIRST_RUN_US, 0,
                                            stop, NULL);
     else if (error >= 0)
         error = sd_event_add_time_relative(self.loop, NULL, CLOCK_MONOTONIC, STATUS_US, 0,
@@ -141,7 +144,9 @@ static int start_parts(bool is_private)
     if (error)
         return error;
     devices_open(self.net);
-    sysfs_start(self.socket);
+    const char *for_guests = is_private ? guests_open(self.socket) : NULL;
+
+    sysfs_start(for_guests ? for_guests : self.socket);
     supervisor_use_journal();
     error = verbs_start();
     if (!error)
@@ -209,6 +214,19 @@ static int turn(void)
     return MIN(served, 0);
 }
 
+/* Its explanations stay, among those of the user's other runs. */
+static void remove_job_folder(void)
+{
+    const char *name = strrchr(self.dir, '/');
+    char above[PATH_MAX];
+
+    if (!name || strncmp(name + 1, RUNTIME_JOB_PREFIX, strlen(RUNTIME_JOB_PREFIX)) != 0)
+        return;
+    snprintf(above, sizeof(above), "%.*s", (int)(name - self.dir), self.dir);
+    explain_copy_to(above);
+    tree_remove(self.dir);
+}
+
 int daemon_run(const struct daemon_options *options, struct config *config)
 {
     const struct service_options service = {
@@ -238,8 +256,12 @@ int daemon_run(const struct daemon_options *options, struct config *config)
         log_error("cannot %s: %s", self.stopping ? "stop cleanly" : "run", strerror(-error));
 
     /* Only now may a successor start: the ports are free, and its socket is safe from us. */
-    if (self.owns_socket)
+    if (self.owns_socket) {
+        guests_close(self.socket);
         unlink(self.socket);
+    }
+    if (self.owns_socket && options->is_job)
+        remove_job_folder();
     if (!error)
         service_close();
     sd_event_source_unref(self.idle);

@@ -4,6 +4,7 @@
 #include "config/apply.h"
 
 struct daemon_options {
+    bool is_job;     /* it is private, and has its runtime folder to itself */
     bool is_private; /* one user's, which ends when nobody needs it */
     struct config_source source;
 };

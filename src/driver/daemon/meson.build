@@ -1,1 +1,1 @@
-driver_sources += files('daemon.c', 'supervisor.c')
+driver_sources += files('daemon.c', 'guests.c', 'supervisor.c')

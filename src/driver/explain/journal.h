@@ -4,8 +4,9 @@
  *
  * EXPLAIN_FILE holds one JSON object a line, oldest first. When it grows past EXPLAIN_FILE_BYTES it
  * becomes EXPLAIN_OLDER_FILE. Only the daemon's user can read them. Each has "time" (microseconds
- * since 1970), "device", "pid", "uid", "command", "kind" ("completion", "modify", "refusal" or
- * "device"), "message", and where they apply "qp" and "status" (such as "IBV_WC_REM_ACCESS_ERR").
+ * since 1970), "device", "pid", "uid", "command", "kind" ("completion", "modify", "refusal",
+ * "connection" or "device"), "message", and where they apply "run", "qp" and "status" (such as
+ * "IBV_WC_REM_ACCESS_ERR").
  */
 #pragma once
 
@@ -31,3 +32,6 @@ void explain_record(const struct explanation *explanation);
 
 /* Returns an array of every record kept, oldest first, or NULL without memory. */
 json_t *explain_read(void);
+
+/* Adds every record to those of another runtime folder. */
+void explain_copy_to(const char *folder);

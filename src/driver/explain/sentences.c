@@ -203,8 +203,7 @@ static void add_silence(const struct ext_fault *fault, struct sentence *out)
     else if (fault->reason == EXT_FAULT_PEER_ELSEWHERE)
         sentence_add(out, "the peer is connected to queue pair %" PRIu64 " instead", detail[1]);
     else if (detail[1] == UINT64_MAX)
-        sentence_add(out, "the peer has never been heard from; check its address, its queue pair "
-                          "number, that it is in RTR, and that UDP port 4791 gets through");
+        sentence_add(out, "the peer has never been heard from");
     else
         sentence_add(out, "the peer was last heard from %" PRIu64 " ms before",
                      (uint64_t)(detail[1] / NS_PER_MS));

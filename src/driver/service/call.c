@@ -21,6 +21,14 @@ const char *call_method(const struct call *call)
     return name ? name : "";
 }
 
+const char *call_verb(const struct call *call)
+{
+    const json_t *params = json_object_get(call->request, "params");
+    const char *verb = json_string_value(json_object_get(params, "verb"));
+
+    return verb && *verb && strlen(verb) < 48 ? verb : call_method(call);
+}
+
 int call_take_fd(struct call *call, size_t index)
 {
     return descriptors_take(&call->fds, index);

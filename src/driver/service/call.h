@@ -18,6 +18,9 @@ struct client *call_client(const struct call *call);
 /* Returns the name of the method. */
 const char *call_method(const struct call *call);
 
+/* Returns the name of the verb that the provider makes the call for, or else the method's. */
+const char *call_verb(const struct call *call);
+
 /*
  * Hands a descriptor that came with the request to the caller. Returns -EBADF if there is none at
  * this index. Those that nobody takes are closed with the call.

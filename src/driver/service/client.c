@@ -54,6 +54,12 @@ bool client_is_admin(const struct client *client)
     return client->identity.uid == 0 || client->identity.uid == geteuid();
 }
 
+void client_join(struct client *client, uint64_t run)
+{
+    client->identity.run = run;
+    client->account->has_joined = true;
+}
+
 bool client_in_group(const struct client *client, gid_t group)
 {
     for (size_t i = 0; i < client->group_count; i++)

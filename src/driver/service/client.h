@@ -22,6 +22,7 @@ struct client_identity {
     int pidfd;        /* owned by the client; -1 when pid is 0 */
     uint64_t netns;   /* the network namespace's cookie, which is never reused; 0 if unknown */
     char command[16]; /* any bytes: put it in JSON through json_text */
+    uint64_t run;     /* the run whose key it has shown since, or 0 */
 };
 
 /* Names one kind of state that a part of the daemon keeps for a client. */
@@ -36,6 +37,9 @@ const struct client_identity *client_identity(const struct client *client);
 
 /* Returns whether the client is root or the daemon's own user. */
 bool client_is_admin(const struct client *client);
+
+/* Makes the client one of a run's, which also admits another user's to a private daemon. */
+void client_join(struct client *client, uint64_t run);
 
 /* Returns whether the client had this group, as its own or a supplementary one. */
 bool client_in_group(const struct client *client, gid_t group);

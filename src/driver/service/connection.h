@@ -11,6 +11,7 @@
 struct account {
     uint64_t connections;
     uint64_t unread_bytes;
+    bool has_joined; /* one of them has shown a run's key */
 };
 
 struct client {
@@ -59,6 +60,11 @@ bool client_connection_refuse(int socket, int error, const char *sentence);
 
 /* connection.c: looks again at what the connection waits for, after a call was answered. */
 void client_connection_update(struct client *client);
+
+/* service.c: returns whether the client may do nothing yet but show a run's key. */
+bool service_is_stranger(const struct client *client);
+
+#define SERVICE_NOT_FOR_STRANGERS "this is another user's private daemon"
 
 /* service.c: makes the client go now. */
 void service_drop(struct client *client);

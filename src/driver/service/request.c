@@ -103,7 +103,9 @@ static void route(struct call *call)
     const struct method *method = method_find(call_method(call));
     char sentence[160];
 
-    if (!method) {
+    if (service_is_stranger(call->client) && strcmp(call_method(call), "run.join") != 0) {
+        call_fail(call, -EPERM, SERVICE_NOT_FOR_STRANGERS);
+    } else if (!method) {
         snprintf(sentence, sizeof(sentence),
                  "there is no method '%.64s'; daemon.methods lists them", call_method(call));
         call_refuse(call, RPC_METHOD_NOT_FOUND, -EOPNOTSUPP, sentence);

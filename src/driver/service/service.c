@@ -15,10 +15,15 @@
 #include "base/map.h"
 #include "service/connection.h"
 
+enum {
+    STRANGER_CONNECTIONS = 256 /* for each user, before any of them has shown a key */
+};
+
 static struct {
     struct service_options options;
     struct service_limits limits;
-    sd_event_source *listener;
+    sd_event_source *listener, *guest_listener;
+    const char *guest_socket;
     int spare_fd; /* makes room to tell a client that there is none */
     struct list clients;
     struct map accounts; /* uid -> struct account */
@@ -67,15 +72,21 @@ void service_drop(struct client *client)
     announce_change();
 }
 
+bool service_is_stranger(const struct client *client)
+{
+    return service.options.is_private && !client_is_admin(client) && !client->identity.run;
+}
+
 /* Tells a client that may not stay why not. */
 static int admit(struct client *client)
 {
     char sentence[128];
     int error;
 
-    if (service.options.is_private && !client_is_admin(client)) {
+    if (service_is_stranger(client) && !client->account->has_joined &&
+        client->account->connections > (service.guest_socket ? STRANGER_CONNECTIONS : 0)) {
         error = -EPERM;
-        snprintf(sentence, sizeof(sentence), "this is another user's private daemon");
+        snprintf(sentence, sizeof(sentence), SERVICE_NOT_FOR_STRANGERS);
     } else if (client->account->connections > service.limits.connections) {
         error = -EMFILE;
         snprintf(sentence, sizeof(sentence), "user %u is at max_connections, %" PRIu64,
@@ -169,30 +180,50 @@ static int on_connection(sd_event_source *source, int fd, UNUSED uint32_t events
     return 0;
 }
 
-int service_open(int listener, const struct service_options *options)
+static int watch_listener(int listener, sd_event_source **source)
 {
     sd_event *loop = NULL;
     int error = fcntl(listener, F_SETFL, O_NONBLOCK) ? -errno : sd_event_default(&loop);
 
-    service.options = *options;
-    service.limits = SERVICE_DEFAULT_LIMITS;
-    list_init(&service.clients);
     if (error >= 0)
-        error = sd_event_add_io(loop, &service.listener, listener, EPOLLIN, on_connection, NULL);
+        error = sd_event_add_io(loop, source, listener, EPOLLIN, on_connection, NULL);
     sd_event_unref(loop);
     if (error < 0) {
         close(listener);
         return error;
     }
-    sd_event_source_set_io_fd_own(service.listener, true);
-    service_accept(false);
+    sd_event_source_set_io_fd_own(*source, true);
+    sd_event_source_set_enabled(*source, SD_EVENT_OFF);
     keep_spare();
     return 0;
+}
+
+int service_open(int listener, const struct service_options *options)
+{
+    service.options = *options;
+    service.limits = SERVICE_DEFAULT_LIMITS;
+    list_init(&service.clients);
+    return watch_listener(listener, &service.listener);
+}
+
+int service_open_to_guests(int listener, const char *path)
+{
+    int error = watch_listener(listener, &service.guest_listener);
+
+    service.guest_socket = error ? NULL : path;
+    return error;
+}
+
+const char *service_guest_socket(void)
+{
+    return service.guest_socket;
 }
 
 void service_accept(bool accepting)
 {
     sd_event_source_set_enabled(service.listener, accepting ? SD_EVENT_ON : SD_EVENT_OFF);
+    if (service.guest_listener)
+        sd_event_source_set_enabled(service.guest_listener, accepting ? SD_EVENT_ON : SD_EVENT_OFF);
 }
 
 void service_drop_clients(void)
@@ -205,6 +236,7 @@ void service_close(void)
 {
     service_drop_clients();
     service.listener = sd_event_source_disable_unref(service.listener);
+    service.guest_listener = sd_event_source_disable_unref(service.guest_listener);
     map_clear(&service.accounts);
     if (service.spare_fd >= 0)
         close(service.spare_fd);

@@ -33,6 +33,12 @@ struct service_options {
 /* Takes over a listening socket, which it closes in service_close(). Returns 0 or -errno. */
 int service_open(int listener, const struct service_options *options);
 
+/* Takes over a second one, at `path`, for other users' processes that have a run's key. */
+int service_open_to_guests(int listener, const char *path);
+
+/* Returns that path, or NULL. */
+const char *service_guest_socket(void);
+
 /* Begins or ceases to accept connections, which meanwhile wait in the kernel. */
 void service_accept(bool accepting);
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "control/fields.h"
+#include "control/verb.h"
 
 union command {
     struct rdma_ucm_create_id create;
@@ -47,12 +47,18 @@ static int call(struct cm_job *job, const char *method, json_t *params)
 
 static int on_create(struct cm_job *job)
 {
+    static bool has_tried_ib;
     const struct rdma_ucm_create_id *in = &job->in.create;
     struct connection *connection = &job->channel->session->connection;
 
     /* librdmacm tries RDMA_PS_IB as it starts, and without it keeps to the commands for IP. */
+    if (in->ps == RDMA_PS_IB && !has_tried_ib) {
+        has_tried_ib = current_verb.recorded = true;
+        return -EOPNOTSUPP;
+    }
     if (in->ps != RDMA_PS_TCP && in->ps != RDMA_PS_UDP)
-        return in->ps == RDMA_PS_IB || in->ps == RDMA_PS_IPOIB ? -EOPNOTSUPP : -EINVAL;
+        return verb_refuse(in->ps == RDMA_PS_IB || in->ps == RDMA_PS_IPOIB ? -EOPNOTSUPP : -EINVAL,
+                           "the port space is %#x, and not RDMA_PS_TCP or RDMA_PS_UDP", in->ps);
     struct cm_id *id = malloc(sizeof(*id));
     int error = id ? connection_call(connection, "cm.create",
                                      json_pack("{si ss}", "channel", job->channel->handle,
@@ -82,6 +88,12 @@ static bool is_ip(const struct sockaddr_in6 *address)
     return address->sin6_family == AF_INET || address->sin6_family == AF_INET6;
 }
 
+static int refuse_family(const struct sockaddr_in6 *address)
+{
+    return verb_refuse(-EINVAL, "the address family is %u, and not AF_INET or AF_INET6",
+                       address->sin6_family);
+}
+
 static json_t *address_json(const struct sockaddr_in6 *address)
 {
     bool ipv6 = address->sin6_family == AF_INET6;
@@ -96,7 +108,7 @@ static json_t *address_json(const struct sockaddr_in6 *address)
 static int on_bind(struct cm_job *job)
 {
     if (!is_ip(&job->in.bind.addr))
-        return -EINVAL;
+        return refuse_family(&job->in.bind.addr);
     return call(job, "cm.bind", json_pack("{so}", "source", address_json(&job->in.bind.addr)));
 }
 
@@ -105,7 +117,7 @@ static int on_resolve(struct cm_job *job)
     const struct rdma_ucm_resolve_ip *in = &job->in.resolve;
 
     if (!is_ip(&in->dst_addr) || (in->src_addr.sin6_family && !is_ip(&in->src_addr)))
-        return -EINVAL;
+        return refuse_family(is_ip(&in->dst_addr) ? &in->src_addr : &in->dst_addr);
     json_t *params = json_pack("{so sI}", "destination", address_json(&in->dst_addr), "timeout_ms",
                                (json_int_t)in->timeout_ms);
 
@@ -204,9 +216,11 @@ static int on_set_option(struct cm_job *job)
     uint32_t value = 0;
 
     if (in->level != RDMA_OPTION_ID || in->optname >= ARRAY_SIZE(options))
-        return in->level == RDMA_OPTION_IB ? -EOPNOTSUPP : -ENOSYS;
+        return verb_refuse(in->level == RDMA_OPTION_IB ? -EOPNOTSUPP : -ENOSYS,
+                           "there is no option %u at level %u", in->optname, in->level);
     if (in->optlen != options[in->optname].size)
-        return -EINVAL;
+        return verb_refuse(-EINVAL, "optlen is %u, and %s has %u", in->optlen,
+                           options[in->optname].name, options[in->optname].size);
     if (!in->optval)
         return -EFAULT;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel's commands hold pointers so
@@ -219,7 +233,8 @@ static int on_set_option(struct cm_job *job)
 static int on_notify(struct cm_job *job)
 {
     if (job->in.notify.event != IBV_EVENT_COMM_EST)
-        return -EINVAL;
+        return verb_refuse(-EINVAL, "the event is %u, and not IBV_EVENT_COMM_EST",
+                           job->in.notify.event);
     return call(job, "cm.establish", json_object());
 }
 
@@ -246,30 +261,34 @@ static int on_migrate(struct cm_job *job)
 
 /* The others are for multicast and for InfiniBand's own addresses. */
 static const struct kind {
+    const char *verb;
     int (*run)(struct cm_job *job);
     const char *method; /* instead, where there is nothing to send or receive */
     bool has_id;
     uint16_t id_at;
     uint16_t response_at, response_size;
 } kinds[] = {
-    [RDMA_USER_CM_CMD_CREATE_ID] = {on_create, RESPONDS(create_id, created)},
-    [RDMA_USER_CM_CMD_DESTROY_ID] = {on_destroy, ON_ID(destroy_id),
+    [RDMA_USER_CM_CMD_CREATE_ID] = {"rdma_create_id", on_create, RESPONDS(create_id, created)},
+    [RDMA_USER_CM_CMD_DESTROY_ID] = {"rdma_destroy_id", on_destroy, ON_ID(destroy_id),
                                      RESPONDS(destroy_id, events_reported)},
-    [RDMA_USER_CM_CMD_BIND_IP] = {on_bind, ON_ID(bind_ip)},
-    [RDMA_USER_CM_CMD_RESOLVE_IP] = {on_resolve, ON_ID(resolve_ip)},
-    [RDMA_USER_CM_CMD_RESOLVE_ROUTE] = {.method = "cm.route", ON_ID(resolve_route)},
-    [RDMA_USER_CM_CMD_QUERY_ROUTE] = {on_query, ON_ID(query), RESPONDS(query, route)},
-    [RDMA_USER_CM_CMD_CONNECT] = {on_connect, ON_ID(connect)},
-    [RDMA_USER_CM_CMD_LISTEN] = {on_listen, ON_ID(listen)},
-    [RDMA_USER_CM_CMD_ACCEPT] = {on_accept, ON_ID(accept)},
-    [RDMA_USER_CM_CMD_REJECT] = {on_reject, ON_ID(reject)},
-    [RDMA_USER_CM_CMD_DISCONNECT] = {.method = "cm.disconnect", ON_ID(disconnect)},
-    [RDMA_USER_CM_CMD_INIT_QP_ATTR] = {on_qp_attributes, ON_ID(init_qp_attr),
+    [RDMA_USER_CM_CMD_BIND_IP] = {"rdma_bind_addr", on_bind, ON_ID(bind_ip)},
+    [RDMA_USER_CM_CMD_RESOLVE_IP] = {"rdma_resolve_addr", on_resolve, ON_ID(resolve_ip)},
+    [RDMA_USER_CM_CMD_RESOLVE_ROUTE] = {"rdma_resolve_route", .method = "cm.route",
+                                        ON_ID(resolve_route)},
+    [RDMA_USER_CM_CMD_QUERY_ROUTE] = {"rdma_query_route", on_query, ON_ID(query),
+                                      RESPONDS(query, route)},
+    [RDMA_USER_CM_CMD_CONNECT] = {"rdma_connect", on_connect, ON_ID(connect)},
+    [RDMA_USER_CM_CMD_LISTEN] = {"rdma_listen", on_listen, ON_ID(listen)},
+    [RDMA_USER_CM_CMD_ACCEPT] = {"rdma_accept", on_accept, ON_ID(accept)},
+    [RDMA_USER_CM_CMD_REJECT] = {"rdma_reject", on_reject, ON_ID(reject)},
+    [RDMA_USER_CM_CMD_DISCONNECT] = {"rdma_disconnect", .method = "cm.disconnect",
+                                     ON_ID(disconnect)},
+    [RDMA_USER_CM_CMD_INIT_QP_ATTR] = {"rdma_init_qp_attr", on_qp_attributes, ON_ID(init_qp_attr),
                                        RESPONDS(init_qp_attr, attributes)},
-    [RDMA_USER_CM_CMD_GET_EVENT] = {on_get_event, RESPONDS(get_event, event)},
-    [RDMA_USER_CM_CMD_SET_OPTION] = {on_set_option, ON_ID(set_option)},
-    [RDMA_USER_CM_CMD_NOTIFY] = {on_notify, ON_ID(notify)},
-    [RDMA_USER_CM_CMD_MIGRATE_ID] = {on_migrate, ON_ID(migrate_id),
+    [RDMA_USER_CM_CMD_GET_EVENT] = {"rdma_get_cm_event", on_get_event, RESPONDS(get_event, event)},
+    [RDMA_USER_CM_CMD_SET_OPTION] = {"rdma_set_option", on_set_option, ON_ID(set_option)},
+    [RDMA_USER_CM_CMD_NOTIFY] = {"rdma_notify", on_notify, ON_ID(notify)},
+    [RDMA_USER_CM_CMD_MIGRATE_ID] = {"rdma_migrate_id", on_migrate, ON_ID(migrate_id),
                                      RESPONDS(migrate_id, events_reported)},
 };
 
@@ -294,6 +313,30 @@ static int run_command(const struct kind *kind, struct cm_job *job)
     return kind->run ? kind->run(job) : call(job, kind->method, json_object());
 }
 
+/* Ends the verb, on the channel's connection if there is one. The lock is held. */
+static void leave_verb(int fd, int error)
+{
+    current_verb.error = error;
+    const struct cm_channel *channel = verb_needs_record() ? cm_channel_find(fd) : NULL;
+
+    if (channel && !channel->session->connection.broken)
+        verb_record(&channel->session->connection, NULL);
+    current_verb.name = NULL;
+}
+
+static int refuse_command(int fd, uint32_t command)
+{
+    bool joins =
+        command == RDMA_USER_CM_CMD_JOIN_IP_MCAST || command == RDMA_USER_CM_CMD_JOIN_MCAST;
+
+    verb_begin(joins ? "rdma_join_multicast" : "a call of librdmacm");
+    cm_lock();
+    leave_verb(fd, joins ? verb_refuse(-EOPNOTSUPP, "rdma_cm has no multicast")
+                         : verb_refuse(-EOPNOTSUPP, "rdma_cm has no command %u", command));
+    cm_unlock();
+    return -EOPNOTSUPP;
+}
+
 int cm_command_run(int fd, const void *bytes, size_t length)
 {
     struct rdma_ucm_cmd_hdr header;
@@ -305,11 +348,8 @@ int cm_command_run(int fd, const void *bytes, size_t length)
     memcpy(&header, bytes, sizeof(header));
     if (header.in > length - sizeof(header))
         return -EINVAL;
-    if (header.cmd >= ARRAY_SIZE(kinds) || !least_size(&kinds[header.cmd])) {
-        log_warning("rdma_cm command %u is not supported: there is no multicast and no AF_IB",
-                    header.cmd);
-        return -EOPNOTSUPP;
-    }
+    if (header.cmd >= ARRAY_SIZE(kinds) || !least_size(&kinds[header.cmd]))
+        return refuse_command(fd, header.cmd);
     const struct kind *kind = &kinds[header.cmd];
 
     if (header.in < least_size(kind))
@@ -321,9 +361,11 @@ int cm_command_run(int fd, const void *bytes, size_t length)
     if (kind->response_size && (!response || !header.out))
         return response ? -ENOSPC : -EFAULT;
     job.fd = fd;
+    verb_begin(kind->verb);
     cm_lock();
     int error = run_command(kind, &job);
 
+    leave_verb(fd, error);
     reply_clear(&job.reply);
     cm_unlock();
     if (!error && kind->response_size)

@@ -30,7 +30,13 @@ int context_call(struct context *context, const char *method, json_t *params, st
         return context->disowned ? -EPERM : -EIO;
     }
     SCOPED_LOCK(&context->call_lock);
-    return connection_call(&context->connection, method, params, reply);
+    current_verb.context = context;
+    current_verb.reason[0] = '\0';
+    int error = connection_call(&context->connection, method, params, reply);
+
+    /* The daemon records what it refuses a context, but for the GIDs that it lacks. */
+    current_verb.recorded |= *current_verb.reason && strcmp(method, "context.gid") != 0;
+    return error;
 }
 
 int context_destroy_handle(struct context *context, const char *kind, uint32_t handle)
@@ -48,14 +54,18 @@ int context_destroy_handle(struct context *context, const char *kind, uint32_t h
 int context_refuse(struct context *context, int error, const char *format, ...)
 {
     char message[512];
+    int used = snprintf(message, sizeof(message),
+                        "%s was refused (%s): ", current_verb.name ? current_verb.name : "a call",
+                        strerrorname_np(error));
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(message, sizeof(message), format, arguments);
+    vsnprintf(message + used, sizeof(message) - used, format, arguments);
     va_end(arguments);
     log_warning("%s", message);
-    context_call(context, "context.report",
-                 json_pack("{s:s,s:s}", "kind", "refusal", "message", message), NULL);
+    current_verb.recorded |=
+        !context_call(context, "context.report",
+                      json_pack("{s:s,s:s}", "kind", "refusal", "message", message), NULL);
     return -error;
 }
 

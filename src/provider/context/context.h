@@ -10,6 +10,7 @@
 #include "context/qp_table.h"
 #include "control/connection.h"
 #include "control/fields.h"
+#include "control/verb.h"
 #include "host/host.h"
 
 /* The objects that asynchronous events name. */
@@ -18,6 +19,10 @@ enum source_kind {
     SOURCE_QP,
     SOURCE_SRQ,
     SOURCE_KINDS,
+};
+
+enum {
+    WATCH_REFUSALS = 12
 };
 
 struct watch {
@@ -29,6 +34,9 @@ struct watch {
     struct list failed_qps;
     uint64_t rejected_entries;
     char rejection[256];
+    char refusals[WATCH_REFUSALS][176]; /* of posts */
+    unsigned int refusal_count, refusals_told;
+    _Atomic uint32_t refusals_seen; /* a bit for each rule */
 };
 
 /*
@@ -38,6 +46,7 @@ struct watch {
  */
 struct context {
     struct verbs_context verbs;
+    struct verbs_context operations; /* those of `verbs` that the loader stands in front of */
     bool extended;
     const struct post_format *format;
     bool disowned;    /* it was closed, or this is a forked child of the process that opened it */
@@ -63,6 +72,8 @@ struct context {
     struct list events;               /* not yet delivered */
     struct list blocks;
     struct list channels;
+    char empty_gid[256];             /* of an index that the program has asked for in vain, or "" */
+    _Atomic uint32_t after_last_gid; /* the index that it last asked for, plus 1 */
 
     pthread_mutex_t numbers_lock; /* creating and destroying queue pairs take turns */
 
@@ -90,7 +101,7 @@ int context_call(struct context *context, const char *method, json_t *params, st
 /* Calls KIND.destroy. It succeeds for the handle 0, and when the daemon or device has gone. */
 int context_destroy_handle(struct context *context, const char *kind, uint32_t handle);
 
-/* Has the daemon log a refusal that it would not otherwise see. Returns -`error`. */
+/* Has the daemon record a refusal that it would not otherwise see. Returns -`error`. */
 int context_refuse(struct context *context, int error, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /*
@@ -109,21 +120,24 @@ void context_free_all(struct context *context); /* and the context, which may be
 void *context_create(struct context *context, size_t size, const char *method, json_t *params,
                      struct reply *reply);
 
-/* The two ways that verbs report a negative errno: as NULL, or as the positive number. */
-static inline void *fail_with(int error)
-{
-    errno = -error;
-    return NULL;
-}
-
+/* The three ways that verbs report a negative errno, all of which put it on record: as a number, */
 static inline int as_errno(int error)
 {
-    if (error)
+    if (error) {
         errno = -error;
+        current_verb.error = error;
+    }
     return -error;
 }
 
-/* The third: -1. */
+/* as NULL, */
+static inline void *fail_with(int error)
+{
+    as_errno(error);
+    return NULL;
+}
+
+/* and as -1. */
 static inline int as_minus_one(int error)
 {
     return as_errno(error) ? -1 : 0;

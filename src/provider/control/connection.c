@@ -15,6 +15,7 @@
 #include "base/macros.h"
 #include "base/runtime.h"
 #include "control/fields.h"
+#include "control/verb.h"
 
 enum {
     REPLY_BYTES_MAX = 1 << 20,
@@ -30,18 +31,6 @@ __attribute__((constructor)) static void open_log(void)
 
     if (debug && *debug && strcmp(debug, "0") != 0)
         log_open("rnic", LOG_LEVEL_DEBUG);
-}
-
-int connection_sysfs_path(char *path, size_t size, const char *rest)
-{
-    const char *socket_path = secure_getenv("RNIC_SOCKET");
-    char system_path[PATH_MAX];
-
-    if (!socket_path || !*socket_path) {
-        runtime_system_socket(system_path);
-        socket_path = system_path;
-    }
-    return (size_t)snprintf(path, size, "%s.sysfs%s", socket_path, rest) < size ? 0 : -ENAMETOOLONG;
 }
 
 int connection_open(struct connection *connection)
@@ -106,9 +95,11 @@ static int lose_daemon(struct connection *connection, const char *method, int er
 static int refusal_errno(const char *method, const json_t *error)
 {
     uint64_t number = field_number(json_object_get(error, "data"), "errno");
+    const char *reason =
+        error ? field_text(error, "message") : "the reply has neither result nor error";
 
-    log_warning("%s: %s", method,
-                error ? field_text(error, "message") : "the reply has neither result nor error");
+    log_warning("%s: %s", method, reason);
+    snprintf(current_verb.reason, sizeof(current_verb.reason), "%s", reason);
     return number > 0 && number <= ERRNO_MAX ? -(int)number : -EPROTO;
 }
 
@@ -148,6 +139,8 @@ static int call(struct connection *connection, const char *method, const char *r
 int connection_call(struct connection *connection, const char *method, json_t *params,
                     struct reply *reply)
 {
+    if (current_verb.name)
+        params = field_add(params, "verb", json_string_nocheck(current_verb.name));
     json_t *request = json_pack("{s:s,s:I,s:s,s:o}", "jsonrpc", "2.0", "id", ++connection->last_id,
                                 "method", method, "params", params);
     char *text = json_line(request);

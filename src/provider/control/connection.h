@@ -52,6 +52,3 @@ static inline bool is_shortage(int error)
 {
     return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -ETOOMANYREFS;
 }
-
-/* Writes the path of `rest` in the daemon's stand-in for /sys/class/infiniband. */
-int connection_sysfs_path(char *path, size_t size, const char *rest);

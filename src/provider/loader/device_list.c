@@ -20,6 +20,18 @@ EXPORT(void, ibv_free_device_list, 1.1, (struct ibv_device * *devices))
     free(list);
 }
 
+static struct ibv_device **list_system_devices(int *count)
+{
+    __typeof__(&ibv_get_device_list) list =
+        SYSTEM_AS(ibv_get_device_list, "ibv_get_device_list", "IBVERBS_1.1");
+
+    system_is_searching = true;
+    struct ibv_device **devices = list ? list(count) : NULL;
+
+    system_is_searching = false;
+    return devices;
+}
+
 EXPORT(struct ibv_device **, ibv_get_device_list, 1.1, (int *count))
 {
     struct ibv_device *ours[DEVICES_MAX];
@@ -27,7 +39,7 @@ EXPORT(struct ibv_device **, ibv_get_device_list, 1.1, (int *count))
     size_t our_count = (size_t)MAX(listed, 0);
     int system_count = 0;
     /* With no RDMA in the kernel this fails, which is only an empty list. */
-    struct ibv_device **system_list = SYSTEM(ibv_get_device_list, 1.1)(&system_count);
+    struct ibv_device **system_list = list_system_devices(&system_count);
     size_t total = our_count + (system_list ? (size_t)system_count : 0);
     /* An empty list would hide that something ran out. */
     int error = total ? 0 : listed;
@@ -54,7 +66,7 @@ EXPORT(struct ibv_device **, ibv_get_device_list, 1.1, (int *count))
 EXPORT(enum ibv_fork_status, ibv_is_fork_initialized, 1.13, (void))
 {
     int count = 0;
-    struct ibv_device **system_list = SYSTEM(ibv_get_device_list, 1.1)(&count);
+    struct ibv_device **system_list = list_system_devices(&count);
 
     if (system_list)
         SYSTEM(ibv_free_device_list, 1.1)(system_list);

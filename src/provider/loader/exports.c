@@ -14,15 +14,21 @@ FRONT(__be64, ibv_get_device_guid, 1.1, (struct ibv_device *device), (device),
       device, device_of(device)->guid)
 FRONT(int, ibv_get_device_index, 1.9, (struct ibv_device *device), (device),
       device, device_of(device)->index)
-PASS(struct ibv_context *, ibv_open_device, 1.1, context_open, struct ibv_device *)
+FRONT(struct ibv_context *, ibv_open_device, 1.1, (struct ibv_device *device), (device),
+      device, seam_wrap(context_open(device)))
 PASS(int, ibv_close_device, 1.1, context_close, struct ibv_context *)
 
 PASS(int, ibv_query_device, 1.1, query_device, struct ibv_context *, struct ibv_device_attr *)
 PASS(int, ibv_query_port, 1.1, query_port_short, struct ibv_context *, uint8_t,
      struct _compat_ibv_port_attr *)
-PASS(int, ibv_query_gid, 1.1, query_gid, struct ibv_context *, uint8_t, int, union ibv_gid *)
-PASS(int, _ibv_query_gid_ex, 1.11, query_gid_entry, struct ibv_context *, uint32_t, uint32_t,
-     struct ibv_gid_entry *, uint32_t, size_t)
+FRONT(int, ibv_query_gid, 1.1,
+      (struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid),
+      (context, port, index, gid), OF(context),
+      seam_note_gid(context, index, query_gid(context, port, index, gid)))
+FRONT(int, _ibv_query_gid_ex, 1.11,
+      (struct ibv_context *context, uint32_t port, uint32_t index, struct ibv_gid_entry *entry,
+       uint32_t flags, size_t size), (context, port, index, entry, flags, size), OF(context),
+      seam_note_gid(context, index, query_gid_entry(context, port, index, entry, flags, size)))
 PASS(ssize_t, _ibv_query_gid_table, 1.11, query_gid_table, struct ibv_context *,
      struct ibv_gid_entry *, size_t, uint32_t, size_t)
 PASS(int, ibv_query_pkey, 1.1, query_pkey, struct ibv_context *, uint8_t, int, __be16 *)
@@ -106,7 +112,8 @@ DEFINE(int, ibv_query_gid_type,
     struct ibv_gid_entry entry;
 
     if (!device_is_ours(context->device))
-        return NEXT(own_ibv_query_gid_type, "ibv_query_gid_type", NULL)(context, port, index, type);
+        return SYSTEM_AS(own_ibv_query_gid_type, "ibv_query_gid_type", NULL)(context, port, index,
+                                                                             type);
     int error = query_gid_entry(context, port, index, &entry, 0, sizeof(entry));
 
     if (error && error != ENODATA)

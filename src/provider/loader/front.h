@@ -9,6 +9,8 @@
 #include <errno.h>
 
 #include "loader/next.h"
+#include "loader/seam.h"
+#include "loader/system.h"
 #include "verbs/device.h"
 
 /* The device of a verbs object. A context starts with its device, and the rest with a context. */
@@ -26,22 +28,38 @@
     __asm__(".symver front_" #name ", " #name "@@IBVERBS_" #node);                                 \
     type front_##name parameters
 
-#define SYSTEM(name, node) NEXT(front_##name, #name, "IBVERBS_" #node)
+/* The system library's `name`, as a pointer of the type of `function`, or NULL. */
+#define SYSTEM_AS(function, name, version)                                                         \
+    ({                                                                                             \
+        static void *_Atomic cache;                                                                \
+        (__typeof__(&(function)))system_symbol(&cache, name, version);                             \
+    })
+
+#define SYSTEM(name, node) SYSTEM_AS(front_##name, #name, "IBVERBS_" #node)
+
+/* Evaluates `ours` as the verb `name`, by which the header may call an export that starts with _.
+ */
+#define SERVE(type, name, device, ours)                                                            \
+    ({                                                                                             \
+        IN_VERB(&#name[#name[0] == '_'], device);                                                  \
+        (type)(ours);                                                                              \
+    })
 
 /* A call that every supported system library has. `ours` is evaluated if `device` is ours. */
 #define FRONT(type, name, node, parameters, arguments, device, ours)                               \
     EXPORT(type, name, node, parameters)                                                           \
     {                                                                                              \
-        return device_is_ours(device) ? (type)(ours) : SYSTEM(name, node) arguments;               \
+        return device_is_ours(device) ? SERVE(type, name, device, ours)                            \
+                                      : SYSTEM(name, node) arguments;                              \
     }
 
 /* The same for a call that the system library may lack, and then gives `failure` and EOPNOTSUPP. */
 #define NEWER(type, name, node, parameters, arguments, device, ours, failure)                      \
     EXPORT(type, name, node, parameters)                                                           \
     {                                                                                              \
-        __typeof__(&front_##name) forward = SYSTEM(name, node);                                    \
+        __typeof__(&front_##name) forward = device_is_ours(device) ? NULL : SYSTEM(name, node);    \
                                                                                                    \
-        return device_is_ours(device) ? (type)(ours)                                               \
+        return device_is_ours(device) ? SERVE(type, name, device, ours)                            \
                : forward              ? forward arguments                                          \
                                       : (errno = EOPNOTSUPP, (type)(failure));                                  \
     }
@@ -67,7 +85,8 @@
 
 /* A call that gives `failure` and EOPNOTSUPP for our objects too. */
 #define REFUSED(type, name, node, failure, ...)                                                    \
+    static atomic_bool asked_##name;                                                               \
     NEWER(type, name, node, PARAMETERS(__VA_ARGS__), ARGUMENTS(__VA_ARGS__), OF(a),                \
-          (errno = EOPNOTSUPP, (type)(failure)), failure)
+          (seam_refuse(&asked_##name, __builtin_return_address(0)), (type)(failure)), failure)
 
 // NOLINTEND(bugprone-macro-parentheses)

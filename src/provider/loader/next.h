@@ -1,4 +1,4 @@
-/* Finds the definitions that this library stands in front of. */
+/* Finds the definitions in the C library that this one stands in front of. */
 #pragma once
 
 #include <dlfcn.h>

@@ -1,4 +1,5 @@
 /* An address handle is an address vector that the daemon resolved, copied into each datagram. */
+#include "verbs/address.h"
 #include "verbs/verbs.h"
 
 #include <arpa/inet.h>
@@ -16,9 +17,27 @@ json_t *ah_describe(const struct ibv_ah_attr *attr)
                      grh->hop_limit, "traffic_class", grh->traffic_class);
 }
 
+int address_check(struct context *context, const struct ibv_ah_attr *attr)
+{
+    char cause[sizeof(context->empty_gid)];
+
+    if (attr->is_global)
+        return 0;
+    pthread_mutex_lock(&context->lock);
+    memcpy(cause, context->empty_gid, sizeof(cause));
+    pthread_mutex_unlock(&context->lock);
+    return *cause
+               ? context_refuse(context, EINVAL,
+                                "ah_attr has no GID, as the program chose an empty one: %s", cause)
+               : 0;
+}
+
 struct ibv_ah *ah_create(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
     struct context *context = context_of(pd->context);
+
+    if (address_check(context, attr))
+        return fail_with(-EINVAL);
     json_t *params =
         json_pack("{s:I,s:o}", "pd", (json_int_t)pd->handle, "ah_attr", ah_describe(attr));
     SCOPED_REPLY(reply);

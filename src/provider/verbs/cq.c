@@ -245,8 +245,8 @@ int cq_destroy(struct ibv_cq *base)
     struct cq *cq = cq_of(base);
 
     if (cq->users)
-        return as_errno(context_refuse(context, EBUSY, "cq %u is used by %u work queues",
-                                       base->handle, cq->users));
+        return as_errno(context_refuse(
+            context, EBUSY, "cq %u is used by a queue pair, which has to go first", base->handle));
     /* No other thread may read the ring once the daemon can give its memory to another queue. */
     channel_pause(cq, true);
     int error = context_destroy_handle(context, "cq", base->handle);

@@ -1,10 +1,14 @@
 /* Lists the daemon's devices, and keeps one structure for each. */
 #include "verbs/device.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "base/runtime.h"
 #include "contract/version.h"
 #include "control/connection.h"
 #include "control/fields.h"
@@ -19,9 +23,21 @@ void devices_renew(void)
     renewals++;
 }
 
+/* Netlink names a device by its index, so ours keep clear of any that the kernel may have. */
+static uint32_t first_index(void)
+{
+    static atomic_uint first = UINT_MAX;
+    int saved = errno;
+
+    if (first == UINT_MAX)
+        first = syscall(SYS_faccessat, AT_FDCWD, "/sys/class/infiniband", F_OK) ? 0 : 1000000;
+    errno = saved;
+    return first;
+}
+
 int device_shown_index(uint32_t index)
 {
-    return (int)((index + (renewals << 24)) & INT32_MAX);
+    return (int)((first_index() + index + (renewals << 24)) & INT32_MAX);
 }
 
 void device_mark(struct ibv_context *context UNUSED)
@@ -32,7 +48,7 @@ static void describe(struct device *device, const json_t *entry)
 {
     struct ibv_device *base = &device->base;
     const char *name = field_text(entry, "name");
-    char folder[IBV_SYSFS_NAME_MAX + 1];
+    char view[PATH_MAX];
 
     base->_ops._dummy2 = device_mark;
     base->node_type = IBV_NODE_CA;
@@ -40,11 +56,11 @@ static void describe(struct device *device, const json_t *entry)
     snprintf(base->name, sizeof(base->name), "%s", name);
     /* UCX aborts on a device with no UD, SRQ or inline data, but passes over one with no node. */
     snprintf(base->dev_name, sizeof(base->dev_name), "%s%s",
-             field_number(entry, "extended") ? DEVICE_NODE_PREFIX : "no-node-", name);
-    snprintf(folder, sizeof(folder), "/%s", base->name);
-    if (connection_sysfs_path(base->ibdev_path, sizeof(base->ibdev_path), folder) < 0)
-        snprintf(base->ibdev_path, sizeof(base->ibdev_path), "/sys/class/infiniband%s", folder);
-    memcpy(base->dev_path, base->ibdev_path, sizeof(base->dev_path));
+             field_number(entry, "extended") ? RUNTIME_NODE_PREFIX : RUNTIME_NO_NODE_PREFIX, name);
+    runtime_sysfs(view);
+    snprintf(base->ibdev_path, sizeof(base->ibdev_path), "%.160s/infiniband/%s", view, base->name);
+    snprintf(base->dev_path, sizeof(base->dev_path), "%.160s/infiniband_verbs/%s", view,
+             base->dev_name);
     device->guid = htobe64(field_number(entry, "node_guid"));
     device->index = device_shown_index(field_number(entry, "index"));
 }

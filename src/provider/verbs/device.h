@@ -5,9 +5,6 @@
 
 #include "base/macros.h"
 
-/* The start of a device's name under /dev/infiniband. */
-#define DEVICE_NODE_PREFIX "uverbs-rnic-"
-
 enum {
     DEVICES_MAX = 256
 };

@@ -59,8 +59,8 @@ int pd_destroy(struct ibv_pd *base)
     int error = 0;
 
     if (pd->users)
-        error =
-            context_refuse(context, EBUSY, "pd %u is used by %u objects", base->handle, pd->users);
+        error = context_refuse(context, EBUSY, "pd %u still has %u object%s to be destroyed first",
+                               base->handle, pd->users, pd->users == 1 ? "" : "s");
     else if (!pd->wrapped)
         error = context_destroy_handle(context, "pd", base->handle);
     if (error)

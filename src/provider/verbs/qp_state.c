@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 
 #include "contract/qp_attributes.h"
+#include "verbs/address.h"
 #include "verbs/verbs.h"
 
 enum {
@@ -202,6 +203,8 @@ int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
 {
     if (context_of(base->context)->disowned)
         return as_errno(-EPERM);
+    if ((mask & IBV_QP_AV) && address_check(context_of(base->context), &attr->ah_attr))
+        return as_errno(-EINVAL);
     SCOPED_LOCK(&base->mutex);
     qp_settle_failure(qp_of(base));
     int error = modify(qp_of(base), attr, (uint32_t)mask);

@@ -107,8 +107,9 @@ int srq_destroy(struct ibv_srq *base)
 {
     struct context *context = context_of(base->context);
     struct srq *srq = srq_of(base);
-    int error = srq->users ? context_refuse(context, EBUSY, "srq %u is used by %u queue pairs",
-                                            base->handle, srq->users)
+    int error = srq->users ? context_refuse(context, EBUSY,
+                                            "srq %u is used by a queue pair, which has to go first",
+                                            base->handle)
                            : context_destroy_handle(context, "srq", base->handle);
 
     if (!error)

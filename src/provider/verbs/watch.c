@@ -40,6 +40,23 @@ static void report_entries(struct context *context)
         NULL);
 }
 
+static void report_refusals(struct context *context)
+{
+    struct watch *watch = &context->watch;
+
+    pthread_mutex_lock(&context->lock);
+    unsigned int count = watch->refusal_count;
+
+    pthread_mutex_unlock(&context->lock);
+    while (watch->refusals_told < count) {
+        const char *message = watch->refusals[watch->refusals_told++];
+
+        log_warning("%s", message);
+        context_call(context, "context.report",
+                     json_pack("{s:s,s:s}", "kind", "refusal", "message", message), NULL);
+    }
+}
+
 static void fail_qps(struct context *context)
 {
     for (;;) {
@@ -144,6 +161,7 @@ static void *run_watch(void *argument)
         }
         fail_qps(context);
         report_entries(context);
+        report_refusals(context);
         watch->served = nudges;
         futex_wake(&watch->served);
     }

@@ -1,0 +1,1 @@
+driver_sources += files('injection.c', 'run.c')

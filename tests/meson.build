@@ -25,6 +25,7 @@ foreach area : [
   'differential',
   'explain',
   'clients',
+  'memory',
   'applications',
   'examples',
   'completions',

@@ -61,12 +61,14 @@ static void write_qp(FILE *out, const struct qp *qp, bool secrets)
 static void write_mr(FILE *out, const struct mr *mr, bool secrets)
 {
     static const char *const access_names[] = {"local_write",   "remote_write", "remote_read",
-                                               "remote_atomic", "mw_bind",      "zero_based"};
+                                               "remote_atomic", "mw_bind",      "zero_based",
+                                               "on_demand"};
     const char *comma = "";
 
     write_number(out, "mr", mr->object.handle);
     write_number(out, "pd", mr->pd->object.handle);
-    write_number(out, "length", mr->length);
+    write_number(out, "length",
+                 MIN(mr->length, (uint64_t)INT64_MAX)); /* JSON readers have no more */
     write_number(out, "page_size", mr->memory ? mr->memory->page_size : 0);
     write_number(out, "pages", mr->memory ? mr->memory->page_count : 0);
     fputs(",\"access\":[", out);

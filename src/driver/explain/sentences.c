@@ -9,6 +9,7 @@
 #include "mana/wqe.h"
 #include "net/address.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -177,9 +178,11 @@ static void add_key_rule(const struct ext_fault *fault, struct sentence *out)
         break;
     default:
         sentence_add(out,
-                     "covers memory that has been unmapped or protected since it was "
-                     "registered, or whose process has gone (%s)",
-                     strerror((int)detail[0]));
+                     detail[0] == ESTALE
+                         ? "covers memory that was unmapped while registered; deregister before "
+                           "munmap, free or MADV_DONTNEED, or use IBV_ACCESS_ON_DEMAND"
+                         : "covers memory that has been unmapped or protected since it was "
+                           "registered, or is past its file's end");
     }
 }
 

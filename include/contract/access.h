@@ -3,11 +3,12 @@
 
 #include <infiniband/verbs.h>
 
+#include "extension/wqe.h"
 #include "mana/memory_commands.h"
 
 static inline uint32_t contract_region_access(uint32_t access)
 {
-    return MANA_ACCESS_LOCAL_READ |
+    return MANA_ACCESS_LOCAL_READ | (access & EXT_ACCESS_FLUSH) |
            (access & IBV_ACCESS_LOCAL_WRITE ? MANA_ACCESS_LOCAL_WRITE : 0) |
            (access & IBV_ACCESS_REMOTE_READ ? MANA_ACCESS_REMOTE_READ : 0) |
            (access & IBV_ACCESS_REMOTE_WRITE ? MANA_ACCESS_REMOTE_WRITE : 0) |

@@ -34,6 +34,11 @@ enum ext_command {
     EXT_READ_FAULTS,
     EXT_QUERY_COUNTERS,
     EXT_REPLACE_MR,
+    EXT_RESIZE_SRQ,
+    EXT_MODERATE_CQ,
+    EXT_ATTACH_GROUP,
+    EXT_DETACH_GROUP,
+    EXT_CREATE_XRC_TARGET,
 };
 
 /* The software adapter's statuses, for MANA's commands too. Hardware's values are not public. */
@@ -59,6 +64,12 @@ enum ext_feature {
     EXT_FEATURE_RESIZE_CQ = 1 << 7,
     EXT_FEATURE_DRAIN = 1 << 8,
     EXT_FEATURE_FAULTS = 1 << 9,
+    EXT_FEATURE_RESIZE_SRQ = 1 << 10,
+    EXT_FEATURE_MODERATION = 1 << 11,
+    EXT_FEATURE_FLUSH = 1 << 12, /* and atomic write */
+    EXT_FEATURE_MULTICAST = 1 << 13,
+    EXT_FEATURE_XRC = 1 << 14,
+    EXT_FEATURE_PAGELESS_MRS = 1 << 20, /* see region.h */
 };
 
 /* EXT_QUERY_CAPABILITIES: a bare request. Limits not given here are those of 0x30001. */

@@ -12,7 +12,7 @@ enum ext_fault_reason {
     EXT_FAULT_KEY_ACCESS,     /* the key's access bits, those needed (both MANA's) */
     EXT_FAULT_KEY_QP,         /* the QP that the type 2 window is bound to */
     EXT_FAULT_KEY_KIND,       /* a window for a region or the reverse, or one of the wrong type */
-    EXT_FAULT_MEMORY,         /* registered, but unmapped or protected since: the errno */
+    EXT_FAULT_MEMORY,         /* an errno: ESTALE if unmapped while registered, else EFAULT */
     EXT_FAULT_QP_ACCESS,      /* the QP's access flags, those needed (both verbs') */
     EXT_FAULT_RECEIVE_LENGTH, /* the receive's size */
     EXT_FAULT_MESSAGE_LENGTH, /* the most that this request may carry */
@@ -29,6 +29,8 @@ enum ext_fault_reason {
     EXT_FAULT_PEER_REFUSED,   /* a NAK over the wire: `code` says which */
     EXT_FAULT_BAD_PACKET,     /* the packet's opcode, its PSN */
     EXT_FAULT_CQ_OVERRUN,     /* the CQ id, its number of entries */
+    EXT_FAULT_XRC_QUEUE,      /* the number, which no SRQ of the QP's domain has */
+    EXT_FAULT_FLUSH,          /* the errno with which the pages were not written to their file */
 };
 
 enum ext_fault_flag {

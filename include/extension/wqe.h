@@ -17,6 +17,27 @@ enum ext_wqe_type {
     EXT_WQE_COMPARE_SWAP = 16,
     EXT_WQE_FETCH_ADD = 17,
     EXT_WQE_BIND = 18,
+    EXT_WQE_FLUSH = 19,        /* `operand` has enum ext_flush_flag, and `length` the range's */
+    EXT_WQE_ATOMIC_WRITE = 20, /* `operand` has the 8 bytes */
+};
+
+enum {
+    EXT_WQE_MAX_SIZE = 1024, /* on any queue */
+    EXT_WQE_MAX_SGES = EXT_WQE_MAX_SIZE / 16,
+};
+
+/* As a flush packet has them. */
+enum ext_flush_flag {
+    EXT_FLUSH_GLOBAL = 1 << 0,
+    EXT_FLUSH_PERSISTENT = 1 << 1,
+    EXT_FLUSH_WHOLE_REGION = 1 << 4,
+};
+
+/* Beside MANA's access bits for a key, and verbs' for a queue pair. The numbers are verbs' own. */
+enum ext_access {
+    EXT_ACCESS_FLUSH_GLOBAL = 1 << 8,
+    EXT_ACCESS_FLUSH_PERSISTENT = 1 << 9,
+    EXT_ACCESS_FLUSH = EXT_ACCESS_FLUSH_GLOBAL | EXT_ACCESS_FLUSH_PERSISTENT,
 };
 
 enum {

@@ -32,6 +32,7 @@ provider_sources = files(
   'verbs/mr.c',
   'verbs/mw.c',
   'verbs/pd.c',
+  'verbs/persistence.c',
   'verbs/qp.c',
   'verbs/qp_state.c',
   'verbs/query.c',
@@ -43,6 +44,7 @@ provider_dependencies = [engine, jansson, threads, ibverbs.partial_dependency(co
 
 subdir('cm')
 subdir('loader')
+subdir('memory')
 
 provider_core = static_library(
   'provider',

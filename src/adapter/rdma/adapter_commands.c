@@ -37,7 +37,8 @@ PF_HANDLER(query_extensions, void *owner UNUSED, mana_request,
     *response = (struct ext_capabilities_response){
         .features = EXT_FEATURE_COMPLETIONS | EXT_FEATURE_UD | EXT_FEATURE_UC | EXT_FEATURE_SRQ |
                     EXT_FEATURE_ATOMICS | EXT_FEATURE_WINDOWS | EXT_FEATURE_TIMESTAMPS |
-                    EXT_FEATURE_RESIZE_CQ | EXT_FEATURE_DRAIN | EXT_FEATURE_FAULTS,
+                    EXT_FEATURE_RESIZE_CQ | EXT_FEATURE_DRAIN | EXT_FEATURE_FAULTS |
+                    EXT_FEATURE_PAGELESS_MRS,
         .max_cq_entries = LIMIT_CQ_ENTRIES,
         .max_queue_wqes = LIMIT_QUEUE_WQES,
         .max_send_sges = LIMIT_SEND_SGES,

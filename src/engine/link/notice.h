@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "extension/fault.h"
+#include "extension/wqe.h"
 #include "mana/queue.h"
 
 enum notice_kind {
@@ -36,7 +37,7 @@ struct notice {
             uint32_t type; /* enum mana_queue_type */
             uint32_t id;
             uint32_t size;
-            uint8_t bytes[MANA_SQ_WQE_MAX_SIZE];
+            uint8_t bytes[EXT_WQE_MAX_SIZE];
         } wqe;
     };
 };

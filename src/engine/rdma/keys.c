@@ -90,7 +90,7 @@ const struct engine_key *key_check(const struct engine_qp *qp, uint32_t pd,
 bool key_copy(const struct engine_qp *qp, const struct sge_access *access, struct ext_fault *fault)
 {
     const struct mana_sge *sges = access->sges;
-    const struct engine_key *keys[MANA_SQ_MAX_SGES];
+    const struct engine_key *keys[EXT_WQE_MAX_SGES];
     uint32_t count = 0;
 
     /* An empty SGE has no key to check. */

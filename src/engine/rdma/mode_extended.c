@@ -89,7 +89,7 @@ static void extended_end_receive(struct engine_qp *qp, uint16_t code, const stru
         .code = code,
         .qpn = qp->qpn,
         .position = qp->receive.position,
-        .tag = qp->receive.wqe.head.tag,
+        .tag = qp_receive_wqe(qp)->tag,
     };
 
     if (arrival)

@@ -71,7 +71,8 @@ static void fail_users(struct engine_cq *cq)
 struct engine_qp *engine_qp_create(struct engine *engine, const struct qp_spec *spec)
 {
     struct engine_host *host = engine->host;
-    struct engine_qp *qp = calloc(1, sizeof(*qp));
+    uint32_t stride = spec->srq ? spec->srq->ring.stride : spec->rings[QP_RQ].stride;
+    struct engine_qp *qp = calloc(1, sizeof(*qp) + (stride ? stride : MANA_RQ_WQE_MAX_SIZE));
 
     if (!qp || map_add(&host->qps, spec->qpn, qp) < 0) {
         free(qp);

@@ -23,10 +23,6 @@ struct receive {
     uint32_t position;
     uint64_t capacity;
     bool malformed;
-    struct {
-        struct ext_receive_wqe head; /* in MANA's own queues, `tag` means nothing */
-        struct mana_sge sges[MANA_RQ_MAX_SGES];
-    } wqe;
 };
 
 struct engine_qp {
@@ -86,7 +82,19 @@ struct engine_qp {
     struct roce_qp roce; /* of RC and UC, from RTR on */
     struct receive receive;
     struct work_request *requests[QP_REQUESTS_MAX];
+    uint64_t receive_wqe[]; /* of `receive`, with room for the largest that its queue holds */
 };
+
+/* Its SGEs follow. In MANA's own queues, `tag` means nothing. */
+static inline struct ext_receive_wqe *qp_receive_wqe(struct engine_qp *qp)
+{
+    return (struct ext_receive_wqe *)qp->receive_wqe;
+}
+
+static inline const struct mana_sge *qp_receive_sges(struct engine_qp *qp)
+{
+    return (const struct mana_sge *)(qp_receive_wqe(qp) + 1);
+}
 
 static inline bool qp_is_connected_type(const struct engine_qp *qp)
 {

@@ -66,13 +66,13 @@ static bool take_receive(struct engine_qp *qp)
     if (qp->filling || engine_wq_is_empty(ring))
         return qp->filling;
     receive->position = ring->consumer;
-    receive->wqe.head = (struct ext_receive_wqe){0};
-    receive->malformed = engine_wq_fetch(qp->engine, ring, &receive->wqe);
-    uint32_t count = MANA_GET(MANA_WQE_SGE_COUNT, receive->wqe.head.header[1]);
+    *qp_receive_wqe(qp) = (struct ext_receive_wqe){0};
+    receive->malformed = engine_wq_fetch(qp->engine, ring, qp->receive_wqe);
+    uint32_t count = MANA_GET(MANA_WQE_SGE_COUNT, qp_receive_wqe(qp)->header[1]);
 
     receive->capacity = 0;
     for (uint32_t i = 0; i < count && !receive->malformed; i++)
-        receive->capacity += receive->wqe.sges[i].length;
+        receive->capacity += qp_receive_sges(qp)[i].length;
     if (unlikely(queue->limit) && (ring->producer - ring->consumer) / ring->stride < queue->limit) {
         queue->limit = 0;
         engine_raise(qp->engine, EXT_EVENT_SRQ_LIMIT, ring->queue.id);
@@ -120,7 +120,7 @@ static enum roce_verdict fill_receive(struct engine_qp *qp, const struct roce_re
         return not_ready(qp);
     const struct receive *receive = &qp->receive;
 
-    access->sges = receive->wqe.sges;
+    access->sges = qp_receive_sges(qp);
     access->pd = qp->receives->pd;
     access->needed = MANA_ACCESS_LOCAL_WRITE;
     access->checked = (uint64_t)access->offset + access->length;

@@ -23,7 +23,7 @@ struct work_request {
     } datagram;
     struct ext_fault fault; /* why it last failed here */
     union {                 /* our own copy, which `sges` and `data` point into */
-        uint8_t bytes[MANA_SQ_WQE_MAX_SIZE];
+        uint8_t bytes[EXT_WQE_MAX_SIZE];
         struct mana_wqe_header header;
         struct ext_send_wqe extended;
     } wqe;

@@ -1,4 +1,5 @@
 /* The ibv_wr_* calls: they gather a request's parts, and encode it once its data is known. */
+#include "extension/wqe.h"
 #include "queue/qp.h"
 
 /* Stands in a datagram whose data is set before its address. */
@@ -170,7 +171,7 @@ static void wr_set_inline_data(struct ibv_qp_ex *base, void *data, size_t length
 static void wr_set_inline_data_list(struct ibv_qp_ex *base, size_t count,
                                     const struct ibv_data_buf *buffers)
 {
-    uint8_t joined[MANA_SQ_WQE_MAX_SIZE];
+    uint8_t joined[EXT_WQE_MAX_SIZE];
     size_t length = 0;
 
     for (size_t i = 0; i < count; i++) {

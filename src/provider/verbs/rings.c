@@ -1,4 +1,5 @@
 /* The set-up that send, receive and shared receive queues have in common. */
+#include "extension/wqe.h"
 #include "verbs/verbs.h"
 
 enum {
@@ -10,7 +11,7 @@ struct ring_shape ring_shape_for(uint32_t requests, int limit, uint32_t sges)
 {
     return (struct ring_shape){
         .depth = (uint32_t)MIN(round_up_to_power_of_two(requests), (uint64_t)MAX(limit, 1)),
-        .max_sge = MAX(MIN(sges, MANA_SQ_MAX_SGES), 1),
+        .max_sge = MAX(MIN(sges, EXT_WQE_MAX_SGES), 1),
     };
 }
 

@@ -22,7 +22,7 @@ require() {
 # A runner that fails without a failed test, by a crash or a timeout, is a failure of its own.
 add_tap() {
     local name=$1 status=$2 tap
-    tap=$(grep -aE '^(not )?ok\b' || true)
+    tap=$(awk '/^(not )?ok([^a-z]|$)/ { print; failed = /^not/; next } failed && /^#/')
     echo "$tap" >>"$results"
     if [[ -z $tap ]] || { ((status)) && [[ $tap != *'not ok'* ]]; }; then
         echo "not ok - $name ran to its end" >>"$results"
@@ -50,16 +50,17 @@ record_meson() {
         | select(test("^(not ok|#)")) | "\($name): \(.)"' "$log" || true
     add_tap "meson test" "$status" < <(jq -r '
         .name as $name
-        | (.stdout // "" | split("\n")[] | select(test("^(not )?ok\\b"))
-           | sub("ok *[0-9]* *(- )?"; "ok - \($name): ")),
+        | (.stdout // "" | split("\n")[] | select(test("^((not )?ok\\b|#)"))
+           | sub("^(?<not>(not )?)ok *[0-9]* *(- )?"; "\(.not)ok - \($name): ")),
           (select(.result != "OK" and .result != "SKIP" and (.stdout // "" | contains("not ok") | not))
            | "not ok - \($name): \(.result)")' "$log")
 }
 
-# Lists what did not pass, prints the count, and fails if anything failed.
+# Lists what did not pass with the first lines of why, prints the count, and fails if anything failed.
 conclude() {
     awk '
-        /^not ok/ { failed++; print "FAILED " substr($0, 8); next }
+        /^not ok/ { failed++; lines = 0; print "FAILED " substr($0, 8); next }
+        /^#/ { if (lines++ < 8) print "    " $0; next }
         /^ok.*# *[Ss][Kk][Ii][Pp]/ { skipped++; print "SKIPPED " substr($0, 4); next }
         /^ok/ { passed++ }
         END {

@@ -1,9 +1,8 @@
 /*
  * Tells our descriptors from those that have taken their numbers.
  *
- * A socket has an inode of its own. All eventfds share one, as do all opens of a device, so those
- * carry a mark in the open file instead. The mark says only that a file is ours: the number's
- * generation says whose.
+ * Each carries a mark in its open file, which takes the cheapest system call to read. The mark says
+ * only that a file is ours: the number's generation says whose.
  */
 #include "base/held.h"
 
@@ -13,7 +12,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -38,14 +36,6 @@ static _Atomic uint32_t *generation_of(int fd)
     return block ? &block[fd % BLOCK_NUMBERS] : NULL;
 }
 
-/* Apart from held_fd(), whose other branch is on the path that wakes the adapter. */
-__attribute__((noinline)) static ino_t socket_inode(int fd)
-{
-    struct stat status;
-
-    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
 int held_adopt(struct held *held, int fd)
 {
     if (fd < 0)
@@ -53,15 +43,14 @@ int held_adopt(struct held *held, int fd)
     _Atomic uint32_t *latest = generation_of(fd);
     /* Before the mark, which an earlier holder of the number would take for its own. */
     uint32_t generation = latest ? ++*latest : 0;
-    ino_t socket = socket_inode(fd);
 
-    if (!latest || (!socket && fcntl(fd, F_SETSIG, MARK) < 0)) {
+    if (!latest || fcntl(fd, F_SETSIG, MARK) < 0) {
         int error = latest ? -errno : -ENOMEM;
 
         close(fd);
         return error;
     }
-    *held = (struct held){fd, generation, latest, socket};
+    *held = (struct held){fd, generation, latest};
     return 0;
 }
 
@@ -76,8 +65,7 @@ int held_fd(const struct held *held)
 {
     if (!held->latest)
         return -EBADF;
-    bool ours = held->socket ? socket_inode(held->number) == held->socket
-                             : syscall(SYS_fcntl, held->number, F_GETSIG) == MARK;
+    bool ours = syscall(SYS_fcntl, held->number, F_GETSIG) == MARK;
 
     return ours && *held->latest == held->generation ? held->number : -EBADF;
 }

@@ -18,11 +18,10 @@ struct held {
     int number;
     uint32_t generation;
     _Atomic uint32_t *latest; /* the number's generation, which each adoption and close advances */
-    ino_t socket;             /* its inode, or 0 if it is not a socket */
 };
 
 /*
- * Takes over `fd`: a socket, or a file that sends no SIGIO, such as an eventfd. Returns 0, or a
+ * Takes over `fd`: a file that sends no SIGIO. Returns 0, or a
  * negative errno with `fd` closed. A negative `fd` is an errno, and is returned.
  */
 int held_adopt(struct held *held, int fd);

@@ -21,7 +21,11 @@
     X(RECEIVE_OVERFLOWS, "rx_overflows",                                                           \
       "Datagrams that the kernel dropped before the adapter read them")                            \
     X(SEND_ERRORS, "send_err", "Packets that the network refused")                                 \
-    X(FAULTS_INJECTED, "faults_injected", "Packets dropped, doubled, held or corrupted on purpose")
+    X(FAULTS_INJECTED, "faults_injected",                                                          \
+      "Packets dropped, doubled, held or corrupted on purpose")                                    \
+    X(ECN_MARKS, "np_ecn_marked_roce_packets", "Packets that a congested switch had marked")       \
+    X(CNPS_SENT, "np_cnp_sent", "Congestion notifications sent for those")                         \
+    X(NETWORK_ERRORS, "rx_icmp_errors", "Reports that a packet could not be delivered")
 
 #define EXT_QP_COUNTER_LIST(X)                                                                     \
     X(MESSAGES_SENT, "sent_messages", "Requests that reached their peer or the wire")              \

@@ -26,11 +26,17 @@ enum ext_fault_reason {
     EXT_FAULT_PEER_STATE,     /* the retry count, the peer's state */
     EXT_FAULT_PEER_ELSEWHERE, /* the retry count, the QPN that the peer is connected to */
     EXT_FAULT_PEER_PSN,       /* the PSN sent, the PSN that the peer expects */
-    EXT_FAULT_PEER_REFUSED,   /* a NAK over the wire: `code` says which */
+    EXT_FAULT_PEER_REFUSED,   /* a NAK, as `code` says: our path MTU, if that may be why */
     EXT_FAULT_BAD_PACKET,     /* the packet's opcode, its PSN */
     EXT_FAULT_CQ_OVERRUN,     /* the CQ id, its number of entries */
     EXT_FAULT_XRC_QUEUE,      /* the number, which no SRQ of the QP's domain has */
     EXT_FAULT_FLUSH,          /* the errno with which the pages were not written to their file */
+    EXT_FAULT_PATH_MTU,       /* the payload of a packet that came, the QP's path MTU */
+    /* From ICMP. The last three have the GID of whoever reported it. */
+    EXT_FAULT_ROUTE_MTU, /* the route's MTU, the QP's path MTU */
+    EXT_FAULT_HOPS,
+    EXT_FAULT_PORT_CLOSED,
+    EXT_FAULT_UNREACHABLE,
 };
 
 enum ext_fault_flag {

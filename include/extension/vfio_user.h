@@ -1,7 +1,7 @@
 /*
  * The commands that rnic-adapter adds to vfio-user, so that programs reach it without the daemon.
  *
- * The client offers them by putting {"rnic": {"version": 2}} beside "capabilities" in its VERSION
+ * The client offers them by putting {"rnic": {"version": 3}} beside "capabilities" in its VERSION
  * message, and uses them only if the reply has the same. QEMU never does. Each struct is the
  * payload after the usual header. A reply has no payload unless one is named.
  */
@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 enum {
-    EXT_VFIO_USER_VERSION = 2,
+    EXT_VFIO_USER_VERSION = 3,
 };
 
 enum ext_vfio_user_command {
@@ -31,6 +31,8 @@ struct ext_attach_context {
     uint32_t doorbell_page;
     uint32_t user;    /* contexts of one user trust each other to pass on wake-ups */
     uint32_t process; /* its id as the client sees it, or 0 */
+    uint32_t
+        trusted; /* 1 if it may hold a socket on the RoCE port, and so disturb all who use that */
 };
 
 struct ext_detach_context {

@@ -9,6 +9,7 @@ provider_sources = files(
   'control/fields.c',
   'host/faults.c',
   'host/host.c',
+  'host/inlets.c',
   'host/lane.c',
   'host/notices.c',
   'host/progress.c',

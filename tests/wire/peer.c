@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "engine/wire/headers.h"
 #include "support/test.h"
-#include "wire/headers.h"
 
 enum {
     DEADLINE_SECONDS = 20,

@@ -1,7 +1,7 @@
 /* A peer made of a UDP socket, which sends the device whatever a test likes. */
 #pragma once
 
-#include "wire/codec.h"
+#include "engine/wire/codec.h"
 
 /* The last byte of its address. The rest is that of the device's. */
 enum peer {

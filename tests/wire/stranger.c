@@ -128,7 +128,7 @@ TEST(replies_carry_the_queue_pairs_traffic_class_and_the_routes_hop_limit)
     send_packet(good_write());
     struct peer_reply reply = expect_reply(ROCE_ACK);
 
-    ck_assert_int_eq(reply.traffic_class, 0x68);
+    ck_assert_int_eq(reply.traffic_class, 0x68 | ROCE_ECN_CAPABLE);
     ck_assert_int_eq(reply.hop_limit, HOP_LIMIT);
     assert_done(ibv_query_qp(there.qp, &path, IBV_QP_AV, &(struct ibv_qp_init_attr){0}));
     ck_assert_int_eq(path.ah_attr.grh.hop_limit, HOP_LIMIT);
@@ -217,7 +217,7 @@ TEST(packets_of_another_service_and_answers_to_nothing_are_dropped)
     assert_dropped("rx_unexpected", 3);
 }
 
-TEST(a_congestion_notification_is_only_counted)
+TEST(a_congestion_notification_is_counted_and_not_answered)
 {
     build(good_write());
     bytes[0] = ROCE_OPCODE_CNP;

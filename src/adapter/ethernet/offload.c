@@ -10,7 +10,7 @@
 #include <netinet/udp.h>
 
 #include "base/macros.h"
-#include "wire/headers.h"
+#include "engine/wire/headers.h"
 
 enum {
     TCP_DATA_OFFSET_BYTE = 12

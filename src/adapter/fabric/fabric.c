@@ -10,6 +10,12 @@
 static void intercept(void *fabric, bool on)
 {
     fabric_set_flag(fabric, DIRECTORY_INTERCEPTS, on);
+    steering_apply(fabric);
+}
+
+static void note_trouble(void *fabric, const struct ext_fault *trouble)
+{
+    troubles_note(fabric, 0, trouble);
 }
 
 int fabric_open(struct fabric *fabric, struct wire_setup wire, fabric_hear_fn *hear, void *owner)
@@ -27,6 +33,7 @@ int fabric_open(struct fabric *fabric, struct wire_setup wire, fabric_hear_fn *h
     wire.deliver = uplinks_deliver;
     wire.delivered = uplinks_flush;
     wire.intercept = intercept;
+    wire.troubled = note_trouble;
     wire.fabric = fabric;
     int error = directory ? wire_create(&wire, &fabric->wire) : fabric->directory_fd;
 
@@ -38,6 +45,8 @@ int fabric_open(struct fabric *fabric, struct wire_setup wire, fabric_hear_fn *h
 void fabric_close(struct fabric *fabric)
 {
     own_engine_stop(fabric);
+    for (uint32_t index = 0; index < DIRECTORY_ADDRESSES; index++)
+        steering_drop_address(fabric, index);
     wire_destroy(fabric->wire);
     agenda_cancel_timer(&fabric->loop->agenda, &fabric->introduce);
     fabric->loop->poller = NULL;
@@ -93,6 +102,7 @@ static void drop_address(struct fabric *fabric, uint32_t index)
                              fabric->directory->addresses[index][1]};
 
     fabric->address_users[index] = 0;
+    steering_drop_address(fabric, index);
     set_address(fabric, index, (const uint8_t[16]){0});
     wire_remove_address(fabric->wire, (const uint8_t *)gid);
 }
@@ -145,6 +155,7 @@ const struct port_counters *fabric_counters(struct fabric *fabric)
 {
     list_for_each (member, &fabric->members, struct member, link)
         fabric_collect_counters(member);
+    wire_count_overflows(fabric->wire);
     return &fabric->counters;
 }
 
@@ -179,6 +190,41 @@ int fabric_add_qp(struct fabric_qp *qp, uint32_t engine)
     return 0;
 }
 
+void fabric_modify_qp(struct fabric_qp *qp, bool rerouted)
+{
+    struct qp_status *status = &qp->member->status->qps[qp->entry.slot];
+
+    if (rerouted) {
+        status->source_port = qp->attributes.path.source_port;
+        status->hop_limit = qp->attributes.path.hop_limit;
+        status->traffic_class = qp->attributes.path.traffic_class;
+        qp->icrc_peer = ICRC_PEER_NEW;
+        steering_add_qp(qp);
+    }
+    steering_follow_timeout(qp);
+}
+
+/* A card acknowledges a message before its program sees it, however soon that program then ends. */
+static void send_held_ack(const struct fabric_qp *qp)
+{
+    const struct qp_status status = fabric_qp_status(qp);
+    const struct roce_packet ack = {
+        .operation = ROCE_ACKNOWLEDGE,
+        .flags = ROCE_ONLY,
+        .syndrome = ROCE_ACK,
+        .mtu = ROCE_MIN_MTU,
+        .qpn = qp->attributes.peer_qpn,
+        .psn = status.receive_psn - 1,
+        .msn = status.receive_msn,
+    };
+
+    if (!status.holds_ack || qp->type != QP_RC || !qp->attributes.mtu ||
+        directory_has_address(qp->member->fabric->directory, qp->attributes.path.destination_gid))
+        return;
+    wire_send(qp->member->fabric->wire, &qp->attributes.path, &ack);
+    wire_flush(qp->member->fabric->wire);
+}
+
 void fabric_remove_qp(struct fabric_qp *qp)
 {
     struct member *member = qp->member;
@@ -186,6 +232,8 @@ void fabric_remove_qp(struct fabric_qp *qp)
     if (!qp->entry.engine)
         return;
     list_remove(&qp->unanswered);
+    steering_remove_qp(qp);
+    send_held_ack(qp);
     map_remove(&member->fabric->qps, qp->qpn);
     member->slots[qp->entry.slot / 64] &= ~(1ULL << qp->entry.slot % 64);
     member->first_free_word = MIN(member->first_free_word, qp->entry.slot / 64);

@@ -5,8 +5,11 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "engine/link/ring.h"
 #include "engine/rdma/objects.h"
+#include "engine/wire/icrc.h"
+#include "extension/vfio_user.h"
 #include "wire/wire.h"
 
 struct member;
@@ -24,6 +27,9 @@ struct fabric_qp {
     struct list unanswered; /* on its uplink's list, while a request waits there */
     uint32_t latest_psn;
     uint64_t latest_end;
+    enum icrc_peer icrc_peer;
+    struct inlet *inlet; /* that its packets are steered to, or NULL */
+    struct list steered;
 };
 
 struct user {
@@ -50,6 +56,7 @@ struct member {
     uint32_t process;
     struct user *user;       /* NULL for the adapter's own, and once it is detached */
     struct loop_watch watch; /* its socket, or -1 */
+    bool trusted;            /* it may be given inlets */
     bool hearing;            /* one of its notices is being handled */
     struct context_status *status;
     uint32_t engines;             /* how many have been given a queue pair */
@@ -62,7 +69,19 @@ struct member {
     uint64_t slots[CONTEXT_QPS / 64]; /* a bit for each that is taken in `status` */
 };
 
+/* What ICMP has said of an address. */
+struct trouble {
+    struct ext_fault fault;
+    uint32_t heard_by; /* a member, which is believed only about itself; or 0 for the adapter */
+    uint64_t at_ns;
+};
+
+enum {
+    FABRIC_TROUBLES = 64
+};
+
 struct fabric {
+
     fabric_hear_fn *hear;
     void *owner;
     struct loop *loop;
@@ -70,6 +89,8 @@ struct fabric {
     struct directory *directory;
     int directory_fd;
     uint32_t address_users[DIRECTORY_ADDRESSES];
+    struct steering *steerings[DIRECTORY_ADDRESSES]; /* NULL until one is needed */
+    struct trouble troubles[FABRIC_TROUBLES];
     struct port_counters counters;
     struct map qps;   /* struct fabric_qp, by number */
     struct map users; /* by id */
@@ -116,7 +137,7 @@ const struct port_counters *fabric_counters(struct fabric *fabric);
  * Makes the context that has a doorbell page a member, and welcomes it on `socket`, which this
  * takes even on failure. Contexts of one `user` can wake each other. Returns 0 or a negative errno.
  */
-int fabric_attach(struct fabric *fabric, uint32_t page, uint32_t user, uint32_t process, int socket,
+int fabric_attach(struct fabric *fabric, const struct ext_attach_context *context, int socket,
                   struct member **attached);
 
 /* Tells the others that it has gone, and gives up the hold that attaching gave. */
@@ -142,6 +163,12 @@ struct engine *member_engine(struct member *member);
 /* Publishes a queue pair, on the engine with this id, or with 0 on the next. Returns 0 or -ENOMEM.
  */
 int fabric_add_qp(struct fabric_qp *qp, uint32_t engine);
+
+/* Follows a change to its attributes. `rerouted` says that its path is among them. */
+void fabric_modify_qp(struct fabric_qp *qp, bool rerouted);
+
+/* Gives a fault of EXT_FAULT_PEER_SILENT the reason that the network has given, if any. */
+void fabric_explain_silence(const struct fabric_qp *qp, struct ext_fault *fault);
 
 /* Harmless for one that was not added. */
 void fabric_remove_qp(struct fabric_qp *qp);
@@ -176,6 +203,9 @@ bool member_has_room(const struct member *member);
 bool member_give_link(struct member *member, uint32_t engine, uint32_t peer, bool same_user,
                       int fd);
 
+/* The same for an inlet at an address. */
+bool member_give_inlet(struct member *member, uint32_t engine, const uint8_t gid[16], int fd);
+
 /* introductions.c */
 void introductions_init(struct fabric *fabric);
 void introductions_ask(struct member *member, uint32_t engine, uint32_t peer);
@@ -203,6 +233,28 @@ void uplink_destroy(struct uplink *uplink);
 void uplinks_deliver(void *owner, const struct route *route, const struct roce_packet *packet);
 void uplinks_flush(void *owner);
 
+/* steering.c: a queue pair gets an inlet if it can have one, and otherwise uses its uplink. */
+void steering_add_qp(struct fabric_qp *qp);
+void steering_remove_qp(struct fabric_qp *qp);
+void steering_follow_timeout(struct fabric_qp *qp);
+
+/* Follows DIRECTORY_INTERCEPTS. */
+void steering_apply(struct fabric *fabric);
+void steering_hear(struct member *member, const struct notice *notice);
+void steering_forget(struct member *member);
+void steering_drop_address(struct fabric *fabric, uint32_t index);
+
+/* troubles.c */
+void troubles_note(struct fabric *fabric, uint32_t heard_by, const struct ext_fault *fault);
+
+#define STOPPED_LOOK_NS (4 * NS_PER_MS)
+
 /* stopped.c: an RC request has been put in an uplink, or has found it full. */
 void stopped_watch(struct uplink *uplink, struct fabric_qp *qp, uint32_t psn);
 void stopped_look(struct agenda_timer *watchdog);
+
+/* How long a queue pair's program may take nothing before its peer is told to wait. */
+uint64_t stopped_silence_allowed(const struct fabric_qp *qp);
+
+/* The uplink's reader has taken nothing since then. Harmless for NULL. */
+void stopped_since(struct uplink *uplink, uint64_t since_ns);

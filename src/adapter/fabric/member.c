@@ -84,6 +84,10 @@ void member_hear(struct member *member, const struct notice *notice)
         pass_on_wake(member, notice);
     else if (notice->kind == NOTICE_INTRODUCE)
         introductions_ask(member, notice->engine, notice->peer);
+    else if (notice->kind == NOTICE_MISSTEERED)
+        steering_hear(member, notice);
+    else if (notice->kind == NOTICE_TROUBLE)
+        troubles_note(fabric, member->id, &notice->fault);
     else if (notice->kind >= NOTICE_EVENT && notice->kind <= NOTICE_WQE)
         fabric->hear(fabric->owner, member, notice);
 }
@@ -173,6 +177,17 @@ bool member_give_link(struct member *member, uint32_t engine, uint32_t peer, boo
     return send_notice(member, &notice, &(struct descriptors){.fd = {fd}, .count = fd >= 0}) == 0;
 }
 
+bool member_give_inlet(struct member *member, uint32_t engine, const uint8_t gid[16], int fd)
+{
+    struct notice notice;
+
+    memset(&notice, 0, sizeof(notice));
+    notice.kind = NOTICE_INLET;
+    notice.engine = engine;
+    memcpy(notice.gid, gid, sizeof(notice.gid));
+    return send_notice(member, &notice, &(struct descriptors){.fd = {fd}, .count = 1}) == 0;
+}
+
 struct member *member_create(struct fabric *fabric, uint32_t page, struct context_status *status)
 {
     struct member *member = aligned_alloc(_Alignof(struct member), sizeof(*member));
@@ -215,9 +230,10 @@ static int welcome(struct member *member, uint32_t user, int status_fd)
     return error ? error : loop_watch(fabric->loop, &member->watch, EPOLLIN);
 }
 
-int fabric_attach(struct fabric *fabric, uint32_t page, uint32_t user, uint32_t process, int socket,
+int fabric_attach(struct fabric *fabric, const struct ext_attach_context *context, int socket,
                   struct member **attached)
 {
+    uint32_t page = context->doorbell_page;
     int fd = page >= DIRECTORY_CONTEXTS ? -EINVAL
              : fabric->by_page[page]
                  ? -EEXIST
@@ -228,8 +244,9 @@ int fabric_attach(struct fabric *fabric, uint32_t page, uint32_t user, uint32_t 
 
     if (member) {
         member->watch.fd = socket;
-        member->process = process;
-        error = welcome(member, user, fd);
+        member->process = context->process;
+        member->trusted = context->trusted;
+        error = welcome(member, context->user, fd);
     } else {
         close(socket);
         error = error ? error : -ENOMEM;
@@ -253,6 +270,7 @@ void fabric_detach(struct member *member)
     list_remove(&member->link);
     fabric->by_page[page] = NULL;
     depart(member);
+    steering_forget(member);
     for (uint32_t i = 0; i < member->engines; i++) {
         uplink_destroy(member->uplinks[i]);
         member->uplinks[i] = NULL;

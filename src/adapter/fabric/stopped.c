@@ -5,7 +5,6 @@
 #include "engine/transport/waits.h"
 #include "fabric/fabric.h"
 
-#define LOOK_NS (4 * NS_PER_MS)
 #define UNKNOWN_PEER_NS (32 * NS_PER_MS)
 #define LONGEST_SILENCE_NS (250 * NS_PER_MS)
 
@@ -13,11 +12,12 @@
  * A peer may allow no RNR retry, so a program that is only slow gets half of the time after which
  * the peer would give up. Its settings are taken to be this end's.
  */
-static uint64_t silence_allowed(const struct fabric_qp *qp)
+uint64_t stopped_silence_allowed(const struct fabric_qp *qp)
 {
     uint64_t total = roce_ack_timeout_ns(qp->attributes.ack_timeout) * (qp->attributes.retries + 1);
 
-    return total ? MIN(MAX(total / 2, LOOK_NS) - LOOK_NS, LONGEST_SILENCE_NS) : UNKNOWN_PEER_NS;
+    return total ? MIN(MAX(total / 2, STOPPED_LOOK_NS) - STOPPED_LOOK_NS, LONGEST_SILENCE_NS)
+                 : UNKNOWN_PEER_NS;
 }
 
 /* The wait doubles the silence so far, which makes the most of a peer's few retries. */
@@ -54,12 +54,12 @@ void stopped_look(struct agenda_timer *watchdog)
 
     if (consumed != uplink->seen_consumed || consumed == uplink->ring.out.written) {
         uplink->seen_consumed = consumed;
-        uplink->seen_ns = now - LOOK_NS;
+        uplink->seen_ns = now - STOPPED_LOOK_NS;
     }
     list_for_each_safe (qp, &uplink->unanswered, struct fabric_qp, unanswered) {
         bool taken = consumed >= qp->latest_end;
 
-        if (!taken && now - uplink->seen_ns <= silence_allowed(qp))
+        if (!taken && now - uplink->seen_ns <= stopped_silence_allowed(qp))
             continue;
         list_remove(&qp->unanswered);
         if (!taken)
@@ -67,7 +67,7 @@ void stopped_look(struct agenda_timer *watchdog)
     }
     wire_flush(fabric->wire);
     if (!list_is_empty(&uplink->unanswered))
-        agenda_set_timer(&fabric->loop->agenda, watchdog, now + LOOK_NS);
+        agenda_set_timer(&fabric->loop->agenda, watchdog, now + STOPPED_LOOK_NS);
     else if (consumed == uplink->ring.out.written)
         uplink->seen_consumed = UINT64_MAX;
 }
@@ -78,7 +78,15 @@ void stopped_watch(struct uplink *uplink, struct fabric_qp *qp, uint32_t psn)
     qp->latest_end = uplink->ring.out.written;
     if (list_is_empty(&uplink->unanswered))
         agenda_set_timer(&uplink->member->fabric->loop->agenda, &uplink->watchdog,
-                         clock_now_ns() + LOOK_NS);
+                         clock_now_ns() + STOPPED_LOOK_NS);
     if (list_is_empty(&qp->unanswered))
         list_append(&uplink->unanswered, &qp->unanswered);
+}
+
+void stopped_since(struct uplink *uplink, uint64_t since_ns)
+{
+    if (!uplink)
+        return;
+    uplink->seen_consumed = ring_consumed(&uplink->ring);
+    uplink->seen_ns = since_ns;
 }

@@ -4,7 +4,6 @@
 
 #include "fabric/fabric.h"
 #include "mana/wqe.h"
-#include "wire/headers.h"
 
 enum {
     PACKETS_A_TURN = 60, /* then the sockets get a look, for a NAK that makes the rest useless */
@@ -58,7 +57,8 @@ static unsigned send_frame(struct uplink *uplink)
 
     if (packet->operation == FRAME_SKIP)
         return 1;
-    if (!well_formed || packet->operation >= ROCE_UNKNOWN)
+    packet->ecn = !datagram && frame.addresses ? ROCE_ECN_CAPABLE : ROCE_ECN_NONE;
+    if (!well_formed || (packet->operation >= ROCE_UNKNOWN && packet->operation != ROCE_CONGESTION))
         count(fabric, EXT_PORT_MALFORMED);
     else if (!qp || qp->member != uplink->member ||
              !(datagram ? may_send_datagram(qp, &frame) : may_send_connected(qp, packet)))
@@ -177,14 +177,6 @@ void uplink_destroy(struct uplink *uplink)
     free(uplink);
 }
 
-static bool is_from_peer(const struct fabric_qp *qp, const struct route *route)
-{
-    const struct route *own = &qp->attributes.path;
-
-    return !memcmp(route->source_gid, own->destination_gid, sizeof(own->source_gid)) &&
-           !memcmp(route->destination_gid, own->source_gid, sizeof(own->source_gid));
-}
-
 static void put_in_uplink(struct uplink *uplink, const struct route *route,
                           const struct roce_packet *packet)
 {
@@ -198,7 +190,7 @@ static void put_in_uplink(struct uplink *uplink, const struct route *route,
         count(fabric, EXT_PORT_RECEIVE_OVERFLOWS);
     } else {
         memcpy(frame.payload, packet->payload, frame.length);
-        ring_send(&uplink->ring, &frame, 0, frame.service == ROCE_UD ? route : NULL);
+        ring_send(&uplink->ring, &frame, frame.ecn, frame.service == ROCE_UD ? route : NULL);
     }
     if (list_is_empty(&uplink->unflushed))
         list_append(&fabric->unflushed, &uplink->unflushed);
@@ -213,8 +205,10 @@ void uplinks_deliver(void *owner, const struct route *route, const struct roce_p
 
     if (!qp || datagram == is_connected_type(qp) || (!datagram && !qp->attributes.mtu)) {
         count(fabric, EXT_PORT_UNDELIVERABLE);
-    } else if (!datagram && !is_from_peer(qp, route)) {
+    } else if (!datagram && !route_is_reverse(route, &qp->attributes.path)) {
         count(fabric, EXT_PORT_WRONG_SOURCE);
+    } else if (!datagram && !roce_icrc_fits_peer(&qp->icrc_peer, packet->identification)) {
+        count(fabric, EXT_PORT_ICRC_ERRORS);
     } else if (!(uplink = uplink_get(qp->member, qp->entry.engine))) {
         count(fabric, EXT_PORT_RECEIVE_OVERFLOWS);
     } else {

@@ -13,9 +13,8 @@ int session_attach_context(struct session *session, struct exchange *exchange)
     if (request->context == 0 || request->doorbell_page >= DOORBELL_PAGES ||
         exchange->fds.count != 1)
         return -EINVAL;
-    int error =
-        fabric_attach(&session->function->rdma.fabric, request->doorbell_page, request->user,
-                      request->process, descriptors_take(&exchange->fds, 0), &member);
+    int error = fabric_attach(&session->function->rdma.fabric, request,
+                              descriptors_take(&exchange->fds, 0), &member);
 
     if (!error && (error = map_add(&session->contexts, request->context, member)))
         fabric_detach(member);

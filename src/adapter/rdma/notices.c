@@ -106,6 +106,8 @@ static void take_fault(struct rdma *rdma, const struct member *member, struct ex
             explain_refusal(rdma, device_find_qp(rdma, fault.peer_qpn), &fault);
         else if (fault.reason == EXT_FAULT_PEER_SILENT)
             explain_silence(qp, device_find_qp(rdma, fault.peer_qpn), &fault);
+    } else if (fault.reason == EXT_FAULT_PEER_SILENT) {
+        fabric_explain_silence(&qp->port, &fault);
     }
     /* A full log keeps what it has: the first fault is the cause, and later ones its effects. */
     if (rdma->fault_count == FAULT_LOG_RECORDS)

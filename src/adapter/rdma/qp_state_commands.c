@@ -170,6 +170,7 @@ PF_HANDLER(modify_qp, struct rdma *rdma, mana_modify_qp_request, void *response 
 
     if (status || (status = change_attributes(rdma, qp, request)))
         return status;
+    fabric_modify_qp(&qp->port, request->mask & PATH);
     qp->state = next;
     qp->raised = 0;
     if (qp->own)

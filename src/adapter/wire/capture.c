@@ -9,7 +9,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "wire/codec.h"
+#include "engine/wire/codec.h"
 
 enum {
     BACKLOG = 32 << 20,

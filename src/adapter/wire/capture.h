@@ -1,8 +1,8 @@
 /* Writes packets to a descriptor in pcap format, without ever waiting for its reader. */
 #pragma once
 
+#include "engine/wire/headers.h"
 #include "loop/loop.h"
-#include "wire/headers.h"
 
 struct capture {
     struct loop *loop;

@@ -1,4 +1,4 @@
-/* Checks arriving packets, and hands on those that are intact. */
+/* Takes in packets: from sockets, from frames, and from this adapter itself. */
 #include <errno.h>
 #include <string.h>
 
@@ -9,35 +9,31 @@ static void count(struct wire *wire, enum ext_port_counter counter)
     wire->setup.counters->extended[counter]++;
 }
 
-void input_take(struct wire *wire, const struct route *path, struct headers *headers,
-                bool from_socket, uint8_t *bytes, size_t size)
+static bool link_is_up(struct wire *wire)
 {
-    struct roce_packet packet;
-
-    if (wire->fault.settings.link_down) {
+    if (wire->fault.settings.link_down)
         count(wire, EXT_PORT_FAULTS_INJECTED);
-        return;
-    }
-    int error = roce_packet_parse(&packet, bytes, size);
-    bool lacks_id = from_socket && !path->ipv6;
-    bool intact = error != -EBADMSG && (lacks_id ? roce_icrc_recover_id(headers->ip, bytes, size)
-                                                 : roce_icrc_check(headers->ip, bytes, size));
+    return !wire->fault.settings.link_down;
+}
 
-    wire->setup.counters->mana[MANA_COUNTER_RX_PACKETS]++;
-    if (from_socket)
-        capture_packet(&wire->capture, headers, bytes, size);
+static bool inspect(struct udp_reader *reader, struct headers *headers, const uint8_t *bytes,
+                    size_t size)
+{
+    struct wire *wire = container_of(reader, struct wire, reader);
 
-    if (!intact)
-        count(wire, error == -EBADMSG ? EXT_PORT_MALFORMED : EXT_PORT_ICRC_ERRORS);
-    else if (error)
-        count(wire, EXT_PORT_PKEY_VIOLATIONS);
-    else if (packet.service == ROCE_RC || packet.service == ROCE_UC ||
-             (packet.service == ROCE_UD && packet.operation == ROCE_SEND))
-        wire->setup.deliver(wire->setup.fabric, path, &packet);
-    else if (packet.opcode == ROCE_OPCODE_CNP)
-        wire->setup.counters->mana[MANA_COUNTER_CNPS_RECEIVED]++;
-    else
-        count(wire, EXT_PORT_UNEXPECTED);
+    if (!link_is_up(wire))
+        return false;
+    memcpy(headers->ethernet, wire->setup.mac, sizeof(wire->setup.mac));
+    capture_packet(&wire->capture, headers, bytes, size);
+    return true;
+}
+
+static void deliver(struct udp_reader *reader, const struct route *route,
+                    struct roce_packet *segment)
+{
+    const struct wire *wire = container_of(reader, struct wire, reader);
+
+    wire->setup.deliver(wire->setup.fabric, route, segment);
 }
 
 bool input_queue(struct wire *wire, const struct route *path, const struct headers *headers,
@@ -53,17 +49,28 @@ bool input_queue(struct wire *wire, const struct route *path, const struct heade
     return copy;
 }
 
-void input_take_arrivals(struct agenda_task *task)
+static void take_arrivals(struct agenda_task *task)
 {
     struct wire *wire = container_of(task, struct wire, task);
     struct list taken;
 
     list_init(&taken);
     list_splice(&taken, &wire->arrivals);
-    list_for_each (copy, &taken, struct packet_copy, link)
-        input_take(wire, &copy->path, &copy->headers, false, copy->bytes, copy->size);
+    list_for_each (copy, &taken, struct packet_copy, link) {
+        if (link_is_up(wire))
+            udp_reader_take(&wire->reader, &copy->path, &copy->headers, copy->bytes, copy->size);
+    }
     wire->setup.delivered(wire->setup.fabric);
     packet_copies_free(&taken);
+}
+
+void input_init(struct wire *wire)
+{
+    list_init(&wire->arrivals);
+    agenda_task_init(&wire->task, take_arrivals);
+    wire->reader.counters = wire->setup.counters;
+    wire->reader.inspect = inspect;
+    wire->reader.deliver = deliver;
 }
 
 bool wire_take_frame(struct wire *wire, const uint8_t *frame, size_t size)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "wire/state.h"
 #include "wire/udp.h"
 
@@ -27,15 +28,6 @@ void packet_copies_free(struct list *copies)
     list_init(copies);
 }
 
-void output_seal(struct wire *wire, struct headers *headers, const struct outgoing *packet)
-{
-    roce_icrc_seal(headers->ip, packet->bytes, packet->size);
-    if (packet->bad_bit)
-        packet->bytes[(packet->bad_bit - 1) / 8] ^= 1 << (packet->bad_bit - 1) % 8;
-    wire->setup.counters->mana[MANA_COUNTER_TX_PACKETS]++;
-    capture_packet(&wire->capture, headers, packet->bytes, packet->size);
-}
-
 void output_emit(struct wire *wire, const struct route *path, struct outgoing *packets,
                  unsigned count)
 {
@@ -44,7 +36,10 @@ void output_emit(struct wire *wire, const struct route *path, struct outgoing *p
     struct headers headers;
 
     if (!looped && wire->udp) {
-        udp_send(wire->udp, path, packets, count);
+        if (directory_has_address(wire->setup.directory, path->source_gid))
+            udp_send(&wire->udp->sender, path, packets, count, clock_now_ns());
+        else
+            wire->setup.counters->extended[EXT_PORT_SEND_ERRORS] += count;
         return;
     }
     if (!looped && !wire->setup.send_frame) {
@@ -61,7 +56,9 @@ void output_emit(struct wire *wire, const struct route *path, struct outgoing *p
 
         headers_fit(&headers, packet->size, 0);
         headers_finish(&headers);
-        output_seal(wire, &headers, packet);
+        outgoing_seal(packet, &headers);
+        wire->setup.counters->mana[MANA_COUNTER_TX_PACKETS]++;
+        capture_packet(&wire->capture, &headers, packet->bytes, packet->size);
         if (!looped)
             wire->setup.send_frame(wire->setup.owner, frame, ARRAY_SIZE(frame));
         else if (!input_queue(wire, &marked, &headers, packet->bytes, packet->size))
@@ -74,37 +71,24 @@ void wire_flush(struct wire *wire)
     unsigned count = wire->burst.count;
 
     wire->burst.count = 0;
-    wire->burst.size = 0;
+
     if (count)
-        (wire->fault.active ? fault_send : output_emit)(wire, &wire->burst.route,
-                                                        wire->burst.packets, count);
+        (wire->fault.active ? fault_send : output_emit)(wire, &wire->route, wire->burst.packets,
+                                                        count);
 }
 
-static void add_packet(struct wire *wire, const struct roce_packet *packet)
+unsigned wire_send(struct wire *wire, const struct route *route, const struct roce_packet *segment)
 {
-    if (wire->burst.count == ROCE_BURST_PACKETS)
-        wire_flush(wire);
-    uint8_t *bytes = wire->burst.bytes + wire->burst.size;
-    size_t size = roce_packet_build(packet, bytes);
+    struct route marked;
 
-    wire->burst.packets[wire->burst.count++] = (struct outgoing){.bytes = bytes, .size = size};
-    wire->burst.size += size;
-}
-
-unsigned wire_send(struct wire *wire, const struct route *route, struct roce_packet *segment)
-{
-    unsigned count = roce_segment_packets(segment);
-
+    memcpy(&marked, route, sizeof(marked));
+    marked.traffic_class = (route->traffic_class & ~ROCE_ECN_MASK) | segment->ecn;
     // NOLINTNEXTLINE(*-suspicious-memory-comparison,cert-*): a false difference only ends a burst
-    if (memcmp(route, &wire->burst.route, sizeof(*route)) != 0) {
+    if (memcmp(&marked, &wire->route, sizeof(marked)) != 0 ||
+        !burst_has_room(&wire->burst, segment)) {
         wire_flush(wire);
-        memcpy(&wire->burst.route, route, sizeof(*route));
+        memcpy(&wire->route, &marked, sizeof(marked));
     }
-    for (unsigned i = 1; i < count; i++) {
-        struct roce_packet packet = roce_segment_cut(segment, 1);
-
-        add_packet(wire, &packet);
-    }
-    add_packet(wire, segment);
-    return count;
+    burst_add(&wire->burst, *segment);
+    return roce_segment_packets(segment);
 }

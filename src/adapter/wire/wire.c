@@ -27,8 +27,7 @@ int wire_create(const struct wire_setup *setup, struct wire **result)
         free(wire);
         return error;
     }
-    list_init(&wire->arrivals);
-    agenda_task_init(&wire->task, input_take_arrivals);
+    input_init(wire);
     capture_init(&wire->capture, setup->loop, capture_ended);
     fault_init(&wire->fault);
     *result = wire;

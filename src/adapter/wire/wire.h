@@ -7,6 +7,7 @@
 #include "engine/link/route.h"
 #include "engine/link/status.h"
 #include "engine/transport/packet.h"
+#include "extension/fault.h"
 #include "loop/loop.h"
 
 struct wire;
@@ -14,13 +15,14 @@ struct wire;
 /* With neither an interface nor `send_frame`, packets reach only the adapter itself. */
 struct wire_setup {
     struct loop *loop;
-    const struct directory *directory;
+    struct directory *directory;
     struct port_counters *counters;
-    /* Takes a packet that is intact, and may copy its payload until it returns. */
+    /* Takes a segment that is intact, and may copy its payload until it returns. */
     void (*deliver)(void *fabric, const struct route *route, const struct roce_packet *packet);
     void (*delivered)(void *fabric); /* after each batch of those */
     /* A capture or a fault needs to see the device's own traffic as packets, or no longer does. */
     void (*intercept)(void *fabric, bool on);
+    void (*troubled)(void *fabric, const struct ext_fault *trouble); /* as a udp_sender's */
     void *fabric;
     /* Binds UDP port 4791 on this interface, at each address that the driver adds. */
     const char *interface;
@@ -39,8 +41,32 @@ void wire_destroy(struct wire *wire);
 int wire_add_address(struct wire *wire, const uint8_t gid[16]);
 void wire_remove_address(struct wire *wire, const uint8_t gid[16]);
 
+enum {
+    WIRE_INLETS = 64, /* at one address */
+    WIRE_RULES = 256,
+};
+
+struct wire_rule {
+    uint32_t qpn;
+    uint32_t inlet; /* counted from 0, as they were added */
+};
+
+/* Returns one more socket on an address's port, or a negative errno. It goes with the address. */
+int wire_add_inlet(struct wire *wire, const uint8_t gid[16]);
+
+/* From now on RC packets for these queue pairs, and no others, go to inlets. 0 or a negative errno.
+ */
+int wire_steer(struct wire *wire, const uint8_t gid[16], const struct wire_rule *rules,
+               unsigned count);
+
+/* Delivers a batch of what has come to an inlet. Returns whether there was any. */
+bool wire_read(struct wire *wire, int fd, const uint8_t gid[16]);
+
+/* Adds to the counters what the sockets have had no room for. */
+void wire_count_overflows(struct wire *wire);
+
 /* Cuts a segment into packets, which go by wire_flush() at the latest. Returns how many. */
-unsigned wire_send(struct wire *wire, const struct route *route, struct roce_packet *segment);
+unsigned wire_send(struct wire *wire, const struct route *route, const struct roce_packet *segment);
 void wire_flush(struct wire *wire);
 
 /*

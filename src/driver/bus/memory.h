@@ -12,6 +12,7 @@ struct bus_context *bus_daemon_context(struct bus *bus);
 struct bus_client {
     pid_t pid;
     uid_t user;
+    bool is_trusted;          /* not to disturb other clients */
     uint32_t doorbell_page;   /* the index that the PF gave */
     uint64_t doorbell_offset; /* of that page in BAR0 */
     uint64_t arena_size;      /* address space only: a page costs nothing until it is used */

@@ -212,6 +212,32 @@ static void add_silence(const struct ext_fault *fault, struct sentence *out)
                      (uint64_t)(detail[1] / NS_PER_MS));
 }
 
+static void add_network_report(const struct ext_fault *fault, struct sentence *out)
+{
+    struct in6_addr reporter;
+
+    memcpy(&reporter, fault->detail, sizeof(reporter));
+    if (fault->reason == EXT_FAULT_ROUTE_MTU)
+        sentence_add(out,
+                     "a link on the way has an MTU of %" PRIu64 ", too small for path_mtu %" PRIu64
+                     " and the headers; lower path_mtu at both ends",
+                     fault->detail[0], fault->detail[1]);
+    else if (fault->reason == EXT_FAULT_HOPS)
+        sentence_add(out,
+                     "its time to live ran out at %s; the route has a loop, or too low a hop limit",
+                     net_address_format(&reporter).text);
+    else if (fault->reason == EXT_FAULT_PORT_CLOSED)
+        sentence_add(out,
+                     "%s reports that UDP port 4791 is closed: no RoCE device has that address, or "
+                     "a firewall rejects it",
+                     net_address_format(&reporter).text);
+    else
+        sentence_add(out,
+                     "%s reports that the host is unreachable: it is down, has no route, or is "
+                     "behind a firewall",
+                     net_address_format(&reporter).text);
+}
+
 static void add_rule(const struct ext_fault *fault, struct sentence *out)
 {
     const char *whose = fault->flags & EXT_FAULT_AT_PEER ? "the peer's" : "this queue pair's";
@@ -224,6 +250,20 @@ static void add_rule(const struct ext_fault *fault, struct sentence *out)
         break;
     case EXT_FAULT_PEER_SILENT ... EXT_FAULT_PEER_PSN:
         add_silence(fault, out);
+        break;
+    case EXT_FAULT_ROUTE_MTU ... EXT_FAULT_UNREACHABLE:
+        add_network_report(fault, out);
+        break;
+    case EXT_FAULT_PATH_MTU:
+        sentence_add(out,
+                     "a packet carried %" PRIu64 " bytes, and %s path_mtu is %" PRIu64
+                     "; both ends must set the same",
+                     detail[0], whose, detail[1]);
+        break;
+    case EXT_FAULT_PEER_REFUSED:
+        sentence_add(out, "%s", explain_vendor_cause(fault->code));
+        if (detail[0])
+            sentence_add(out, "; or its path_mtu is not %" PRIu64 ", as ours is", detail[0]);
         break;
     case EXT_FAULT_QP_ACCESS:
         sentence_add(out, "%s qp_access_flags lack ", whose);
@@ -275,6 +315,8 @@ void explain_fault(const struct ext_fault *fault, bool may_see_peer, struct sent
         told.reason = EXT_FAULT_PEER_REFUSED;
     if (!may_see_peer && fault->reason == EXT_FAULT_PEER_ELSEWHERE)
         told.reason = EXT_FAULT_PEER_REFUSED;
+    if (told.reason != fault->reason)
+        told.detail[0] = 0;
     out->text[0] = '\0';
     sentence_add(out, "queue pair %u: ", fault->qpn);
     if (fault->reason == EXT_FAULT_CQ_OVERRUN) {

@@ -8,6 +8,7 @@
 #include "rdma/usage.h"
 #include "service/json.h"
 #include "service/monitor.h"
+#include "service/service.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -94,6 +95,7 @@ static int join_bus(struct context *context, struct refusal *why)
     struct bus_client client = {
         .pid = context->owner.pid,
         .user = context->owner.uid,
+        .is_trusted = service_is_private(),
         .doorbell_page = context->doorbell_page,
         .doorbell_offset = gdma_doorbell_offset(gdma, context->doorbell_page),
         .arena_size = ARENA_BYTES,

@@ -30,6 +30,8 @@ struct directory {
     /* Released after a flag or an address has changed, or a context has gone. */
     _Atomic uint32_t generation;
     _Atomic uint32_t flags;
+    uint32_t interface;             /* that the adapter's sockets are on */
+    _Atomic uint64_t network;       /* their network namespace, or 0 if it has none */
     _Atomic uint32_t address_count; /* some of these may be free, and so zero */
     _Atomic uint64_t addresses[DIRECTORY_ADDRESSES][2];
     _Atomic uint32_t contexts[DIRECTORY_CONTEXTS];  /* the id of the first engine of each, or 0 */

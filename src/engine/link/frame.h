@@ -13,10 +13,10 @@ enum {
 
 /* The operations that only rings have, beside enum roce_operation. */
 enum frame_operation {
-    FRAME_SKIP = ROCE_UNKNOWN + 1, /* the next frame is at the ring's start */
-    FRAME_INQUIRY,                 /* is the queue pair still going to answer? */
-    FRAME_NOTHING_OWED,            /* it is not. `msn` is the inquiry's. */
-    FRAME_READY,                   /* a queue pair that sent an RNR NAK has a receive now */
+    FRAME_SKIP = ROCE_CONGESTION + 1, /* the next frame is at the ring's start */
+    FRAME_INQUIRY,                    /* is the queue pair still going to answer? */
+    FRAME_NOTHING_OWED,               /* it is not. `msn` is the inquiry's. */
+    FRAME_READY,                      /* a queue pair that sent an RNR NAK has a receive now */
 };
 
 /*
@@ -29,7 +29,7 @@ struct frame {
     struct frame_header {
         uint8_t service, operation, flags, syndrome;
         uint16_t mtu;
-        uint16_t addresses; /* of a connected queue pair: a hash of its two GIDs */
+        uint16_t addresses; /* a hash of a connection's two GIDs; on an uplink, its ECN bits */
         uint32_t qpn, source_qpn, psn, length;
         uint32_t key;    /* the rkey, or a datagram's Q_Key */
         uint32_t number; /* the immediate, the key to invalidate, or the MSN */

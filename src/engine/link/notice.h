@@ -11,9 +11,13 @@ enum notice_kind {
     /* From the firmware. */
     NOTICE_WELCOME, /* `engine` is the first. With the directory, the status and the bells. */
     NOTICE_LINK,    /* with the rings between `engine` and `peer`, or none if they are refused */
+    NOTICE_INLET,   /* with a socket that gets the packets of `engine`'s RC queue pairs at `gid` */
     /* From an engine. */
-    NOTICE_INTRODUCE, /* `engine` wants a link to `peer` */
-    NOTICE_WAKE,      /* `peer` sleeps, and `engine` has something for it */
+    NOTICE_INTRODUCE,  /* `engine` wants a link to `peer` */
+    NOTICE_WAKE,       /* `peer` sleeps, and `engine` has something for it */
+    NOTICE_MISSTEERED, /* queue pair `peer` is not to be reached through an inlet; with 0, no QP of
+                          `engine` */
+    NOTICE_TROUBLE,    /* what the network has said of a peer's address, in `fault` */
     NOTICE_EVENT,
     NOTICE_FAULT,
     NOTICE_WQE,
@@ -32,6 +36,7 @@ struct notice {
             uint32_t type; /* enum ext_event */
             uint32_t id;
         } event;
+        uint8_t gid[16];
         struct ext_fault fault;
         struct {
             uint32_t type; /* enum mana_queue_type */

@@ -28,6 +28,13 @@ enum {
 bool gid_is_ipv4(const uint8_t gid[16]);
 void gid_from_ipv4(uint8_t gid[16], const void *address);
 
+/* Whether packets on `route` come from where `own` leads, to where it starts. */
+static inline bool route_is_reverse(const struct route *route, const struct route *own)
+{
+    return !memcmp(route->source_gid, own->destination_gid, sizeof(own->source_gid)) &&
+           !memcmp(route->destination_gid, own->source_gid, sizeof(own->source_gid));
+}
+
 /* Writes the IPv4 or IPv6 header of `size` bytes of UDP. */
 void route_write_ip_header(const struct route *route, uint16_t size, uint8_t *header);
 

@@ -18,7 +18,8 @@ struct engine_cq {
     bool event_due;       /* an entry was written while armed for it */
     bool wrote_solicited; /* since `notify` last ran */
     bool overrun, overrun_reported;
-    bool awaited; /* the program may sleep until its next event, so it counts as eager */
+    bool awaited;   /* the program may sleep until its next event, so it counts as eager */
+    bool was_armed; /* ever */
     /* Fails the queue pairs that use it. */
     void (*overran)(struct engine_cq *cq);
     struct agenda_task notify;

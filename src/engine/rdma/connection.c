@@ -1,5 +1,6 @@
 /* Chooses a connected queue pair's link, and passes frames between that and its transport. */
 #include "engine/rdma/queue_pair.h"
+#include "engine/rdma/sockets.h"
 
 /* The path of all of an engine's queue pairs to one address. */
 struct shared_path {
@@ -59,12 +60,18 @@ static bool choose_link(struct engine_qp *qp)
         agenda_schedule(&engine->agenda, &qp->task);
         return false;
     }
-    if (link != qp->link && !may_leave_link(qp)) {
+    bool by_socket = link->peer == ENGINE_UPLINK && qp->type == QP_RC && sockets_reach(qp);
+    bool changes = link != qp->link || by_socket != qp->by_socket;
+
+    if (changes && !may_leave_link(qp)) {
         link_put(link);
         return qp->link->peer == ENGINE_UPLINK && list_is_empty(&qp->link_waiter.link);
     }
-    if (link != qp->link)
+    if (changes) {
         qp->sent_until = 0;
+        held_ack_forget(qp);
+    }
+    qp->by_socket = by_socket;
     link_put(qp->link);
     qp->link = link;
     qp->routed_at = generation;
@@ -82,6 +89,7 @@ void connection_follow(struct engine_qp *qp, enum qp_state previous)
         roce_qp_connect(&qp->roce, attributes->peer_qpn, attributes->receive_psn);
         qp->status->receive_psn = attributes->receive_psn;
         qp->heard_at = 0;
+        qp->icrc_peer = ICRC_PEER_NEW;
     }
     qp->roce.limits = (struct roce_limits){
         .ack_timeout = attributes->ack_timeout,
@@ -95,7 +103,7 @@ void connection_follow(struct engine_qp *qp, enum qp_state previous)
         roce_qp_start(&qp->roce, qp->send_psn);
     qp->addresses_out = ring_hash_addresses(path->source_gid, path->destination_gid);
     qp->addresses_in = ring_hash_addresses(path->destination_gid, path->source_gid);
-    qp->routed_at = qp->engine->host->directory->generation - 1;
+    connection_reroute(qp);
 }
 
 void connection_stop(struct engine_qp *qp)
@@ -103,6 +111,7 @@ void connection_stop(struct engine_qp *qp)
     if (!qp_is_connected_type(qp) || !qp_receives(qp))
         return;
     roce_qp_stop(&qp->roce);
+    held_ack_forget(qp);
     set_path(qp, NULL);
     qp->owes_ready = false;
     engine_set_eager(qp->engine, &qp->behind, false);
@@ -126,6 +135,8 @@ void connection_turn(struct engine_qp *qp)
 
     if (unlikely(qp->routed_at != generation || qp->link->gone || qp->link->refused) &&
         !choose_link(qp))
+        return;
+    if (unlikely(qp->by_socket) && held_ack_turn(qp))
         return;
     roce_qp_turn(&qp->roce);
     if (unlikely(!qp_receives(qp)))
@@ -182,22 +193,35 @@ static void take_signal(struct engine *engine, struct engine_qp *qp, struct link
         roce_qp_resume(&qp->roce);
 }
 
+static void take_segment(struct engine_qp *qp, struct roce_packet *segment,
+                         void (*receive)(struct roce_qp *roce, struct roce_packet *segment))
+{
+    receive(&qp->roce, segment);
+    qp->status->receive_psn = qp->roce.responder.expected & ROCE_PSN_MASK;
+}
+
+void connection_take_packets(struct engine_qp *qp, struct roce_packet *segment)
+{
+    qp->heard_at = engine_now(qp->engine);
+    take_segment(qp, segment, roce_qp_receive_packets);
+}
+
 void connection_take(struct engine *engine, struct link *link, struct arrived_frame *frame)
 {
     struct engine_qp *qp = map_get(&engine->host->qps, frame->packet.qpn);
 
     if (unlikely(qp && (qp->engine != engine || !qp_is_connected_type(qp) || !qp_receives(qp))))
         qp = NULL;
-    if (unlikely(frame->packet.operation > ROCE_UNKNOWN)) {
+    if (unlikely(frame->packet.operation > ROCE_UNKNOWN) && link->peer != ENGINE_UPLINK) {
         take_signal(engine, qp, link, frame);
     } else if (unlikely(!qp)) {
         engine->counters->extended[EXT_PORT_UNDELIVERABLE]++;
     } else if (unlikely(!is_from_peer(qp, link, frame))) {
         engine->counters->extended[EXT_PORT_WRONG_SOURCE]++;
-    } else {
-        if (link->peer == ENGINE_UPLINK)
-            qp->heard_at = engine_now(engine);
-        roce_qp_receive(&qp->roce, &frame->packet);
-        qp->status->receive_psn = qp->roce.responder.expected & ROCE_PSN_MASK;
+    } else if (link->peer != ENGINE_UPLINK) {
+        take_segment(qp, &frame->packet, roce_qp_receive);
+    } else if (frame->packet.operation <= ROCE_CONGESTION) {
+        frame->packet.ecn = frame->addresses & ROCE_ECN_MASK;
+        connection_take_packets(qp, &frame->packet);
     }
 }

@@ -2,6 +2,7 @@
 #include "engine/rdma/engine.h"
 
 #include "engine/rdma/queue_pair.h"
+#include "engine/rdma/sockets.h"
 
 enum {
     TASKS_A_POLL = 64,
@@ -40,6 +41,7 @@ struct engine *engine_create(struct engine_host *host, uint32_t id)
     engine->links.take = take_frame;
     engine->links.notify = notify_host;
     agenda_init(&engine->agenda);
+    list_init(&engine->held_acks);
     return host->engines[engine_id_index(id)] = engine;
 }
 
@@ -50,6 +52,8 @@ void engine_destroy(struct engine *engine)
     engine->host->engines[engine_id_index(engine->links.own)] = NULL;
     links_clear(&engine->links);
     map_clear(&engine->paths);
+    sockets_close(engine->sockets);
+    free(engine->sockets);
     while (engine->spare_count)
         free(engine->spares[--engine->spare_count]);
     free(engine);
@@ -67,12 +71,25 @@ void engine_send(struct engine *engine)
     for (int i = 0; i < TASKS_A_POLL && agenda_has_tasks(&engine->agenda); i++)
         agenda_run_first(&engine->agenda);
     links_flush(&engine->links);
+    if (unlikely(engine->sockets))
+        sockets_flush(engine->sockets);
     engine->now_ns = 0;
+}
+
+static bool take_input(struct engine *engine)
+{
+    bool found = links_poll(&engine->links);
+
+    if (likely(!engine->sockets))
+        return found;
+    if (engine->hold_polls && !--engine->hold_polls)
+        agenda_wake(&engine->held_acks, SIZE_MAX);
+    return sockets_poll(engine->sockets) || found;
 }
 
 bool engine_poll(struct engine *engine)
 {
-    if (!links_poll(&engine->links) && likely(!agenda_has_tasks(&engine->agenda)))
+    if (!take_input(engine) && likely(!agenda_has_tasks(&engine->agenda)))
         return false;
     engine_send(engine);
     return true;
@@ -86,6 +103,7 @@ void engine_look(struct engine *engine, uint64_t now_ns)
         links_close_departed(&engine->links, engine->host->directory);
     engine->generation = generation;
     links_look(&engine->links);
+    agenda_wake(&engine->held_acks, SIZE_MAX);
     if (agenda_deadline(&engine->agenda) <= now_ns) {
         /* An answer that waits in a ring is no reason for a retry. */
         engine_catch_up(engine);
@@ -98,13 +116,17 @@ void engine_look(struct engine *engine, uint64_t now_ns)
 void engine_catch_up(struct engine *engine)
 {
     links_look(&engine->links);
-    for (int i = 0; i < CATCH_UP_POLLS && links_poll(&engine->links); i++)
+    for (int i = 0; i < CATCH_UP_POLLS && take_input(engine); i++)
         engine_send(engine);
     engine_send(engine);
 }
 
 bool engine_rest(struct engine *engine, bool idle_only)
 {
+    if (!idle_only && !list_is_empty(&engine->held_acks)) {
+        agenda_wake(&engine->held_acks, SIZE_MAX);
+        engine_send(engine);
+    }
     return !agenda_has_tasks(&engine->agenda) &&
            links_rest(&engine->links, engine->eager ? RING_ASLEEP : RING_DOZING, idle_only);
 }

@@ -1,6 +1,6 @@
 /*
  * The data path of a MANA, as a library: it reads work entries, moves their bytes to and from its
- * peers, and writes completions. It has no thread, lock or descriptor. Its host runs it, one thread
+ * peers, and writes completions. It has no thread or lock. Its host runs it, one thread
  * at a time, and gives it the objects that the firmware has made: see objects.h.
  */
 #pragma once

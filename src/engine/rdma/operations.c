@@ -1,6 +1,7 @@
 /* What the transport asks of its owner, served by a queue pair and its link. */
 #include "engine/rdma/receive_side.h"
 #include "engine/rdma/send_side.h"
+#include "engine/rdma/sockets.h"
 #include "mana/cqe.h"
 
 static struct engine_qp *owner_of(struct roce_qp *roce)
@@ -27,6 +28,13 @@ bool roce_owner_gather(struct roce_qp *roce, uint32_t index, uint32_t offset, vo
 bool roce_owner_scatter(struct roce_qp *roce, uint32_t offset, void *bytes, uint32_t length)
 {
     return roce_owner_gather(roce, 0, offset, bytes, length);
+}
+
+/* Whether a packet with this much payload shows that its sender has another path MTU. */
+static bool shows_other_mtu(const struct roce_qp *roce, uint32_t length, bool last)
+{
+    return length > roce->mtu ||
+           (!last && length < roce->mtu && length >= ROCE_MIN_MTU && is_power_of_two(length));
 }
 
 static __attribute__((noinline)) void fail_oldest(struct roce_qp *roce, enum roce_status status)
@@ -56,6 +64,16 @@ static __attribute__((noinline)) void fail_oldest(struct roce_qp *roce, enum roc
     } else if (status == ROCE_RNR_RETRIES_EXCEEDED) {
         fault.detail[0] = roce->limits.rnr_retries;
         fault.detail[1] = rq->last_response.syndrome & ~ROCE_SYNDROME_KIND;
+    } else if (status == ROCE_REMOTE_INVALID_REQUEST) {
+        const struct roce_request *request = roce_owner_request(roce, 0);
+
+        fault.detail[0] =
+            request->length > ROCE_MIN_MTU && request->operation <= ROCE_WRITE ? roce->mtu : 0;
+    } else if (status == ROCE_BAD_RESPONSE &&
+               shows_other_mtu(roce, rq->last_response.length, rq->last_response.last)) {
+        fault.reason = EXT_FAULT_PATH_MTU;
+        fault.detail[0] = rq->last_response.length;
+        fault.detail[1] = roce->mtu;
     } else if (status == ROCE_BAD_RESPONSE) {
         fault.detail[0] = rq->last_response.opcode;
         fault.detail[1] = rq->unacked & ROCE_PSN_MASK;
@@ -142,6 +160,9 @@ void roce_owner_violated(struct roce_qp *roce, enum roce_violation violation,
         receive_side_refuse(qp, &message, EXT_FAULT_READ_DEPTH, roce->limits.reads_in, 0);
     else if (violation == ROCE_MISALIGNED)
         receive_side_refuse(qp, &message, EXT_FAULT_MISALIGNED, 0, 0);
+    else if (violation == ROCE_BAD_LENGTH &&
+             shows_other_mtu(roce, packet->length, packet->flags & ROCE_LAST))
+        receive_side_refuse(qp, NULL, EXT_FAULT_PATH_MTU, packet->length, roce->mtu);
     else
         receive_side_refuse(qp, NULL, EXT_FAULT_BAD_PACKET, packet->opcode, packet->psn);
 }
@@ -156,6 +177,10 @@ bool roce_owner_reserve(struct roce_qp *roce, struct roce_packet *segment)
     struct engine_qp *qp = owner_of(roce);
 
     segment->source_qpn = qp->qpn;
+    if (unlikely(qp->by_socket)) {
+        sockets_reserve(qp, segment);
+        return true;
+    }
     return qp->link && link_reserve(&qp->engine->links, qp->link, segment, &qp->link_waiter);
 }
 
@@ -164,12 +189,18 @@ void roce_owner_transmit(struct roce_qp *roce, const struct roce_packet *segment
     struct engine_qp *qp = owner_of(roce);
     struct roce_packet placed;
 
+    if (unlikely(qp->by_socket)) {
+        sockets_send(qp, segment);
+        return;
+    }
+
     if (segment->operation == ROCE_WRITE && unlikely(ring_has_offer(&qp->link->ring))) {
         placed = *segment;
         direct_write_try(qp, &placed);
         segment = &placed;
     }
-    link_send(&qp->engine->links, qp->link, segment, qp->addresses_out, NULL);
+    link_send(&qp->engine->links, qp->link, segment,
+              qp->link->peer == ENGINE_UPLINK ? roce_path_ecn(roce) : qp->addresses_out, NULL);
     qp->sent_until = qp->link->ring.out.written;
 }
 
@@ -197,7 +228,7 @@ bool roce_owner_is_silent(struct roce_qp *roce, uint32_t epoch)
     struct engine_qp *qp = owner_of(roce);
     struct link *link = qp->link;
 
-    if (link->gone)
+    if (link->gone || qp->by_socket)
         return true;
     if (!link->ring.mapping || ring_consumed(&link->ring) < qp->sent_until)
         return false;
@@ -231,16 +262,22 @@ void roce_owner_count(struct roce_qp *roce, enum roce_event event)
         [ROCE_EVENT_RNR_NAK_SENT] = MANA_COUNTER_RESPONDER_RNR_NAK,
         [ROCE_EVENT_OUT_OF_SEQUENCE] = MANA_COUNTER_OUT_OF_SEQUENCE,
         [ROCE_EVENT_DUPLICATE_REQUEST] = MANA_COUNTER_DUPLICATE_REQUEST,
+        [ROCE_EVENT_CNP_RECEIVED] = MANA_COUNTER_CNPS_RECEIVED,
+    };
+    /* No event is counted by the first of these. */
+    static const uint8_t extended_counters[ROCE_EVENTS] = {
+        [ROCE_EVENT_PROBE] = EXT_PORT_PROBES,
+        [ROCE_EVENT_DROPPED] = EXT_PORT_UNEXPECTED,
+        [ROCE_EVENT_MARKED] = EXT_PORT_ECN_MARKS,
+        [ROCE_EVENT_CNP_SENT] = EXT_PORT_CNPS_SENT,
     };
     struct engine_qp *qp = owner_of(roce);
     struct port_counters *counters = qp->engine->counters;
 
     if (event == ROCE_EVENT_RETRY)
         qp->status->counters[EXT_QP_COUNTER_RETRIES]++;
-    else if (event == ROCE_EVENT_PROBE)
-        counters->extended[EXT_PORT_PROBES]++;
-    else if (event == ROCE_EVENT_DROPPED)
-        counters->extended[EXT_PORT_UNEXPECTED]++;
+    else if (extended_counters[event])
+        counters->extended[extended_counters[event]]++;
     else
         counters->mana[mana_counters[event]]++;
     if (event == ROCE_EVENT_RNR_NAK_RECEIVED)

@@ -93,6 +93,7 @@ struct engine_qp *engine_qp_create(struct engine *engine, const struct qp_spec *
     agenda_task_init(&qp->native.report, native_report_psn);
     agenda_waiter_init(&qp->link_waiter, &engine->agenda, &qp->task);
     agenda_waiter_init(&qp->receive_waiter, &engine->agenda, &qp->task);
+    agenda_waiter_init(&qp->held_ack.waiter, &engine->agenda, &qp->task);
     list_init(&qp->windows);
 
     engine_wq_init(&qp->sq, engine, MANA_QUEUE_SQ, &spec->rings[QP_SQ], sq_rung);
@@ -161,6 +162,7 @@ static void reset_qp(struct engine_qp *qp)
     agenda_cancel_task(&qp->native.report);
     link_put(qp->link);
     qp->link = NULL;
+    qp->by_socket = false;
     qp->attributes = (struct qp_attributes){0};
     qp->status->send_psn = qp->status->receive_psn = 0;
 }

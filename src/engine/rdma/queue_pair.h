@@ -2,10 +2,12 @@
 #pragma once
 
 #include "engine/rdma/completion_queue.h"
+#include "engine/rdma/held_ack.h"
 #include "engine/rdma/request.h"
 #include "engine/rdma/state.h"
 #include "engine/rdma/work_queue.h"
 #include "engine/transport/qp.h"
+#include "engine/wire/icrc.h"
 
 enum {
     QP_REQUESTS_MAX = 128, /* fetched and not yet complete */
@@ -44,11 +46,14 @@ struct engine_qp {
     uint32_t routed_at;  /* the directory's generation when `link` was chosen */
     uint64_t sent_until; /* the end of its latest frame on `link` */
     uint16_t addresses_out, addresses_in;
+    bool by_socket; /* `link` is the uplink, but it sends past that */
+    enum icrc_peer icrc_peer;
+    struct held_ack held_ack;
     bool behind;     /* it has more to send after an ACK, and counts as eager */
     bool placed;     /* its latest write has been stored directly, and is yet to be completed */
     bool owes_ready; /* its RNR NAK is to be followed by FRAME_READY */
     struct shared_path *path;
-    uint64_t heard_at; /* 0 until the peer's first packet on the uplink */
+    uint64_t heard_at; /* 0 until the peer's first packet from the wire */
     struct agenda_waiter link_waiter, receive_waiter;
     struct agenda_timer timer;
     struct agenda_task task;
@@ -126,6 +131,15 @@ void datagram_turn(struct engine_qp *qp);
 /* Each hands a frame to its queue pair, or drops and counts it. */
 void connection_take(struct engine *engine, struct link *link, struct arrived_frame *frame);
 void datagram_take(struct engine *engine, const struct link *link, struct arrived_frame *frame);
+
+/* Takes a segment from the wire, whose addresses have been checked. */
+void connection_take_packets(struct engine_qp *qp, struct roce_packet *segment);
+
+/* Has it choose its link again before it next sends. */
+static inline void connection_reroute(struct engine_qp *qp)
+{
+    qp->routed_at = qp->engine->host->directory->generation - 1;
+}
 
 /* Sends a frame with no payload for a connected QP, if there is room now. */
 void operations_signal(struct engine_qp *qp, enum frame_operation operation, uint32_t number);

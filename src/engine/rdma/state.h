@@ -18,6 +18,9 @@ struct engine {
     uint32_t generation; /* the directory's, when departed peers were last looked for */
     uint32_t eager;      /* CQs and queue pairs for which even an ACK has to wake the host */
     void *_Atomic owner; /* the host's, to find its own record by */
+    struct engine_sockets *sockets; /* NULL until it has one */
+    struct list held_acks;          /* struct agenda_waiter */
+    uint32_t hold_polls;            /* until those are sent */
     struct direct_write direct;
     struct map paths; /* struct shared_path, by a hash of the peer's GID */
     unsigned spare_count;

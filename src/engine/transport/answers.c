@@ -142,7 +142,7 @@ static uint32_t send_answer(struct roce_qp *qp, struct roce_answer *answer, uint
             return 0;
         }
     }
-    roce_owner_transmit(qp, &segment);
+    roce_transmit(qp, &segment);
     answer->next += count;
     qp->responder.unanswered -= answer->next == answer->end;
     return count;
@@ -151,7 +151,10 @@ static uint32_t send_answer(struct roce_qp *qp, struct roce_answer *answer, uint
 static void send_answers(struct roce_qp *qp)
 {
     struct roce_responder *rs = &qp->responder;
-    uint32_t budget = roce_turn_budget(qp);
+    uint32_t budget = roce_path_budget(qp);
+
+    if (!budget)
+        return;
 
     for (unsigned i = 0; i < ROCE_MAX_READS && rs->unanswered; i++) {
         struct roce_answer *answer = nth_oldest(rs, i);

@@ -51,7 +51,7 @@ static const struct opcode {
 int roce_opcode_of(const struct roce_packet *segment)
 {
     if (unlikely(segment->operation >= ROCE_UNKNOWN || segment->service > ROCE_UD))
-        return -1;
+        return segment->operation == ROCE_CONGESTION ? ROCE_OPCODE_CNP : -1;
     const struct opcode *row = by_meaning[segment->operation];
     const struct opcode *whole = &row[segment->flags & OPCODE_FLAGS];
 
@@ -69,4 +69,8 @@ void roce_opcode_describe(uint8_t opcode, struct roce_packet *packet)
     packet->service = opcode / OPCODES;
     packet->operation = known ? row->operation : ROCE_UNKNOWN;
     packet->flags = known ? row->flags : ROCE_ONLY;
+    if (unlikely(opcode == ROCE_OPCODE_CNP)) {
+        packet->service = ROCE_RC; /* it serves UC too */
+        packet->operation = ROCE_CONGESTION;
+    }
 }

@@ -11,6 +11,7 @@ enum {
 
     ROCE_PSN_MASK = 0xffffff,
     ROCE_PSN_HALF = 0x800000,
+    ROCE_OPCODE_CNP = 0x81,
 };
 
 #define ROCE_MAX_MESSAGE (1U << 31)
@@ -32,7 +33,24 @@ enum roce_operation {
     ROCE_READ_RESPONSE,
     ROCE_ACKNOWLEDGE,
     ROCE_ATOMIC_ACKNOWLEDGE,
-    ROCE_UNKNOWN, /* reserved, or an operation that this transport lacks */
+    ROCE_UNKNOWN,    /* reserved, or an operation that this transport lacks */
+    ROCE_CONGESTION, /* a congestion notification, or CNP, which has no PSN */
+};
+
+/* The two low bits of the traffic class. */
+enum roce_ecn {
+    ROCE_ECN_NONE = 0,
+    ROCE_ECN_CAPABLE = 2,
+    ROCE_ECN_CONGESTED = 3,
+    ROCE_ECN_MASK = 3,
+};
+
+/* IPv4's identification, which the ICRC covers. Behind a socket it is found from the ICRC. */
+enum roce_identification {
+    ROCE_ID_SEEN, /* or the packet has none */
+    ROCE_ID_ZERO,
+    ROCE_ID_SMALL, /* it could be a packet's place in a burst */
+    ROCE_ID_ANY,
 };
 
 enum roce_flag {
@@ -85,7 +103,9 @@ struct roce_packet {
     uint32_t dma_length;
     uint32_t qkey;
     uint32_t source_qpn;
-    uint32_t length; /* of the payload, without padding */
+    uint32_t length;        /* of the payload, without padding */
+    uint8_t ecn;            /* enum roce_ecn */
+    uint8_t identification; /* enum roce_identification */
     uint64_t address;
     uint64_t operand; /* to swap in or add; in an atomic acknowledge, the original value */
     uint64_t compare;

@@ -5,10 +5,13 @@
 #define LEAST_LOSS_DELAY (500 * NS_PER_US)
 #define FIRST_LOSS_DELAY (10 * NS_PER_MS)
 
+#define DEAF_NS (10 * NS_PER_S)
+
 enum {
-    LEAST_STEP = 2,
-    MOST_STEP = 8,
-    KEEP_TENTHS = 7, /* what a loss leaves of the window */
+    KEEP_TENTHS = 7,          /* what a loss leaves of the window */
+    GROWTH_UNIT = 1024,       /* parts of a packet */
+    QUEUED_BYTES = 512 << 10, /* of ours in a queue: more would only delay others, and be lost */
+    LOSSES_TO_DOUBT = 4,      /* with no notification before them */
 };
 
 void roce_path_init(struct roce_path *path)
@@ -45,6 +48,20 @@ static void set_share(struct roce_qp *qp, uint32_t packets)
         roce_owner_schedule(first_waiting(path));
 }
 
+unsigned roce_path_budget(struct roce_qp *qp)
+{
+    struct roce_path *path = qp->path;
+
+    if (!path)
+        return roce_turn_budget(qp);
+    uint64_t bytes =
+        roce_rate_allowance(&path->rate, roce_owner_now(qp), path->round_trip, &qp->paced_until);
+
+    if (!bytes)
+        roce_wake_by(qp, qp->paced_until);
+    return bytes ? MIN(MAX(bytes / qp->mtu, 1), ROCE_TURN_PACKETS) : 0;
+}
+
 unsigned roce_path_admit(struct roce_qp *qp)
 {
     struct roce_path *path = qp->path;
@@ -53,7 +70,10 @@ unsigned roce_path_admit(struct roce_qp *qp)
         return roce_turn_budget(qp);
     if (list_is_empty(&qp->requester.waiting_link))
         list_append(&path->waiting, &qp->requester.waiting_link);
-    return first_waiting(path) == qp ? room(path) : 0;
+    unsigned packets = first_waiting(path) == qp ? room(path) : 0;
+    unsigned budget = packets ? roce_path_budget(qp) : 0;
+
+    return MIN(packets, budget);
 }
 
 void roce_path_leave(struct roce_qp *qp, uint32_t packets)
@@ -64,20 +84,35 @@ void roce_path_leave(struct roce_qp *qp, uint32_t packets)
     set_share(qp, packets);
 }
 
+/* Whether the round trip shows that much of the window only stands in a queue. */
+static bool is_queued(const struct roce_path *path, uint32_t mtu)
+{
+    uint64_t waited = path->round_trip - MIN(path->round_trip, path->least_round_trip);
+
+    return 2 * waited > path->least_round_trip &&
+           (uint64_t)path->window * mtu * waited > QUEUED_BYTES * path->round_trip;
+}
+
+/*
+ * A loss costs a whole window, since the peer drops all that follows it. So growth is slow for the
+ * first rounds after one, and then ever faster, as a long path needs.
+ */
 static void grow_window(struct roce_path *path, uint32_t arrived)
 {
-    /* Packets gained in a round without loss. A small window suggests many senders to one queue. */
-    uint32_t step = MIN(MAX(1 + path->window / 5, LEAST_STEP), MOST_STEP);
-
-    arrived = MIN(arrived, path->window);
     if (path->window < path->threshold) {
         path->window = MIN(path->window + arrived, path->threshold);
         return;
     }
-    path->earned += arrived * step;
-    uint32_t gained = path->earned / path->window;
-    path->earned %= path->window;
-    path->window = MIN(path->window + gained, ROCE_WINDOW_MAX);
+    path->acknowledged += arrived;
+    if (path->acknowledged < path->window)
+        return;
+    path->acknowledged = 0;
+    path->rounds++;
+    path->earned += GROWTH_UNIT / 2 +
+                    MIN((uint64_t)path->rounds * path->rounds, path->window * GROWTH_UNIT / 4);
+    path->window = path->threshold =
+        MIN(path->window + path->earned / GROWTH_UNIT, ROCE_WINDOW_MAX);
+    path->earned %= GROWTH_UNIT;
 }
 
 void roce_path_release(struct roce_qp *qp, uint64_t packets, bool arrived)
@@ -88,15 +123,18 @@ void roce_path_release(struct roce_qp *qp, uint64_t packets, bool arrived)
     if (!path)
         return;
     /* A window that is not being filled has not been shown to be too small. */
-    if (arrived && (!list_is_empty(&path->waiting) || path->in_flight * 2 >= path->window))
+    if (arrived && path->in_flight * 2 >= path->window && !is_queued(path, qp->mtu))
         grow_window(path, qp->requester.share - share);
     set_share(qp, share);
 }
 
 void roce_path_measure(struct roce_path *path, uint64_t round_trip)
 {
+    /* It creeps up, in case the route has become longer. */
+    path->least_round_trip =
+        MIN(path->least_round_trip + path->least_round_trip / 4096 + 1, round_trip);
     if (!path->round_trip) {
-        path->round_trip = round_trip;
+        path->round_trip = path->least_round_trip = round_trip;
         path->variation = round_trip / 2;
         return;
     }
@@ -112,8 +150,14 @@ void roce_path_lost(struct roce_qp *qp)
     if (!path || roce_owner_now(qp) < path->quiet_until)
         return;
     path->quiet_until = roce_owner_now(qp) + path->round_trip;
-    path->window = path->threshold = MAX(path->window * KEEP_TENTHS / 10, ROCE_WINDOW_MIN);
-    path->earned = 0;
+    path->threshold = MAX((path->threshold == ROCE_WINDOW_MAX ? path->window : path->threshold) *
+                              KEEP_TENTHS / 10,
+                          ROCE_WINDOW_MIN);
+    /* What was sent after the lost packet is still in the queue that dropped it. */
+    path->window = MAX(path->threshold / 2, ROCE_WINDOW_MIN);
+    path->acknowledged = path->rounds = path->earned = 0;
+    if (!path->notifies && ++path->losses % LOSSES_TO_DOUBT == 0)
+        path->deaf_until = roce_owner_now(qp) + DEAF_NS;
 }
 
 uint64_t roce_path_loss_delay(const struct roce_path *path)
@@ -121,4 +165,12 @@ uint64_t roce_path_loss_delay(const struct roce_path *path)
     if (!path->round_trip)
         return FIRST_LOSS_DELAY;
     return MAX(path->round_trip + MAX(4 * path->variation, path->round_trip), LEAST_LOSS_DELAY);
+}
+
+uint8_t roce_path_ecn(struct roce_qp *qp)
+{
+    const struct roce_path *path = qp->path;
+
+    return path && (path->notifies || roce_owner_now(qp) >= path->deaf_until) ? ROCE_ECN_CAPABLE
+                                                                              : ROCE_ECN_NONE;
 }

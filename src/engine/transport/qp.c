@@ -1,8 +1,22 @@
 /* A queue pair's life, its turns to send, and the sorting of its packets between its two halves. */
 #include "engine/transport/turn.h"
 
+#include "base/clock.h"
+
+#define NOTIFICATION_GAP (50 * NS_PER_US)
+
+static __attribute__((noinline)) void notify_peer(struct roce_qp *qp)
+{
+    if (!roce_send(qp, &(struct roce_packet){.operation = ROCE_CONGESTION}))
+        return;
+    qp->owes_notification = false;
+    roce_owner_count(qp, ROCE_EVENT_CNP_SENT);
+}
+
 void roce_qp_turn(struct roce_qp *qp)
 {
+    if (unlikely(qp->owes_notification))
+        notify_peer(qp);
     if (roce_qp_owes(qp))
         roce_responder_turn(qp);
     roce_requester_turn(qp);
@@ -88,6 +102,30 @@ void roce_qp_receive(struct roce_qp *qp, struct roce_packet *segment)
 
         take_whole(qp, &first);
     }
+}
+
+void roce_qp_receive_packets(struct roce_qp *qp, struct roce_packet *segment)
+{
+    struct roce_path *path = qp->path;
+
+    if (unlikely(segment->operation == ROCE_CONGESTION)) {
+        roce_owner_count(qp, ROCE_EVENT_CNP_RECEIVED);
+        if (path) {
+            path->notifies = true;
+            roce_rate_cut(&path->rate, roce_owner_now(qp), path->round_trip);
+        }
+        return;
+    }
+    if (unlikely(segment->ecn == ROCE_ECN_CONGESTED)) {
+        for (uint32_t i = roce_segment_packets(segment); i; i--)
+            roce_owner_count(qp, ROCE_EVENT_MARKED);
+        if (!qp->notified_at || roce_owner_now(qp) - qp->notified_at >= NOTIFICATION_GAP) {
+            qp->notified_at = roce_owner_now(qp);
+            qp->owes_notification = true;
+            roce_owner_schedule(qp);
+        }
+    }
+    roce_qp_receive(qp, segment);
 }
 
 bool roce_qp_is_idle(const struct roce_qp *qp)

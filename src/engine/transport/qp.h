@@ -19,6 +19,10 @@ struct roce_qp {
     uint32_t mtu;
     struct roce_path *path; /* of RC, on a link that can lose packets */
     uint64_t timer;         /* the deadline last given to set_timer, or 0 */
+    uint64_t paced_until;   /* its path's rate lets it send again then, or 0 */
+    uint64_t notified_at;   /* when it last told its peer of congestion */
+    bool owes_notification;
+
     struct roce_limits {
         uint8_t ack_timeout; /* 4.096 us times two to this power; 0 is for ever */
         uint8_t retries;     /* 0 to 7 */
@@ -58,12 +62,24 @@ void roce_qp_turn(struct roce_qp *qp);
 /* Takes a segment whose source and opcode have been checked, and may change it. */
 void roce_qp_receive(struct roce_qp *qp, struct roce_packet *segment);
 
+/* The same for one from the wire, which may be marked, or be a congestion notification. */
+void roce_qp_receive_packets(struct roce_qp *qp, struct roce_packet *segment);
+
 /* Whether it has something still to send for the peer's requests. */
 static inline bool roce_qp_owes(const struct roce_qp *qp)
 {
     const struct roce_responder *rs = &qp->responder;
 
     return rs->running && (rs->unanswered || rs->reply || rs->refusal);
+}
+
+/* Whether that is nothing but the ACK of a whole message. */
+static inline bool roce_qp_owes_only_ack(const struct roce_qp *qp)
+{
+    const struct roce_responder *rs = &qp->responder;
+
+    return rs->running && rs->reply == ROCE_ACK && !rs->unanswered && !rs->refusal &&
+           !rs->in_message && !qp->owes_notification;
 }
 
 /* No request is under way in either direction, and no reply is owed. */

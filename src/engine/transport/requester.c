@@ -196,7 +196,7 @@ static uint32_t send_payload(struct roce_qp *qp, const struct roce_request *requ
         return 0;
     if (unlikely(!roce_owner_gather(qp, rq->index, offset, segment.payload, length)))
         return fail_in_turn(qp);
-    roce_owner_transmit(qp, &segment);
+    roce_transmit(qp, &segment);
     return count;
 }
 

@@ -44,6 +44,8 @@ struct roce_requester {
 
     struct {
         uint8_t opcode, syndrome;
+        bool last;
+        uint32_t length;
     } last_response;       /* to explain a failure */
     bool progressed;       /* ever */
     uint64_t peer_expects; /* by its latest acknowledgement or NAK before any progress, or 0 */

@@ -137,6 +137,8 @@ bool roce_requester_receive(struct roce_qp *qp, const struct roce_packet *segmen
         return false;
     rq->last_response.opcode = segment->opcode;
     rq->last_response.syndrome = segment->syndrome;
+    rq->last_response.last = segment->flags & ROCE_LAST;
+    rq->last_response.length = segment->length > segment->mtu ? 0 : segment->length;
     if (!rq->progressed && !has_data)
         rq->peer_expects = psn + is_ack;
     if (psn >= rq->unsent || is_reserved(segment->syndrome) || (has_data && !is_ack)) {

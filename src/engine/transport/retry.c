@@ -183,6 +183,11 @@ void roce_qp_expire(struct roce_qp *qp)
     uint64_t now = roce_owner_now(qp);
 
     qp->timer = 0;
+    if (qp->paced_until && qp->paced_until <= now) {
+        qp->paced_until = 0;
+        roce_owner_schedule(qp);
+    }
+    roce_wake_by(qp, qp->paced_until);
     if (!rq->running)
         return;
     if (rq->resume_at && rq->resume_at <= now) {

@@ -5,6 +5,7 @@
 
 enum {
     ROCE_TURN_PACKETS = 60,  /* four full segmented datagrams at MTU 4096, or one at 1024 */
+    ROCE_HEADER_BYTES = 64,  /* about what a packet takes beside its payload */
     ROCE_TURN_BYTES = 65536, /* on a link that loses nothing */
 };
 
@@ -27,6 +28,14 @@ static inline bool roce_reserve(struct roce_qp *qp, struct roce_packet *segment)
     segment->mtu = qp->mtu;
     segment->psn &= ROCE_PSN_MASK;
     return roce_owner_reserve(qp, segment);
+}
+
+/* Sends the segment that was reserved last, and counts its payload against the rate. */
+static inline void roce_transmit(struct roce_qp *qp, const struct roce_packet *segment)
+{
+    if (qp->path)
+        qp->path->rate.sent += segment->length + ROCE_HEADER_BYTES;
+    roce_owner_transmit(qp, segment);
 }
 
 /* Sends a packet that has no payload. False if there is no room. */

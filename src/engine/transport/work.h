@@ -60,6 +60,9 @@ enum roce_event {
     ROCE_EVENT_OUT_OF_SEQUENCE,
     ROCE_EVENT_DUPLICATE_REQUEST,
     ROCE_EVENT_DROPPED, /* a packet that its queue pair cannot use and must not answer */
+    ROCE_EVENT_MARKED,  /* by a congested switch */
+    ROCE_EVENT_CNP_SENT,
+    ROCE_EVENT_CNP_RECEIVED,
     ROCE_EVENTS,
 };
 

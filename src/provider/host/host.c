@@ -5,6 +5,8 @@
 #include <sched.h>
 
 #include "base/clock.h"
+#include "engine/rdma/sockets.h"
+#include "host/inlets.h"
 #include "host/lane.h"
 #include "host/notices.h"
 #include "host/progress.h"
@@ -85,12 +87,31 @@ void host_ring(struct host *host, struct queue *queue, enum mana_doorbell doorbe
     progress_leave(lane);
 }
 
+/* It takes the first packets itself, which spares their answers a second wake-up. */
+void host_serve_inlets(struct host *host)
+{
+    struct engine *woken[CONTEXT_ENGINES];
+
+    for (unsigned i = inlets_collect(host, woken); i--;) {
+        struct lane *lane = woken[i]->owner;
+
+        if (!lane_try(lane))
+            continue;
+        lane_for_each (engine, lane)
+            engine_poll(*engine);
+        lane_release(lane);
+    }
+    host_ring_bell(host, host->id);
+}
+
 /* Empties the lanes, so that whoever takes one later finds nothing to run. */
 static void halt(struct host *host)
 {
     host->running = false;
     for (unsigned i = 0; i < host->lane_count; i++)
         host->lanes[i].engine_count = 0;
+    for (unsigned i = 0; i < CONTEXT_ENGINES && host->shared.engines[i]; i++)
+        sockets_close(host->shared.engines[i]->sockets);
 }
 
 int host_start(struct host *host, int socket)
@@ -144,6 +165,7 @@ void host_disown(struct host *host)
     halt(host);
     held_close(&host->socket);
     held_close(&host->spare);
+    held_close(&host->inlets);
 }
 
 /* The progress thread may have shown the program a message, and have yet to acknowledge it. */

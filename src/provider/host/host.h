@@ -39,6 +39,7 @@ struct attention {
     _Atomic uint32_t asks;    /* of the thread, to whoever has the lane */
     bool resting;             /* the peers have been asked to wake the thread */
     atomic_bool waits_inside; /* the program sleeps in ibv_get_cq_event(), and nowhere else */
+    atomic_bool on_wire;      /* it has a connection to another host */
     bool crowded;             /* its last yield let someone else run */
     uint32_t empty_polls;     /* in a row */
     uint64_t checked_ns, spinning_ns, nudged_ns;
@@ -70,6 +71,7 @@ struct host {
     struct bells *bells;
     size_t status_bytes; /* that can be used so far */
     struct held socket, spare;
+    struct held inlets; /* an epoll set, from the first of them on */
     pthread_t thread;
 
     pthread_mutex_t objects_lock; /* taken before every lane */
@@ -99,6 +101,9 @@ void host_disown(struct host *host);
 
 /* For a program that exits: waits briefly for ACKs and notices that are about to go. */
 void host_finish(struct host *host);
+
+/* For the watching thread, when `inlets` is readable. */
+void host_serve_inlets(struct host *host);
 
 /* Holds every engine, for the calls of objects.h. */
 void host_lock(struct host *host);

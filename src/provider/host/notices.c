@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/scoped_lock.h"
 #include "base/sealed_file.h"
+#include "host/inlets.h"
 #include "host/lane.h"
 
 enum {
@@ -103,6 +104,7 @@ void notices_close(struct host *host)
         free(waiting);
     held_close(&host->socket);
     held_close(&host->spare);
+    held_close(&host->inlets);
     unmap(host->shared.directory, sizeof(struct directory));
     unmap(host->shared.status, sizeof(struct context_status));
     unmap(host->bells, sizeof(struct bells));
@@ -160,6 +162,15 @@ static int take_link(struct host *host)
     ssize_t size = descriptors_peek(held_fd(&host->socket), &notice, sizeof(notice), &fds);
     int error = size <= 0 ? (size ? (int)size : -ECONNRESET) : descriptors_lost(&fds) ? -EMFILE : 0;
 
+    if (size > 0 && notice.kind == NOTICE_INLET) {
+        host_lock(host);
+        struct engine *engine = host->running ? host_engine(host, notice.engine) : NULL;
+
+        if (engine)
+            inlets_add(host, engine, &notice, descriptors_take(&fds, 0));
+        host_unlock(host);
+        error = 0; /* it can do without */
+    }
     if (!host->shares_pids)
         notice.process = 0;
     if (!error && notice.kind == NOTICE_LINK) {

@@ -14,6 +14,7 @@
 #include "base/scheduler.h"
 #include "base/thread.h"
 #include "engine/rdma/completion_queue.h"
+#include "host/inlets.h"
 #include "host/lane.h"
 #include "host/notices.h"
 
@@ -45,8 +46,13 @@ void progress_init(struct attention *attention)
 
 static void look(struct lane *lane, uint64_t now)
 {
-    lane_for_each (engine, lane)
+    bool on_wire = false;
+
+    lane_for_each (engine, lane) {
         engine_look(*engine, now);
+        on_wire |= (*engine)->paths.count;
+    }
+    atomic_store_explicit(&lane->attention.on_wire, on_wire, memory_order_relaxed);
 }
 
 static bool poll_engines(struct lane *lane)
@@ -72,8 +78,10 @@ static bool rest(struct lane *lane)
 {
     bool idle = true;
 
-    lane_for_each (engine, lane)
+    lane_for_each (engine, lane) {
         idle &= engine_rest(*engine, false);
+        inlets_watch(lane->host, *engine);
+    }
     return lane->attention.resting = idle;
 }
 
@@ -210,6 +218,7 @@ void progress_arm(struct host *host, struct engine_cq *cq)
         return;
     struct lane *lane = lane_take_for(&cq->cq.queue);
 
+    cq->was_armed = true;
     engine_set_eager(cq->cq.queue.engine, &cq->awaited, true);
     if (lane->attention.waits_inside) {
         progress_leave(lane);
@@ -219,6 +228,13 @@ void progress_arm(struct host *host, struct engine_cq *cq)
     }
 }
 
+/* An answer from the wire takes longer, and may need this core for an adapter. */
+static uint32_t span_for(const struct lane *lane)
+{
+    return atomic_load_explicit(&lane->attention.on_wire, memory_order_relaxed) ? LINGER_CALL_NS
+                                                                                : 0;
+}
+
 void progress_wait(struct host *host, struct hosted_eq *eq, unsigned raised)
 {
     static _Thread_local struct linger_score score;
@@ -226,7 +242,9 @@ void progress_wait(struct host *host, struct hosted_eq *eq, unsigned raised)
 
     if (!host->running)
         return;
-
+    score.span_ns = 0;
+    for (unsigned i = 0; i < host->lane_count; i++)
+        score.span_ns |= span_for(&host->lanes[i]);
     while (linger_continues(&linger, clock_now_ns())) {
         for (unsigned i = 0; i < host->lane_count; i++) {
             atomic_store_explicit(&host->lanes[i].attention.waits_inside, true,
@@ -315,7 +333,6 @@ static bool review(struct lane *lane, bool rung, uint64_t now, bool *worked)
     return !attention->attended;
 }
 
-/* Waiting for the wire, the thread shares the cores with adapters, and so yields as it lingers. */
 static bool serve(struct lane *lane, struct linger_score *score)
 {
     if (!lane_try(lane))
@@ -323,7 +340,7 @@ static bool serve(struct lane *lane, struct linger_score *score)
     bool worked = poll_engines(lane);
 
     if (worked)
-        score->span_ns = lane->engines[0]->paths.count ? LINGER_CALL_NS : 0;
+        score->span_ns = span_for(lane);
     lane_release(lane);
     return worked;
 }

@@ -107,10 +107,11 @@ static bool relay_events(struct context *context)
 /* Whether the program has closed one that it cannot work without. The daemon sees to the socket. */
 static bool lacks_descriptor(const struct context *context)
 {
-    const struct held *firmware = &context->host.socket;
+    const struct held *firmware = &context->host.socket, *inlets = &context->host.inlets;
 
     return held_fd(&context->watch.events) < 0 || held_fd(&context->watch.nudge) < 0 ||
-           (held_is_set(firmware) && held_fd(firmware) < 0);
+           (held_is_set(firmware) && held_fd(firmware) < 0) ||
+           (held_is_set(inlets) && held_fd(inlets) < 0);
 }
 
 static void wind_down(struct context *context)
@@ -140,16 +141,25 @@ static void *run_watch(void *argument)
 {
     struct context *context = argument;
     struct watch *watch = &context->watch;
-    struct pollfd fds[] = {{watch->events.number, POLLIN, 0},
-                           {watch->nudge.number, POLLIN, 0},
-                           {context->host.socket.number, POLLIN, 0}};
+
     bool hosts = host_is_used(&context->host), stopping = false, hears_firmware = hosts;
 
     scheduler_ask_for_short_slices();
 
     while (!stopping) {
-        poll(fds, ARRAY_SIZE(fds) - !hears_firmware,
-             hears_firmware == hosts ? HELD_POLL_MS : RETRY_MS);
+        const struct host *host = &context->host;
+        struct pollfd fds[] = {
+            {held_is_set(&host->inlets) ? host->inlets.number : -1, POLLIN, 0},
+            {watch->events.number, POLLIN, 0},
+            {watch->nudge.number, POLLIN, 0},
+            {hears_firmware ? host->socket.number : -1, POLLIN, 0},
+        };
+        int ready = poll(fds, ARRAY_SIZE(fds), hears_firmware == hosts ? HELD_POLL_MS : RETRY_MS);
+
+        if (fds[0].revents)
+            host_serve_inlets(&context->host);
+        if (ready == 1 && fds[0].revents && held_fd(&host->inlets) >= 0)
+            continue;
         hears_firmware = hosts && notices_receive(&context->host);
         readiness_clear(&watch->nudge);
         stopping = watch->stopping;

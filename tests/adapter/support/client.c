@@ -57,7 +57,7 @@ void rig_connect(void)
     static const struct {
         struct vfio_user_version version;
         char text[32];
-    } hello = {{VFIO_USER_MAJOR, VFIO_USER_MINOR}, "{\"rnic\":{\"version\":2}}"};
+    } hello = {{VFIO_USER_MAJOR, VFIO_USER_MINOR}, "{\"rnic\":{\"version\":3}}"};
     const struct vfio_user_dma_map map = {
         sizeof(map), VFIO_USER_DMA_READABLE | VFIO_USER_DMA_WRITABLE, 0, RIG_IOVA, RIG_MEMORY_SIZE};
     const struct vfio_user_set_irqs irqs = {sizeof(irqs),

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/wire/codec.h"
+#include "engine/wire/headers.h"
 #include "support/test.h"
-#include "wire/codec.h"
-#include "wire/headers.h"
 
 static const struct {
     struct roce_packet fields;

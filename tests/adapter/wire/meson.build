@@ -1,1 +1,1 @@
-unit_tests += {'adapter-wire': {'sources': files('frames.c', 'packets.c'), 'dependencies': [adapter]}}
+unit_tests += {'adapter-wire': {'sources': files('frames.c'), 'dependencies': [adapter]}}

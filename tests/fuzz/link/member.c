@@ -6,10 +6,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "engine/wire/codec.h"
+#include "engine/wire/headers.h"
 #include "fuzz/link/forge.h"
 #include "rdma/device.h"
-#include "wire/codec.h"
-#include "wire/headers.h"
 
 static struct ring_end uplinks[CONTEXT_ENGINES];
 

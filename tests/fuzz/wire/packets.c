@@ -6,10 +6,10 @@
 #include <infiniband/verbs.h>
 
 #include "engine/rdma/queue_pair.h"
+#include "engine/wire/codec.h"
+#include "engine/wire/headers.h"
 #include "fuzz/adapter/scene.h"
 #include "rdma/device.h"
-#include "wire/codec.h"
-#include "wire/headers.h"
 
 enum {
     LARGEST_FRAME = sizeof(struct headers) + ROCE_MAX_PACKET,

@@ -21,10 +21,19 @@ TEST_FIXTURE(connect_rc, destroy_all);
 
 #define ALLOW(call) UNLESS_EQUAL_SKIP(call, 1), RETURN(SECCOMP_RET_ALLOW)
 
-/* Allows yielding, the return from a signal, and waking: by a futex, or over a checked socket. */
+/* Allows yielding, the return from a signal, waking, and packets on a socket that is checked first.
+ */
 static struct sock_filter filter[] = {
-    LOAD(nr),          ALLOW(SYS_sched_yield), ALLOW(SYS_rt_sigreturn), ALLOW(SYS_futex),
-    ALLOW(SYS_sendto), ALLOW(SYS_fstat),       ALLOW(SYS_newfstatat),   RETURN(SECCOMP_RET_TRAP),
+    LOAD(nr),
+    ALLOW(SYS_sched_yield),
+    ALLOW(SYS_rt_sigreturn),
+    ALLOW(SYS_futex),
+    ALLOW(SYS_sendto),
+    ALLOW(SYS_fcntl),
+    ALLOW(SYS_sendmmsg),
+    ALLOW(SYS_recvmmsg),
+    ALLOW(SYS_epoll_ctl),
+    RETURN(SECCOMP_RET_TRAP),
 };
 
 static _Thread_local int allocations;

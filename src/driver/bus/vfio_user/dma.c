@@ -62,7 +62,8 @@ static int attach_client(struct bus_context *context, const struct bus_client *c
     struct ext_attach_context attach = {.context = context->id,
                                         .doorbell_page = client->doorbell_page,
                                         .user = client->user,
-                                        .process = (uint32_t)client->pid};
+                                        .process = (uint32_t)client->pid,
+                                        .trusted = client->is_trusted};
     int error = user_send_part(&context->call, &(struct user_request){EXT_VFIO_USER_ATTACH_CONTEXT,
                                                                       &attach,
                                                                       sizeof(attach),

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "wire/codec.h"
-#include "wire/icrc.h"
+#include "engine/wire/codec.h"
+#include "engine/wire/icrc.h"
 #include "world.h"
 
 enum {
@@ -14,6 +14,7 @@ struct flight {
     struct list link;
     uint64_t due;
     struct end *to;
+    uint8_t ecn;
     size_t size;
     uint8_t bytes[];
 };
@@ -80,12 +81,17 @@ static void send_packet(struct end *from, const struct roce_packet *packet)
         due += rng_size(&world.rng, network->longest_delay);
 
     struct flight *flight = launch(from->peer, bytes, size, due);
+    flight->ecn = packet->ecn && network->mark_length &&
+                          start - world.now > network->mark_length * network->packet_time
+                      ? ROCE_ECN_CONGESTED
+                      : packet->ecn;
     if (befalls(from, network->corrupt))
         corrupt(flight);
 }
 
 void network_send(struct end *from, struct roce_packet segment)
 {
+    segment.ecn = roce_path_ecn(&from->qp);
     while (segment.length > segment.mtu) {
         const struct roce_packet first = roce_segment_cut(&segment, 1);
 
@@ -130,7 +136,8 @@ void network_deliver(void)
         if (roce_packet_parse(&packet, flight->bytes, flight->size) == 0 &&
             roce_icrc_check(headers, flight->bytes, flight->size)) {
             require(&world.ends[packet.qpn] == flight->to);
-            roce_qp_receive(&flight->to->qp, &packet);
+            packet.ecn = world.network.ignores_marks ? ROCE_ECN_NONE : flight->ecn;
+            roce_qp_receive_packets(&flight->to->qp, &packet);
         }
         free(flight);
     }

@@ -93,6 +93,8 @@ struct network {
     uint64_t latency, longest_delay, longest_sleep, longest_stall;
     uint64_t packet_time;  /* on the link into a host */
     unsigned queue_length; /* before that link; 0 for no limit */
+    unsigned mark_length;  /* ECN marks what finds more than this in the queue; 0 for never */
+    bool ignores_marks;    /* as a peer does that sends no congestion notifications */
     struct list flights;
 };
 

@@ -1,5 +1,5 @@
 /* Parses and builds RoCEv2 packets. */
-#include "wire/codec.h"
+#include "engine/wire/codec.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -12,8 +12,9 @@ enum part {
     ATOMIC_ETH = 1 << 2,
     AETH = 1 << 3,
     ATOMIC_ACK_ETH = 1 << 4,
-    IMMDT = 1 << 5, /* immediate data and the key to invalidate share this place */
-    PAYLOAD = 1 << 6,
+    IMMDT = 1 << 5,    /* immediate data and the key to invalidate share this place */
+    RESERVED = 1 << 6, /* of a congestion notification */
+    PAYLOAD = 1 << 7,
 };
 
 enum {
@@ -22,6 +23,8 @@ enum {
     BTH_SOLICITED = 0x80,
     BTH_VERSION = 0x0f,
     BTH_PAD_SHIFT = 4,
+    BTH_BECN = 1 << 30,
+    RESERVED_BYTES = 16,
     BTH_ACK_REQUEST_SHIFT = 31,
 };
 
@@ -40,6 +43,7 @@ static unsigned parts_of(const struct roce_packet *packet)
         [ROCE_ACKNOWLEDGE] = {.always = AETH},
         [ROCE_ATOMIC_ACKNOWLEDGE] = {.always = AETH | ATOMIC_ACK_ETH},
         [ROCE_UNKNOWN] = {.always = PAYLOAD},
+        [ROCE_CONGESTION] = {.always = RESERVED},
     };
     uint8_t operation = packet->operation, flags = packet->flags;
 
@@ -51,11 +55,11 @@ static unsigned parts_of(const struct roce_packet *packet)
 
 static size_t header_size(unsigned parts)
 {
-    static const uint8_t sizes[] = {8, 16, 28, 4, 8, 4};
+    static const uint8_t sizes[] = {8, 16, 28, 4, 8, 4, RESERVED_BYTES};
     size_t size = ROCE_BTH_SIZE;
 
-    for (unsigned i = 0; i < sizeof(sizes); i++)
-        size += parts >> i & 1 ? sizes[i] : 0;
+    for (parts &= ~PAYLOAD; parts; parts &= parts - 1)
+        size += sizes[__builtin_ctz(parts)];
     return size;
 }
 
@@ -133,6 +137,8 @@ static uint8_t *build_extensions(const struct roce_packet *packet, unsigned part
         put64(&cursor, packet->compare);
     if (parts & IMMDT)
         put32(&cursor, packet->immediate);
+    if (parts & RESERVED)
+        cursor = (uint8_t *)memset(cursor, 0, RESERVED_BYTES) + RESERVED_BYTES;
     return cursor;
 }
 
@@ -170,7 +176,8 @@ size_t roce_packet_build(const struct roce_packet *packet, uint8_t *bytes)
     uint32_t ack_request = !!(packet->flags & ROCE_ACK_REQUEST);
     uint8_t *cursor = bytes;
     put32(&cursor, (uint32_t)roce_opcode_of(packet) << 24 | second << 16 | DEFAULT_PKEY);
-    put32(&cursor, packet->qpn & ROCE_PSN_MASK);
+    put32(&cursor,
+          (packet->qpn & ROCE_PSN_MASK) | (packet->operation == ROCE_CONGESTION ? BTH_BECN : 0));
     put32(&cursor, ack_request << BTH_ACK_REQUEST_SHIFT | (packet->psn & ROCE_PSN_MASK));
 
     cursor = build_extensions(packet, parts_of(packet), cursor);

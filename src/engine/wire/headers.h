@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "engine/link/route.h"
-#include "wire/icrc.h"
+#include "engine/wire/icrc.h"
 
 enum {
     HEADERS_ETHERNET = 14,

@@ -7,10 +7,10 @@ enum {
     ROCE_UDP_PORT = 4791,
     ROCE_BTH_SIZE = 12,
     ROCE_ICRC_SIZE = 4,
+    ROCE_ACK_SIZE = ROCE_BTH_SIZE + 4 + ROCE_ICRC_SIZE,
     /* The longest headers, those of an atomic request, and the ICRC. */
     ROCE_MAX_OVERHEAD = ROCE_BTH_SIZE + 28 + ROCE_ICRC_SIZE,
     ROCE_MAX_PACKET = ROCE_MAX_MTU + ROCE_MAX_OVERHEAD,
-    ROCE_OPCODE_CNP = 0x81, /* a congestion notification */
 };
 
 /*
@@ -23,3 +23,14 @@ int roce_packet_parse(struct roce_packet *packet, uint8_t *bytes, size_t size);
 
 /* Writes one packet, whose opcode exists. Returns its size, which leaves room for the ICRC. */
 size_t roce_packet_build(const struct roce_packet *packet, uint8_t *bytes);
+
+/* Whether two packets are an RC send or write, and an ACK: so their order does not matter to RC. */
+static inline bool roce_is_answer_and_ack(const uint8_t *answer, const uint8_t *ack)
+{
+    enum {
+        LAST_WRITE_OPCODE = 0x0b,
+        ACK_OPCODE = 0x11
+    };
+
+    return answer[0] <= LAST_WRITE_OPCODE && ack[0] == ACK_OPCODE;
+}

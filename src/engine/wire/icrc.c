@@ -1,10 +1,11 @@
 /* Computes the invariant CRC, and solves it for the IPv4 identification that sockets hide. */
-#include "wire/icrc.h"
+#include "engine/wire/icrc.h"
 
 #include <isa-l/crc.h>
+#include <stdatomic.h>
 #include <string.h>
 
-#include "wire/codec.h"
+#include "engine/wire/burst.h"
 
 /* Polynomials are held as CRC-32 holds them: bit 31 is the constant term. */
 #define POLYNOMIAL 0xedb88320U
@@ -60,18 +61,16 @@ static uint32_t multiply(uint32_t a, uint32_t b)
 /* x to the power of -32 `words`: multiplying by it runs the CRC backwards over that many. */
 static uint32_t rewind_factor(size_t words)
 {
-    static uint32_t factors[LONGEST / 4 + 1];
+    static _Atomic uint32_t known[LONGEST / 4 + 1];
+    uint32_t factor = atomic_load_explicit(&known[words], memory_order_relaxed);
 
-    if (!factors[0]) {
-        uint32_t factor = ONE;
-
-        for (size_t i = 0; i <= LONGEST / 4; i++) {
-            factors[i] = factor;
-            for (int bit = 0; bit < 32; bit++)
-                factor = factor & ONE ? (factor ^ POLYNOMIAL) << 1 | 1 : factor << 1;
-        }
-    }
-    return factors[words];
+    if (factor)
+        return factor;
+    factor = ONE;
+    for (size_t bit = 0; bit < 32 * words; bit++)
+        factor = factor & ONE ? (factor ^ POLYNOMIAL) << 1 | 1 : factor << 1;
+    atomic_store_explicit(&known[words], factor, memory_order_relaxed);
+    return factor;
 }
 
 void roce_icrc_seal(const uint8_t *headers, uint8_t *packet, size_t size)
@@ -106,4 +105,28 @@ bool roce_icrc_recover_id(uint8_t *headers, const uint8_t *packet, size_t size)
     headers[IPV4_ID] ^= difference;
     headers[IPV4_ID + 1] ^= difference >> 8;
     return true;
+}
+
+enum roce_identification roce_icrc_class_of_id(const uint8_t *headers)
+{
+    unsigned id = headers[IPV4_ID] << 8 | headers[IPV4_ID + 1];
+
+    return !id ? ROCE_ID_ZERO : id < BURST_PACKETS ? ROCE_ID_SMALL : ROCE_ID_ANY;
+}
+
+bool roce_icrc_fits_peer(enum icrc_peer *peer, enum roce_identification identification)
+{
+    static const uint8_t next[][ROCE_ID_ANY + 1] = {
+        [ICRC_PEER_NEW] = {ICRC_PEER_NEW, ICRC_PEER_SEEN_ZERO, ICRC_PEER_NEW, ICRC_PEER_OTHER},
+        [ICRC_PEER_SEEN_ZERO] = {ICRC_PEER_SEEN_ZERO, ICRC_PEER_SOCKET, ICRC_PEER_SEEN_ZERO,
+                                 ICRC_PEER_OTHER},
+        [ICRC_PEER_SOCKET] = {ICRC_PEER_SOCKET, ICRC_PEER_SOCKET, ICRC_PEER_SOCKET,
+                              ICRC_PEER_DOUBTED},
+        [ICRC_PEER_DOUBTED] = {ICRC_PEER_DOUBTED, ICRC_PEER_SOCKET, ICRC_PEER_SOCKET,
+                               ICRC_PEER_OTHER},
+        [ICRC_PEER_OTHER] = {ICRC_PEER_OTHER, ICRC_PEER_OTHER, ICRC_PEER_OTHER, ICRC_PEER_OTHER},
+    };
+
+    *peer = next[*peer][identification];
+    return *peer != ICRC_PEER_DOUBTED || identification != ROCE_ID_ANY;
 }

@@ -1,5 +1,5 @@
 /* Builds and reads the Ethernet, IP and UDP headers of RoCEv2 packets. */
-#include "wire/headers.h"
+#include "engine/wire/headers.h"
 
 #include <errno.h>
 #include <net/ethernet.h>
@@ -8,7 +8,7 @@
 #include <netinet/udp.h>
 #include <string.h>
 
-#include "wire/codec.h"
+#include "engine/wire/codec.h"
 
 #define AT(type, member) offsetof(struct type, member)
 

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "engine/wire/codec.h"
+#include "engine/wire/icrc.h"
 #include "support/test.h"
-#include "wire/codec.h"
-#include "wire/icrc.h"
 
 static uint8_t bytes[ROCE_MAX_PACKET + 4];
 
@@ -36,13 +36,25 @@ TEST(a_packet_is_built_again_from_what_was_parsed)
         bytes[16] = opcode >> 5 == ROCE_UD ? 0 : bytes[16];
         while (roce_packet_parse(&packet, bytes, size) != 0)
             ck_assert_uint_le(size += 4, ROCE_MAX_OVERHEAD);
-        if (packet.operation == ROCE_UNKNOWN)
+        if (packet.operation >= ROCE_UNKNOWN)
             continue;
         known++;
         ck_assert_uint_eq(roce_packet_build(&packet, again), size);
         ck_assert_mem_eq(again, bytes, size - ROCE_ICRC_SIZE);
     }
     ck_assert_uint_eq(known, 23 + 12 + 2); /* RC, UC and UD */
+}
+
+TEST(a_congestion_notification_has_the_becn_bit_and_16_reserved_bytes)
+{
+    const uint8_t expected[ROCE_BTH_SIZE + 16] = {0x81, 0, 0xff, 0xff, 0x40, 0x12, 0x34, 0x56};
+    struct roce_packet packet = {.operation = ROCE_CONGESTION, .qpn = 0x123456};
+
+    memset(bytes, 0xee, sizeof(bytes));
+    ck_assert_uint_eq(roce_packet_build(&packet, bytes), sizeof(expected) + ROCE_ICRC_SIZE);
+    ck_assert_mem_eq(bytes, expected, sizeof(expected));
+    ck_assert_int_eq(roce_packet_parse(&packet, bytes, sizeof(expected) + ROCE_ICRC_SIZE), 0);
+    ck_assert_int_eq(packet.operation, ROCE_CONGESTION);
 }
 
 TEST(sizes_that_do_not_fit_the_opcode_are_malformed)

@@ -6,10 +6,10 @@ def spread:
 
 def in_order_by(f): to_entries | group_by(.value | f) | sort_by(.[0].key) | map(map(.value));
 
-def judged($row; $side):
+def judged($row; $side; $daemon):
     .median as $ratio
-    | . + ([$targets[0][] | select(.row == $row and .side == $side)
-            | {target: del(.row, .side), met: ($ratio >= (.at_least // 0) and $ratio <= (.at_most // infinite))}
+    | . + ([$targets[0][] | select(.row == $row and .side == $side and (.daemon // $daemon) == $daemon)
+    | {target: del(.row, .side, .daemon), met: ($ratio >= (.at_least // 0) and $ratio <= (.at_most // infinite))}
            ][0] // {});
 
 # A sample that names no daemon is a peer of each.
@@ -33,6 +33,6 @@ in_order_by(.row) | map(
         to_entries[] | .key as $place | .value | .[0].side as $side
         | {$side, rounds: length, value: (map(.value) | spread)}
         + (map(.cpu_ns_per_byte // empty) | if length > 0 then {cpu_ns_per_byte: spread.median} else {} end)
-        + ([select($place > 0) | ratios($ours)] | if length > 0 then {ratio: (spread | judged($row; $side))} else {} end)
+        + ([select($place > 0) | ratios($ours)] | if length > 0 then {ratio: (spread | judged($row; $side; $daemon))} else {} end)
     ]}
 )

@@ -1,6 +1,6 @@
 /*
  * Writes 1 MiB messages over RC, and prints bytes a second. Unlike perftest it sleeps while it
- * waits, which leaves the cores to the adapters.
+ * waits, which leaves the cores to others. Its first third is not counted.
  *
  *   wire-writes target | wire-writes SECONDS     each with its input joined to the other's output
  *
@@ -19,7 +19,7 @@
 
 enum {
     MESSAGE = 1 << 20,
-    DEPTH = 16,
+    DEPTH = 32,
     RESULT_FD = 3,
 };
 
@@ -56,10 +56,14 @@ static struct card swap(struct card card)
 
 static void connect_qp(struct ibv_qp *qp, const struct card *peer)
 {
+    struct ibv_port_attr port;
+
+    if (ibv_query_port(qp->context, 1, &port))
+        err(1, "reading the port's MTU");
     struct ibv_qp_attr attributes = {
         .port_num = 1,
         .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
-        .path_mtu = IBV_MTU_4096,
+        .path_mtu = port.active_mtu,
         .dest_qp_num = peer->qpn,
         .ah_attr = {.is_global = 1, .port_num = 1, .grh = {.dgid = peer->gid, .hop_limit = 1}},
         .timeout = 14,
@@ -101,15 +105,23 @@ static void await_completion(struct ibv_cq *cq)
 static void measure(struct ibv_qp *qp, const struct ibv_mr *mr, const struct card *peer,
                     double seconds)
 {
-    uint64_t start = clock_now_ns(), end = start + (uint64_t)(seconds * NS_PER_S);
-    uint64_t posted = 0, completed = 0;
+    uint64_t span = (uint64_t)(seconds * NS_PER_S), end = clock_now_ns() + span;
+    uint64_t posted = 0, completed = 0, counted = 0, first = 0, last = 0;
 
     do {
         for (; posted < completed + DEPTH && clock_now_ns() < end; posted++)
             post(qp, mr, peer);
         await_completion(qp->send_cq);
+        uint64_t now = clock_now_ns();
+
+        if (now < end - span * 2 / 3)
+            first = now;
+        else if (!last || now < end)
+            last = now, counted++;
     } while (++completed < posted);
-    dprintf(RESULT_FD, "%.0f\n", 1e9 * MESSAGE * completed / (clock_now_ns() - start));
+    if (!first)
+        errx(1, "the first write took a third of the time");
+    dprintf(RESULT_FD, "%.0f\n", 1e9 * MESSAGE * counted / (last - first));
 }
 
 int main(int argc, char **argv)

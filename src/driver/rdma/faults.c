@@ -6,8 +6,10 @@
 #include "explain/sentences.h"
 #include "extension/commands.h"
 #include "gdma/command.h"
+#include "mana/cqe.h"
 #include "rdma/private.h"
 #include "rdma/usage.h"
+#include "run/injection.h"
 #include "service/monitor.h"
 
 bool context_explain(struct context *context, const struct device *device, const char *kind,
@@ -55,6 +57,8 @@ static void take_fault(struct device *device, const struct ext_fault *fault)
     bool may_see_peer = peer && peer->object.context->owner.uid == qp->object.context->owner.uid;
 
     explain_fault(fault, may_see_peer, &sentence);
+    if (fault->reason == EXT_FAULT_PEER_SILENT)
+        injection_explain_silence(device, fault->peer_gid, &sentence);
     report(qp, explain_fault_status(fault), &sentence);
     if (!explain_fault_status(fault))
         return;
@@ -127,6 +131,9 @@ void faults_note_completion(struct qp *qp, uint32_t vendor_code, int opcode)
     struct sentence sentence;
 
     explain_vendor_code(qp->number, &qp->attributes, vendor_code, opcode, &sentence);
+    if (vendor_code == MANA_ERROR_RETRIES_EXCEEDED)
+        injection_explain_silence(qp->object.context->device, &qp->attributes.ah_attr.grh.dgid,
+                                  &sentence);
     report(qp, explain_vendor_status(vendor_code), &sentence);
     count_failure(qp);
 }

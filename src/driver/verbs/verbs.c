@@ -134,8 +134,8 @@ void request_note_refusal(const struct verb_request *request, struct device *dev
     struct refusal message;
 
     device->counters.refusals++;
-    refusal_set(&message, "%s was refused (%s): %s", request->verb->name, strerrorname_np(-error),
-                request->why.text);
+    refusal_set(&message, "%s was refused (%s): %s", call_verb(request->call),
+                strerrorname_np(-error), request->why.text);
     if (context_explain(context, device, request->qp ? "modify" : "refusal", request->qp, NULL,
                         message.text))
         log_info("%s: %s (pid %d): %s", device->name, context->owner.command, context->owner.pid,

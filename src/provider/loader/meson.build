@@ -1,5 +1,3 @@
-provider_sources += files('../control/verb.c', '../queue/refusal.c')
-
 loader_sources = files(
   '../netlink/answer.c',
   '../netlink/devices.c',

@@ -1,6 +1,7 @@
 /* The ibv_wr_* calls: they gather a request's parts, and encode it once its data is known. */
 #include "extension/wqe.h"
 #include "queue/qp.h"
+#include "queue/refusal.h"
 
 /* Stands in a datagram whose data is set before its address. */
 static struct ah no_address;
@@ -223,7 +224,7 @@ static int wr_complete(struct ibv_qp_ex *base)
         restore_keys(qp);
     }
     lock_release(&qp->send.lock);
-    return error;
+    return unlikely(error) ? refuse_batch(qp, error) : 0;
 }
 
 static void wr_abort(struct ibv_qp_ex *base)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "queue/poll.h"
+#include "queue/refusal.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE static __attribute__((noinline))
@@ -77,7 +78,7 @@ NEVER_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_se
     lock_release(&queue->lock);
     if (unlikely(error) && bad)
         *bad = wr;
-    return error;
+    return unlikely(error) ? refuse_send(qp, wr, error) : 0;
 }
 
 /* Posts one request with one SGE in a straight line. Other chains, waits and refusals go above. */
@@ -129,7 +130,7 @@ ALWAYS_INLINE int post_receives(struct work_queue *queue, struct ibv_recv_wr *wr
     lock_release(&queue->lock);
     if (unlikely(error) && bad)
         *bad = wr;
-    return error;
+    return unlikely(error) ? refuse_receive(queue, wr, error) : 0;
 }
 
 NEVER_INLINE int post_own_receives(struct work_queue *queue, struct ibv_recv_wr *wr,

@@ -5,6 +5,7 @@
 
 #include "grammar/grammar.h"
 #include "invocation/rpc.h"
+#include "run/job.h"
 
 static int fail_with_usage(const struct reading *reading)
 {
@@ -44,6 +45,7 @@ int main(int argc, char **argv)
     int status = EXIT_DONE;
 
     setlocale(LC_CTYPE, ""); /* for the width of characters in tables */
+    job_forget_if_ended();
     if (argc > 1 && !strcmp(argv[1], "--complete"))
         complete_print(argv + 2);
     else if (argc == 2 && !strcmp(argv[1], "--manual-source"))

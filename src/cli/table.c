@@ -4,6 +4,8 @@
 // clang-format off
 const struct command *const commands[] = {
     &run_command,
+    &job_start_command,
+    &job_stop_command,
     &status_command,
     &query_command,
     &dev_show_command,

@@ -50,6 +50,11 @@ shows() {
     shows rnicctl.doctor doctor
     shows rnicctl.selftest selftest rnic0
     shows rnicctl.pci_list pci list
+    shows rnicctl.job_start job start
+    mapfile -t job < <(tail -n 1 kept.jsonl | jq -r '.[] | to_entries[] | "\(.key)=\(.value)"')
+    echo job stop >>commands
+    keep daemon.stop env "${job[@]}" rnicctl -j job stop
+    keep run.end rnicctl run rnicctl call run.end
     shows daemon.reload reload
     shows log.set_level log level info
     for method in daemon.hello daemon.methods daemon.hold monitor.subscribe; do

@@ -10,6 +10,8 @@ extern const struct command run_command, status_command, reload_command, log_lev
     resource_show_command, stats_command, top_command, monitor_command, explain_command,
     capture_command, fault_command, doctor_command;
 
+extern const struct command job_start_command, job_stop_command;
+
 extern const struct command pci_list_command, pci_bind_command, pci_unbind_command,
     selftest_command;
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "commands/commands.h"
+#include "offload/offload.h"
 
 const struct command link_show_command = {
     .name = "link show",
@@ -42,7 +43,11 @@ static int add(struct invocation *invocation)
                     socket, strerror(errno));
     if (socket && json_object_set_new(invocation->params, "socket", json_string(path)))
         return fail(EXIT_USAGE, "the socket's path, %s, must be valid UTF-8", path);
-    return handle_change(invocation);
+    int status = handle_change(invocation);
+
+    if (!status && strcmp(argument_text(invocation, "type"), "soft") == 0)
+        offload_warn(argument_text(invocation, "netdev"));
+    return status;
 }
 
 const struct command link_add_command = {

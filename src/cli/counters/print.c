@@ -48,6 +48,8 @@ void counters_print_devices(const json_t *devices)
             if (json_is_object(group))
                 print_group(title, group);
     }
+    if (!json_array_size(devices))
+        remark("there is no device");
 }
 
 void counters_print_qps(const json_t *qps)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "doctor/doctor.h"
+#include "offload/offload.h"
 
 enum {
     ROCE_PORT = 4791
@@ -63,8 +64,24 @@ static void check_port(json_t *findings, const json_t *links)
                      ROCE_PORT);
 }
 
+static void check_offloads(json_t *findings)
+{
+    struct if_nameindex *interfaces = if_nameindex();
+    struct offload offload;
+
+    for (const struct if_nameindex *at = interfaces; at && at->if_name; at++) {
+        if (!offload_find(at->if_name, &offload))
+            continue;
+        doctor_note(findings, "udp_port", VERDICT_WARNING, "%s", offload.finding);
+        doctor_prescribe(findings, "%s", offload.cure);
+    }
+    if (interfaces)
+        if_freenameindex(interfaces);
+}
+
 void doctor_check_network(json_t *findings, const json_t *links)
 {
     check_loopback(findings);
     check_port(findings, links);
+    check_offloads(findings);
 }

@@ -71,7 +71,7 @@ static void offer_values(const struct argument *argument)
         offer_from_daemon("dev.list", "device");
     else if (argument->kind == VALUE_METHOD)
         offer_from_daemon("daemon.methods", "name");
-    else if (argument->kind == VALUE_NETDEV)
+    else if (argument->kind == VALUE_NETDEV || argument->kind == VALUE_NETDEVS)
         offer_interfaces();
     else if (argument->kind == VALUE_PCI)
         offer_functions();
@@ -113,7 +113,8 @@ static void offer_arguments(const struct invocation *invocation, const struct ar
     if (place && place->required && *typed != '-')
         return;
     for_each_argument (argument, invocation->command) {
-        if (argument->keyword && !json_object_get(invocation->params, argument->param))
+        if (argument->keyword && (argument->kind == VALUE_NETDEVS ||
+                                  !json_object_get(invocation->params, argument->param)))
             offer(argument->keyword, argument->help);
     }
 }

@@ -115,6 +115,12 @@ static bool set_value(struct reading *reading, const struct argument *argument, 
     json_t *params = reading->invocation.params;
 
     reading->awaited = NULL;
+    if (argument->kind == VALUE_NETDEVS) {
+        if (!json_object_get(params, argument->param))
+            json_object_set_new(params, argument->param, json_array());
+        return json_array_append_new(json_object_get(params, argument->param),
+                                     value_parse(argument, text, &reading->complaint)) == 0;
+    }
     if (json_object_get(params, argument->param))
         return complain(reading, "%s is given twice", argument->keyword);
     json_t *value = text ? value_parse(argument, text, &reading->complaint) : json_true();

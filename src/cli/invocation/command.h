@@ -19,6 +19,7 @@ enum value_kind {
     VALUE_TEXT,
     VALUE_DEVICE,  /* text, completed from the daemon; "rnic0/1" means rnic0 */
     VALUE_NETDEV,  /* text, completed from the interfaces */
+    VALUE_NETDEVS, /* the same, which may be given again, and gives an array */
     VALUE_PCI,     /* text, completed from the PCI functions */
     VALUE_METHOD,  /* text, completed from the daemon */
     VALUE_FILE,    /* text, completed by the shell */

@@ -60,8 +60,9 @@ int rpc_report(int error)
 
     if (!error)
         return EXIT_DONE;
-    return fail(status == EXIT_FAILED && rpc.unreachable ? EXIT_NO_DAEMON : status, "%s",
-                rpc.reason);
+    return fail(status == EXIT_FAILED && (rpc.unreachable || error == -ESHUTDOWN) ? EXIT_NO_DAEMON
+                                                                                  : status,
+                "%s", rpc.reason);
 }
 
 int rpc_connect(void)
@@ -151,7 +152,7 @@ static int open_message(const struct line *line, const char *member, json_t **va
     return error;
 }
 
-static int try_with_fd(const char *method, json_t *params, int fd, json_t **result)
+int rpc_try_with_fd(const char *method, json_t *params, int fd, json_t **result)
 {
     struct line answer;
     int error = exchange(method, params, fd, &answer);
@@ -161,12 +162,12 @@ static int try_with_fd(const char *method, json_t *params, int fd, json_t **resu
 
 int rpc_try(const char *method, json_t *params, json_t **result)
 {
-    return try_with_fd(method, params, -1, result);
+    return rpc_try_with_fd(method, params, -1, result);
 }
 
 int rpc_call_with_fd(const char *method, json_t *params, int fd, json_t **result)
 {
-    return rpc_report(try_with_fd(method, params, fd, result));
+    return rpc_report(rpc_try_with_fd(method, params, fd, result));
 }
 
 int rpc_call(const char *method, json_t *params, json_t **result)

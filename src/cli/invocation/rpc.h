@@ -36,6 +36,7 @@ int rpc_call_and_print(const char *method, json_t *params);
  * gone, which rpc_reason() words and rpc_report() prints.
  */
 int rpc_try(const char *method, json_t *params, json_t **result);
+int rpc_try_with_fd(const char *method, json_t *params, int fd, json_t **result);
 const char *rpc_reason(void);
 int rpc_report(int error);
 

@@ -7,6 +7,12 @@
  */
 int environment_join_run(const char *socket_path);
 
+// clang-format off
+#define FORCE_RDMA_ARGUMENT                                                                        \
+    {"--force-rdma", "force_rdma", VALUE_FLAG,                                                     \
+     .help = "have MPI, UCX and libfabric use the device even on one host; your own settings stay"}
+// clang-format on
+
 /* Has MPI, UCX and libfabric use the device even on one host. Returns an exit status. */
 int environment_force_rdma(void);
 

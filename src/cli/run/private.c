@@ -39,7 +39,7 @@ bool private_folder_is_safe(const char *path)
            !(status.st_mode & 022);
 }
 
-static int prepare_folder(void)
+int private_prepare_folder(void)
 {
     char path[PATH_MAX];
 
@@ -64,7 +64,7 @@ int private_lock(int *lock)
 {
     struct sigaction wake = {.sa_handler = interrupt_wait}, before;
     char path[PATH_MAX];
-    int status = prepare_folder();
+    int status = private_prepare_folder();
 
     if (status)
         return status;
@@ -85,7 +85,7 @@ int private_lock(int *lock)
                 error == EINTR ? "another rnicctl holds it and seems stuck" : strerror(error));
 }
 
-static _Noreturn void become_daemon(const char *program, int listener, int log)
+static _Noreturn void become_daemon(const char *program, bool for_job, int listener, int log)
 {
     const char *level = getenv("RNIC_LOG_LEVEL");
     char folder[PATH_MAX], whole[PATH_MAX], pid[16];
@@ -103,8 +103,8 @@ static _Noreturn void become_daemon(const char *program, int listener, int log)
         dup2(log, STDERR_FILENO) < 0 || dup2(listener, LISTENER_FD) < 0 || chdir("/"))
         _exit(EXIT_FAILED);
     closefrom(LISTENER_FD + 1);
-    const char *words[] = {program, "--private", "--log-level", level && *level ? level : "info",
-                           NULL};
+    const char *words[] = {program, for_job ? "--job" : "--private", "--log-level",
+                           level && *level ? level : "info", NULL};
 
     /* Not execve(), in which an outer run's library would report the emptied environment. */
     syscall(SYS_execve, program, words, environ);
@@ -141,7 +141,7 @@ static int open_listener(char path[PATH_MAX])
 }
 
 /* The socket listens before the daemon runs, so there is no readiness to wait for. */
-static int start_daemon(void)
+static int start_daemon(bool for_job)
 {
     char program[PATH_MAX], socket_path[PATH_MAX], log_path[PATH_MAX];
     int error = layout_find(LAYOUT_DAEMON, program);
@@ -161,7 +161,7 @@ static int start_daemon(void)
 
     if (child == 0) {
         if (fork() == 0)
-            become_daemon(program, listener, log);
+            become_daemon(program, for_job, listener, log);
         _exit(EXIT_DONE);
     }
     error = child < 0 ? errno : 0;
@@ -189,7 +189,7 @@ static int fail_with_log(void)
     return fail(EXIT_NO_DAEMON, "the private daemon does not stay up; %s ends: %s", path, line);
 }
 
-int private_call(const char *method, json_t *params, json_t **result)
+int private_call(const char *method, json_t *params, json_t **result, bool for_job)
 {
     char path[PATH_MAX];
 
@@ -197,7 +197,7 @@ int private_call(const char *method, json_t *params, json_t **result)
         int fd = runtime_connect_private(path);
 
         if (runtime_is_absent(fd)) {
-            int status = start_daemon();
+            int status = start_daemon(for_job);
 
             if (status)
                 return status;

@@ -2,12 +2,11 @@
 #include "run/program.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <poll.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,11 +14,8 @@
 #include "invocation/command.h"
 #include "run/environment.h"
 
-/* As shells have them. */
 enum {
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND = 127,
-    EXIT_SIGNALLED = 128,
+    EXIT_SIGNALLED = 128 /* as shells have it */
 };
 
 int program_set_environment(const char *program, const char *socket_path)
@@ -33,60 +29,65 @@ int program_set_environment(const char *program, const char *socket_path)
     return status;
 }
 
-static _Noreturn void become_program(char **words, pid_t parent)
-{
-    /* SIGKILL is the one signal that cannot be passed on. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        _exit(EXIT_FAILED);
-    execvp(words[0], words);
-    char path[PATH_MAX];
-    int error = errno;
-
-    /* One folder on PATH that cannot be searched turns "not found" into EACCES. */
-    if (error == EACCES && !strchr(words[0], '/') && !reach_find(words[0], path))
-        error = ENOENT;
-    remark("cannot run %s: %s", words[0], strerror(error));
-    _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
-}
-
 /* A terminal's keys reach the whole process group, and its hang-up only the session's leader. */
-static bool reached_program_too(const siginfo_t *info)
+static bool reached_program_too(const struct signalfd_siginfo *info)
 {
-    return info->si_code == SI_KERNEL && !(info->si_signo == SIGHUP && getsid(0) == getpid());
+    return info->ssi_code == SI_KERNEL && !(info->ssi_signo == SIGHUP && getsid(0) == getpid());
 }
 
-int program_run(char **words)
+static struct program_ending relay(pid_t keeper, int to_keeper, int signals)
 {
-    static const int passed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                 SIGUSR2, SIGALRM, SIGCONT, SIGWINCH};
+    struct pollfd inputs[] = {{.fd = signals, .events = POLLIN},
+                              {.fd = to_keeper, .events = POLLIN}};
+    struct program_ending ending = {0};
+    struct signalfd_siginfo info;
+
+    while (poll(inputs, ARRAY_SIZE(inputs), -1) < 0 || !inputs[1].revents)
+        if (read(signals, &info, sizeof(info)) > 0 && info.ssi_signo != SIGCHLD &&
+            !reached_program_too(&info))
+            send(to_keeper, &(struct keeper_signal){(int)info.ssi_signo, (pid_t)info.ssi_pid},
+                 sizeof(struct keeper_signal), MSG_NOSIGNAL);
+    ssize_t size;
+
+    /* That error says only that it left a signal unread. */
+    while ((size = recv(to_keeper, &ending, sizeof(ending), 0)) < 0 && errno == ECONNRESET)
+        continue;
+    if (!ending.left_processes)
+        waitpid(keeper, size == sizeof(ending) ? NULL : &ending.wait_status, 0);
+    return ending;
+}
+
+struct program_ending program_run(char **words)
+{
+    static const int watched_signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                          SIGUSR1, SIGUSR2, SIGALRM, SIGCONT, SIGWINCH};
+    struct program_ending ending = {0};
     sigset_t watched, before;
-    pid_t parent = getpid();
-    int status;
+    int ends[2] = {-1, -1};
 
     sigemptyset(&watched);
-    sigaddset(&watched, SIGCHLD);
-    for (size_t i = 0; i < ARRAY_SIZE(passed); i++)
-        sigaddset(&watched, passed[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(watched_signals); i++)
+        sigaddset(&watched, watched_signals[i]);
     signal(SIGCHLD, SIG_DFL); /* ignoring it would discard the status */
     sigprocmask(SIG_BLOCK, &watched, &before);
-    pid_t child = fork();
+    int signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    pid_t keeper =
+        signals < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) ? -1 : fork();
 
-    if (child < 0)
-        return W_EXITCODE(fail(EXIT_FAILED, "cannot fork: %s", strerror(errno)), 0);
-    if (child == 0) {
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        become_program(words, parent);
+    if (keeper == 0) {
+        close(ends[0]);
+        keeper_run(words, &before, ends[1]);
     }
-    while (waitpid(child, &status, WNOHANG) != child) {
-        siginfo_t info;
-        int number = sigwaitinfo(&watched, &info);
-
-        if (number > 0 && number != SIGCHLD && info.si_pid != child && !reached_program_too(&info))
-            kill(child, number);
-    }
+    if (keeper < 0)
+        ending.wait_status =
+            W_EXITCODE(fail(EXIT_FAILED, "cannot start %s: %s", words[0], strerror(errno)), 0);
+    close(ends[1]);
+    if (keeper > 0)
+        ending = relay(keeper, ends[0], signals);
+    close(ends[0]);
+    close(signals);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    return status;
+    return ending;
 }
 
 int program_mirror_status(int wait_status)

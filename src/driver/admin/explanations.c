@@ -26,9 +26,18 @@ static bool is_chosen(struct call *call, const struct run *run, const json_t *re
            (!run || run_includes(run, number(record, "run")));
 }
 
+/* A program may have ended before its adapter has read what it said, and so before any event. */
+static void collect_faults(void)
+{
+    for (struct device *device = device_next(NULL); device; device = device_next(device))
+        if (device->state == DEVICE_RUNNING && device->capabilities.extended)
+            faults_collect_soon(device);
+    faults_collect_all();
+}
+
 static void list_explanations(void *call)
 {
-    faults_collect_all();
+    collect_faults();
     struct params params = call_params(call);
     const struct run *run = NULL;
     uint32_t last = param_u32_or(params, "last", UINT32_MAX);

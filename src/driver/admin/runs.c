@@ -93,7 +93,7 @@ static bool is_any_device_open(void)
 static struct run *start_holding(struct client *client, bool same_run)
 {
     struct run *joined = run_find(client_identity(client)->run);
-    struct run *run = same_run && joined ? run_ref(joined) : run_new(joined);
+    struct run *run = same_run ? run_ref(joined) : run_new(joined);
 
     if (run && run != joined)
         run->shared = is_any_device_open();
@@ -111,7 +111,9 @@ void runs_hold(struct call *call)
         return;
     struct run *run = client_attached(call_client(call), &hold);
 
-    if (!run && !(run = start_holding(call_client(call), same_run)))
+    if (same_run && !runs_of_call(call))
+        call_fail(call, -ESRCH, "the run has ended, or was another daemon's");
+    else if (!run && !(run = start_holding(call_client(call), same_run)))
         call_fail(call, -ENOMEM, "the daemon has no memory for a run");
     else
         call_reply(call, json_pack("{sb sI ss ss*}", "private", service_is_private(), "others",

@@ -260,7 +260,7 @@ int daemon_run(const struct daemon_options *options, struct config *config)
         guests_close(self.socket);
         unlink(self.socket);
     }
-    if (self.owns_socket && options->is_job)
+    if (self.stopping && options->is_job)
         remove_job_folder();
     if (!error)
         service_close();

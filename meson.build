@@ -26,7 +26,7 @@ threads = dependency('threads')
 # Each program sees include/, the libraries that it links and its own folder, and so cannot include another's headers.
 formats = declare_dependency(include_directories: include_directories('include'))
 
-parts = ['src/base', 'src/engine', 'src/adapter', 'src/driver', 'src/provider', 'src/cli', 'completions', 'docs/man', 'dist']
+parts = ['src/base', 'src/engine', 'src/adapter', 'src/driver', 'src/provider', 'src/check', 'src/cli', 'completions', 'docs/man', 'dist']
 if get_option('tests')
   parts += ['examples', 'bench', 'tests']
 endif

@@ -39,7 +39,8 @@ basic_lists() {
 configure() {
     local again=() log
     [[ ! -f $1/build.ninja ]] || again=(--reconfigure)
-    log=$(meson setup "${again[@]}" "$@" 2>&1) && return
+    # scripts/demo leaves the tests out.
+    log=$(meson setup "${again[@]}" -Dtests=true "$@" 2>&1) && return
     echo "$log" >&2
     return 1
 }

@@ -24,6 +24,7 @@ foreach area : [
   'pyverbs',
   'differential',
   'explain',
+  'check',
   'clients',
   'memory',
   'applications',

@@ -12,12 +12,12 @@
 
 static const char *const files[] = {
     [LAYOUT_DAEMON] = "rnicd", [LAYOUT_ADAPTER] = "rnic-adapter",   [LAYOUT_CLI] = "rnicctl",
-    [LAYOUT_PROVIDER] = ".",   [LAYOUT_SELFTEST] = "rnic-selftest",
+    [LAYOUT_PROVIDER] = ".",   [LAYOUT_SELFTEST] = "rnic-selftest", [LAYOUT_CHECK] = ".",
 };
 
 static const char *const layouts[][ARRAY_SIZE(files)] = {
-    {"src/driver", "src/adapter", "src/cli", "src/provider", "src/cli/selftest"},
-    {RNIC_BINDIR, RNIC_BINDIR, RNIC_BINDIR, RNIC_PROVIDERDIR, RNIC_PROVIDERDIR},
+    {"src/driver", "src/adapter", "src/cli", "src/provider", "src/cli/selftest", "src/check"},
+    {RNIC_BINDIR, RNIC_BINDIR, RNIC_BINDIR, RNIC_PROVIDERDIR, RNIC_PROVIDERDIR, RNIC_PROVIDERDIR},
 };
 
 int layout_find_from(enum layout_part self, const char *folder, enum layout_part part,

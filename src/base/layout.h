@@ -9,6 +9,7 @@ enum layout_part {
     LAYOUT_CLI,      /* rnicctl */
     LAYOUT_PROVIDER, /* the private folder that holds our libibverbs.so.1 */
     LAYOUT_SELFTEST, /* rnic-selftest */
+    LAYOUT_CHECK,    /* the folder of the checker's library and rnic-check-report */
 };
 
 /* For the three programs: writes the part's absolute path. Returns 0 or a negative errno. */

@@ -46,6 +46,7 @@ cli_sources = files(
 )
 cli_dependencies = [base, jansson, dependency('smartcols')]
 
+subdir('check')
 subdir('pci')
 subdir('selftest')
 

@@ -60,9 +60,9 @@ static void write_qp(FILE *out, const struct qp *qp, bool secrets)
 
 static void write_mr(FILE *out, const struct mr *mr, bool secrets)
 {
-    static const char *const access_names[] = {"local_write",   "remote_write", "remote_read",
-                                               "remote_atomic", "mw_bind",      "zero_based",
-                                               "on_demand"};
+    static const char *const access_names[] = {
+        "local_write", "remote_write", "remote_read",        "remote_atomic",   "mw_bind",
+        "zero_based",  "on_demand",    [8] = "flush_global", "flush_persistent"};
     const char *comma = "";
 
     write_number(out, "mr", mr->object.handle);
@@ -73,7 +73,7 @@ static void write_mr(FILE *out, const struct mr *mr, bool secrets)
     write_number(out, "pages", mr->memory ? mr->memory->page_count : 0);
     fputs(",\"access\":[", out);
     for (size_t bit = 0; bit < ARRAY_SIZE(access_names); bit++) {
-        if (mr->access >> bit & 1) {
+        if (access_names[bit] && (mr->access >> bit & 1)) {
             fprintf(out, "%s\"%s\"", comma, access_names[bit]);
             comma = ",";
         }

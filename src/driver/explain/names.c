@@ -11,7 +11,9 @@ const char *qp_state_name(enum ibv_qp_state state)
 
 const char *qp_type_name(enum ibv_qp_type type)
 {
-    static const char *const names[] = {"RC", "UC", "UD"};
+    /* The last is the queue pair that stands for an XRC SRQ. */
+    static const char *const names[] = {
+        [IBV_QPT_RC] = "RC", "UC", "UD", [IBV_QPT_XRC_SEND] = "XRC_SEND", "XRC_RECV", "XRC_SRQ"};
 
-    return type >= IBV_QPT_RC && type <= IBV_QPT_UD ? names[type - IBV_QPT_RC] : "unknown";
+    return (size_t)type < sizeof(names) / sizeof(*names) && names[type] ? names[type] : "unknown";
 }

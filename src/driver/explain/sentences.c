@@ -34,25 +34,29 @@ static const struct operation {
     {"a local invalidate", MANA_WQE_LOCAL_INVALIDATE, false, false},
     {"a compare-and-swap", EXT_WQE_COMPARE_SWAP, false, true},
     {"a fetch-and-add", EXT_WQE_FETCH_ADD, false, true},
+    {"a flush", EXT_WQE_FLUSH, false, true},
+    {"an atomic write", EXT_WQE_ATOMIC_WRITE, false, true},
     {"a window bind", EXT_WQE_BIND, false, false},
 };
 
+enum {
+    RIGHTS = 10
+};
+
 /* By bit number: MANA's order for keys, and verbs' for queue pairs. */
-static const char *const key_rights[] = {
+static const char *const key_rights[RIGHTS] = {
     "local read",
     "IBV_ACCESS_LOCAL_WRITE",
     "IBV_ACCESS_REMOTE_READ",
     "IBV_ACCESS_REMOTE_WRITE",
     "IBV_ACCESS_REMOTE_ATOMIC",
     "IBV_ACCESS_MW_BIND",
-    NULL,
+    [8] = "IBV_ACCESS_FLUSH_GLOBAL",
+    "IBV_ACCESS_FLUSH_PERSISTENT",
 };
-static const char *const qp_rights[] = {
-    "IBV_ACCESS_LOCAL_WRITE",
-    "IBV_ACCESS_REMOTE_WRITE",
-    "IBV_ACCESS_REMOTE_READ",
-    "IBV_ACCESS_REMOTE_ATOMIC",
-    NULL,
+static const char *const qp_rights[RIGHTS] = {
+    "IBV_ACCESS_LOCAL_WRITE",   "IBV_ACCESS_REMOTE_WRITE",       "IBV_ACCESS_REMOTE_READ",
+    "IBV_ACCESS_REMOTE_ATOMIC", [8] = "IBV_ACCESS_FLUSH_GLOBAL", "IBV_ACCESS_FLUSH_PERSISTENT",
 };
 
 void sentence_add(struct sentence *sentence, const char *format, ...)
@@ -105,8 +109,8 @@ static void add_rights(uint64_t bits, const char *const *names, struct sentence 
 {
     const char *joint = "";
 
-    for (unsigned int bit = 0; names[bit]; bit++) {
-        if (bits >> bit & 1) {
+    for (unsigned int bit = 0; bit < RIGHTS; bit++) {
+        if (names[bit] && (bits >> bit & 1)) {
             sentence_add(out, "%s%s", joint, names[bit]);
             joint = " and ";
         }
@@ -294,6 +298,13 @@ static void add_rule(const struct ext_fault *fault, struct sentence *out)
                      ", its min_rnr_timer %" PRIu64
                      "); post the receive first, or set rnr_retry to 7 to wait for it",
                      detail[0], detail[1]);
+        break;
+    case EXT_FAULT_XRC_QUEUE:
+        sentence_add(out, "no SRQ of %s XRC domain has the number %" PRIu64, whose, detail[0]);
+        break;
+    case EXT_FAULT_FLUSH:
+        sentence_add(out, "the pages could not be written to their file: %s",
+                     strerror((int)detail[0]));
         break;
     case EXT_FAULT_BAD_PACKET:
         sentence_add(

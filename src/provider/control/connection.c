@@ -59,7 +59,8 @@ void connection_close(struct connection *connection)
 static int exchange(struct connection *connection, const char *request, struct line *line)
 {
     uint64_t deadline = clock_now_ns() + CALL_SECONDS * NS_PER_S;
-    int error = line_write_until(held_fd(&connection->socket), request, NULL, deadline);
+    int error =
+        line_write_until(held_fd(&connection->socket), request, connection->enclosed, deadline);
 
     /* A daemon that has turned the connection away has left its reason. */
     if (error && error != -EPIPE)

@@ -15,7 +15,8 @@ struct connection {
     json_int_t last_id;
     struct line_reader reader;
     struct linger_score score;
-    void *reserve; /* memory to read the next reply with */
+    const struct descriptors *enclosed; /* go with the next call, or NULL */
+    void *reserve;                      /* memory to read the next reply with */
 };
 
 struct reply {

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 
+#include "loader/checked.h"
 #include "loader/next.h"
 #include "loader/seam.h"
 #include "loader/system.h"
@@ -47,10 +48,14 @@
 
 /* A call that every supported system library has. `ours` is evaluated if `device` is ours. */
 #define FRONT(type, name, node, parameters, arguments, device, ours)                               \
+    static type ours_##name parameters                                                             \
+    {                                                                                              \
+        return SERVE(type, name, device, ours);                                                    \
+    }                                                                                              \
     EXPORT(type, name, node, parameters)                                                           \
     {                                                                                              \
-        return device_is_ours(device) ? SERVE(type, name, device, ours)                            \
-                                      : SYSTEM(name, node) arguments;                              \
+        return (device_is_ours(device) ? CHECKED(ours_##name, #name)                               \
+                                       : SYSTEM(name, node))arguments;                             \
     }
 
 /* The same for a call that the system library may lack, and then gives `failure` and EOPNOTSUPP. */

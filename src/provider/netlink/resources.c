@@ -27,7 +27,8 @@ static unsigned int place_of(const json_t *row, const char *name, const char *co
 
 static void put_qp(struct netlink_output *out, const json_t *row)
 {
-    static const char *const types[] = {"", "", "RC", "UC", "UD", "", "", "", "RAW_PACKET", NULL};
+    static const char *const types[] = {"", "", "RC",         "UC",       "UD",       "",
+                                        "", "", "RAW_PACKET", "XRC_SEND", "XRC_RECV", NULL};
     static const char *const states[] = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR", NULL};
 
     message_put_number(out, RDMA_NLDEV_ATTR_PORT_INDEX, 4, 1);
@@ -72,8 +73,7 @@ static void put_cm_id(struct netlink_output *out, const json_t *row)
         "bound", "listening", "device_removed",   NULL};
     const unsigned int connected = 5;
 
-    if (*field_text(row, "device"))
-        message_put_number(out, RDMA_NLDEV_ATTR_PORT_INDEX, 4, 1);
+    message_put_number(out, RDMA_NLDEV_ATTR_PORT_INDEX, 4, 1);
     message_put_number(out, RDMA_NLDEV_ATTR_RES_STATE, 1,
                        place_of(row, "state", states, connected));
     message_put_number(out, RDMA_NLDEV_ATTR_RES_PS, 4,

@@ -7,12 +7,16 @@ paths = {
 doc_dir = get_option('datadir') / 'doc/rnic'
 
 # systemd and udev look in lib/ of /usr and /usr/local, whatever the library folder is called.
-foreach unit : ['rnicd.service', 'rnic-bind@.service']
-  configure_file(input: unit + '.in', output: unit, configuration: paths, install_dir: 'lib/systemd/system')
+configure_file(input: 'rnicd.service.in', output: 'rnicd.service', configuration: paths, install_dir: 'lib/systemd/system')
+foreach unit, variant : {
+  'rnic-bind@.service': {'mode': '', 'option': ''},
+  'rnic-bind-no-iommu@.service': {'mode': ', with no IOMMU to protect memory', 'option': ' --no-iommu'},
+}
+  configure_file(input: 'rnic-bind@.service.in', output: unit, configuration: paths + variant, install_dir: 'lib/systemd/system')
 endforeach
 install_data('rnicd.socket', install_dir: 'lib/systemd/system')
 install_data('rnic.sysusers', rename: 'rnic.conf', install_dir: 'lib/sysusers.d')
-install_data('70-rnic.rules', install_dir: 'lib/udev/rules.d')
+configure_file(input: '70-rnic.rules.in', output: '70-rnic.rules', configuration: paths, install_dir: 'lib/udev/rules.d')
 
 configure_file(
   input: 'rnic.pc.in',

@@ -28,6 +28,8 @@ MANA_ASSERT_SIZE(mana_transmit_oob, 24);
 
 /* offsets */
 #define MANA_TX_TRANSPORT_OFFSET MANA_BITS(0, 9) /* not set for UDP */
+#define MANA_TX_SQ_HIGH MANA_BITS(10, 23)        /* the same bits of the SQ's id */
+#define MANA_TX_VPORT_OFFSET MANA_BITS(24, 31)
 
 /* vlan */
 #define MANA_TX_INSERT_VLAN MANA_BIT(3)
@@ -53,7 +55,25 @@ enum mana_ethernet_cqe_type {
 /* Words of a receive CQE. */
 #define MANA_RX_CQE_FLAGS 1
 #define MANA_RX_CQE_LENGTH 2 /* 16 bits */
+#define MANA_RX_CQE_HASH 4
 #define MANA_RX_CQE_POSITION 14
 
 #define MANA_RX_VLAN_ID MANA_BITS(0, 11)
 #define MANA_RX_TAGGED MANA_BIT(12)
+#define MANA_RX_HASH_TYPE MANA_BITS(16, 24)
+#define MANA_RX_IP_GOOD MANA_BIT(25)
+#define MANA_RX_IP_BAD MANA_BIT(26)
+#define MANA_RX_TCP_GOOD MANA_BIT(27)
+#define MANA_RX_TCP_BAD MANA_BIT(28)
+#define MANA_RX_UDP_GOOD MANA_BIT(29)
+#define MANA_RX_UDP_BAD MANA_BIT(30)
+
+/* What the hash covers: addresses, or those and the ports. */
+enum mana_hash_type {
+    MANA_HASH_IPV4 = 1 << 0,
+    MANA_HASH_TCP_IPV4 = 1 << 1,
+    MANA_HASH_UDP_IPV4 = 1 << 2,
+    MANA_HASH_IPV6 = 1 << 3,
+    MANA_HASH_TCP_IPV6 = 1 << 4,
+    MANA_HASH_UDP_IPV6 = 1 << 5,
+};

@@ -12,6 +12,11 @@ enum mana_ethernet_command {
     MANA_CMD_FENCE_RQ = 0x20006, /* struct mana_handle_request */
     MANA_CMD_CONFIGURE_RECEIVE = 0x20007,
     MANA_CMD_QUERY_VPORT = 0x20008,
+    /* For a physical function that is not `bare_metal`. */
+    MANA_CMD_REGISTER_FILTER = 0x28000,
+    MANA_CMD_DEREGISTER_FILTER = 0x28001, /* struct mana_handle_request */
+    MANA_CMD_REGISTER_VPORT = 0x28003,
+    MANA_CMD_DEREGISTER_VPORT = 0x28004, /* struct mana_handle_request */
 };
 
 #define MANA_ETHERNET_MAJOR 0
@@ -19,6 +24,12 @@ enum mana_ethernet_command {
 #define MANA_ETHERNET_MICRO 1
 
 #define MANA_QUERY_ETHERNET_RESPONSE_VERSION 3
+#define MANA_CREATE_WQ_REQUEST_VERSION 3
+#define MANA_CREATE_WQ_RESPONSE_VERSION 2
+#define MANA_CONFIGURE_RECEIVE_REQUEST_VERSION 2
+
+#define MANA_RSS_KEY_SIZE 40
+#define MANA_RSS_ENTRIES 64 /* for a driver that has not promised to take a vPort's own number */
 
 struct mana_query_ethernet_request {
     struct mana_request request;
@@ -102,6 +113,19 @@ struct mana_create_wq_response {
 };
 MANA_ASSERT_SIZE(mana_create_wq_response, 48);
 
+/* The versions that Linux sends and wants. Zeros ask for no moderation. */
+struct mana_create_wq_request_v3 {
+    struct mana_create_wq_request v1;
+    uint64_t moderation;
+};
+MANA_ASSERT_SIZE(mana_create_wq_request_v3, 96);
+
+struct mana_create_wq_response_v2 {
+    struct mana_create_wq_response v1;
+    uint64_t moderation;
+};
+MANA_ASSERT_SIZE(mana_create_wq_response_v2, 56);
+
 struct mana_destroy_wq_request {
     struct mana_request request;
     uint32_t type;
@@ -125,9 +149,44 @@ struct mana_configure_receive_request {
     uint8_t update_table;
     uint8_t reserved;
     uint64_t default_rq;
-    uint8_t key[40];
+    uint8_t key[MANA_RSS_KEY_SIZE];
 };
 MANA_ASSERT_SIZE(mana_configure_receive_request, 112);
+
+/* As mana_ib sends it. */
+struct mana_configure_receive_request_v2 {
+    struct mana_configure_receive_request v1;
+    uint8_t coalesce; /* a CQE may stand for four frames */
+    uint8_t reserved[7];
+    uint64_t table[MANA_RSS_ENTRIES];
+};
+MANA_ASSERT_OFFSET(mana_configure_receive_request_v2, table, 120);
+
+struct mana_configure_receive_response {
+    struct mana_response response;
+    uint32_t coalescing_ns;
+    uint32_t reserved;
+};
+MANA_ASSERT_SIZE(mana_configure_receive_response, 40);
+
+/* This and the next are answered with a struct mana_handle_response. */
+struct mana_register_vport_request {
+    struct mana_request request;
+    uint16_t function; /* 1 */
+    uint8_t is_default;
+    uint8_t reserved;
+    uint8_t any_ether_type;
+    uint8_t reserved2[3];
+};
+MANA_ASSERT_SIZE(mana_register_vport_request, 48);
+
+struct mana_register_filter_request {
+    struct mana_request request;
+    uint64_t vport;
+    uint8_t mac[6];
+    uint8_t reserved[18];
+};
+MANA_ASSERT_SIZE(mana_register_filter_request, 72);
 
 /* Indexes of the counters, and of their bits in the mask. Those left out count errors. */
 enum mana_statistic {

@@ -14,6 +14,9 @@ enum mana_queue_type {
 /* Rings are a power of two in size, at least this, and start zeroed. */
 #define MANA_RING_MIN_SIZE 4096u
 
+/* That of every EQ that Linux creates. */
+#define MANA_EQ_SIZE (32u << 10)
+
 /*
  * Both sides of an EQ or CQ of N entries count from N. An entry lies in slot counter mod N, and
  * its last word, written last and read first, carries the lap number.
@@ -67,6 +70,8 @@ enum mana_channel_key {
     MANA_CHANNEL_CQ_LIMIT = 7, /* every CQ id is below it */
     MANA_CHANNEL_PD_ID = 8,
     MANA_CHANNEL_MEMORY_KEY = 9, /* for bus addresses in the channel's SGEs */
+    MANA_CHANNEL_TARGET_RQ = 10, /* these two only on a physical function, for each request */
+    MANA_CHANNEL_TARGET_CQ = 11,
 };
 
 enum mana_reconfigure_key {

@@ -5,6 +5,16 @@
 
 #define MANA_PCI_VENDOR 0x1414
 #define MANA_PCI_DEVICE_VF 0x00ba
+#define MANA_PCI_DEVICE_PF 0x00b9  /* of a bare-metal host: see enum mana_pf_register */
+#define MANA_PCI_DEVICE_PF2 0x00c1 /* the same, with the registers of a VF */
+#define MANA_PCI_KINDS "a MANA virtual function (1414:00ba) or a physical one"
+
+static inline _Bool mana_is_function(uint32_t vendor, uint32_t device)
+{
+    return vendor == MANA_PCI_VENDOR &&
+           (device == MANA_PCI_DEVICE_VF || device == MANA_PCI_DEVICE_PF ||
+            device == MANA_PCI_DEVICE_PF2);
+}
 
 #define MANA_PAGE_SHIFT 12
 #define MANA_PAGE_SIZE 4096u
@@ -16,6 +26,14 @@ enum mana_register {
     MANA_REG_DOORBELL_STRIDE = 0x10, /* 16 bits: bytes from one page to the next */
     MANA_REG_WINDOW_OFFSET = 0x18,   /* 64 bits: where the shared-memory window is */
     MANA_REG_WINDOW_SIZE = 0x20,     /* 16 bits */
+};
+
+/* Where MANA_PCI_DEVICE_PF has the same things. */
+enum mana_pf_register {
+    MANA_PF_REG_WINDOW_OFFSET = 0x70, /* from the SR-IOV block, as its value is too */
+    MANA_PF_REG_DOORBELL_OFFSET = 0xc8,
+    MANA_PF_REG_DOORBELL_STRIDE = 0xd0,
+    MANA_PF_REG_SRIOV_OFFSET = 0x108, /* 64 bits: where that block is */
 };
 
 #define MANA_VERSION_MICRO MANA_BITS(0, 15)
@@ -33,9 +51,11 @@ enum mana_doorbell {
 };
 
 #define MANA_DOORBELL_QUEUE MANA_BITS64(0, 23)
-#define MANA_DOORBELL_WQE_COUNT MANA_BITS64(24, 31) /* RQ: a hint, may be 0. PSN: 1. */
-#define MANA_DOORBELL_POSITION MANA_BITS64(32, 63)  /* SQ, RQ: bytes produced, free-running */
-#define MANA_DOORBELL_INDEX MANA_BITS64(32, 62)     /* CQ, EQ: consumer, mod 8 x entries */
+#define MANA_DOORBELL_WQE_COUNT                                                                    \
+    MANA_BITS64(24, 31)                            /* RC RQ: those added. Other RQs: 0. PSN: 1.    \
+                                                    */
+#define MANA_DOORBELL_POSITION MANA_BITS64(32, 63) /* SQ, RQ: bytes produced, free-running */
+#define MANA_DOORBELL_INDEX MANA_BITS64(32, 62)    /* CQ, EQ: consumer, mod 8 x entries */
 #define MANA_DOORBELL_ARM MANA_BIT64(63)
 
 /* The value that publishes a work queue's producer position. */

@@ -29,9 +29,13 @@ static const char usage[] =
     "  --udp IF           carry RoCEv2 on UDP port 4791 of this interface\n"
     "  --mac ADDRESS      the port's MAC address (default: random)\n"
     "  --no-extensions    offer only what MANA hardware has\n"
+    "  --grudging         offer the least of that on which Linux's drivers work\n"
+    "  --no-rdma          offer only the Ethernet device\n"
+    "  --vports N         virtual Ethernet ports, 1 to 8 (default: 1)\n"
+    "  --device-id ID     00ba, a virtual function (default); 00b9 or 00c1, a physical one\n"
     "  --max-page-size N  the largest page of a DMA region, 4K to 2G (default: 2G)\n"
     "  --vectors N        MSI-X vectors, 2 to 2048 (default: 1024)\n"
-    "  --trace FILE       record every PF command and WQE, as lines of JSON\n"
+    "  --trace FILE       record PF commands, WQEs and doorbells, as lines of JSON\n"
     "  --log-level LEVEL  error, warning (default), info (says why requests are refused), debug\n"
     "  -h, --help         show this\n"
     "  -V, --version      show the version\n";
@@ -43,7 +47,9 @@ static const struct option long_options[] = {
     {"no-extensions", no_argument, NULL, 'n'},   {"max-page-size", required_argument, NULL, 'p'},
     {"vectors", required_argument, NULL, 'v'},   {"trace", required_argument, NULL, 'r'},
     {"log-level", required_argument, NULL, 'l'}, {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},         {0},
+    {"version", no_argument, NULL, 'V'},         {"grudging", no_argument, NULL, 'g'},
+    {"no-rdma", no_argument, NULL, 'e'},         {"vports", required_argument, NULL, 'o'},
+    {"device-id", required_argument, NULL, 'd'}, {0},
 };
 
 static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
@@ -67,7 +73,37 @@ static bool parse_mac(const char *text, uint8_t mac[ETH_ALEN])
            memcmp(mac, zero, ETH_ALEN) != 0;
 }
 
-/* Returns NULL, or what the option takes. */
+/* This and the next return NULL, or what the option takes. */
+static const char *take_profile_option(struct function_setup *function, int letter,
+                                       const char *text)
+{
+    struct profile *profile = &function->profile;
+    uint64_t number;
+    char *end;
+
+    switch (letter) {
+    case 'e':
+        profile->no_rdma = true;
+        return NULL;
+    case 'o':
+        if (!parse_number(text, 1, PROFILE_MAX_VPORTS, &number))
+            return "a number from 1 to 8";
+        profile->vports = (uint32_t)number;
+        return NULL;
+    case 'd':
+        number = strtoull(text, &end, 16);
+        profile->device_id = (uint16_t)number;
+        return !*end && number <= UINT16_MAX &&
+                       mana_is_function(MANA_PCI_VENDOR, profile->device_id)
+                   ? NULL
+                   : "00ba, 00b9 or 00c1";
+    default:
+        profile->grudging |= letter == 'g';
+        function->extensions = false;
+        return NULL;
+    }
+}
+
 static const char *take_option(struct options *options, int letter, const char *text)
 {
     struct function_setup *function = &options->function;
@@ -109,8 +145,7 @@ static const char *take_option(struct options *options, int letter, const char *
         options->trace_path = text;
         return NULL;
     default:
-        function->extensions = false;
-        return NULL;
+        return take_profile_option(function, letter, text);
     }
 }
 
@@ -162,6 +197,10 @@ int options_parse(struct options *options, int argc, char **argv)
             log_error("--%s takes %s, not '%s'", long_options[index].name, wanted, optarg);
             return EXIT_USAGE;
         }
+    }
+    if (options->function.profile.grudging) {
+        options->function.vectors = MIN(options->function.vectors, GRUDGING_VECTORS);
+        options->function.max_page_size = MIN(options->function.max_page_size, GRUDGING_PAGE_SIZE);
     }
     return check_whole(options, argv[optind]);
 }

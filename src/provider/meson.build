@@ -31,6 +31,7 @@ provider_sources = files(
   'verbs/context.c',
   'verbs/cq.c',
   'verbs/device.c',
+  'verbs/dm.c',
   'verbs/fork.c',
   'verbs/mr.c',
   'verbs/mw.c',
@@ -39,6 +40,7 @@ provider_sources = files(
   'verbs/qp.c',
   'verbs/qp_state.c',
   'verbs/query.c',
+  'verbs/raw.c',
   'verbs/rings.c',
   'verbs/srq.c',
   'verbs/watch.c',
@@ -67,6 +69,7 @@ provider = declare_dependency(
 foreach name, library : loader_libraries
   shared_library(
     name,
+    'c_args' in library ? files('loader/mana.c') : [],
     kwargs: library,
     dependencies: provider,
     gnu_symbol_visibility: 'hidden',

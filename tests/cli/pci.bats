@@ -48,7 +48,7 @@ setup() {
     rnic_setup
     need_namespaces
     # shellcheck disable=SC2016
-    IN_SYSFS=(unshare -Urm sh -c 'mount --bind sys /sys && exec "$@"' sh)
+    IN_SYSFS=(unshare -Urm sh -c 'mount --bind sys /sys && mount -t tmpfs run /run && exec "$@"' sh)
     mkdir -p $DEVICES $DRIVERS/{mana,vfio-pci,nvme}
     touch $DRIVERS/{mana,vfio-pci}/unbind sys/bus/pci/drivers_probe
 }

@@ -58,12 +58,17 @@ static inline struct ibv_async_event expect_event(enum ibv_event_type type)
 }
 
 /* The poll fails, and the daemon hears why. */
-static inline void expect_rejection(const char *why)
+static inline void expect_report(const char *why)
 {
-    expect_poll(-EIO);
     const json_t *report = stand_in_await("context.report");
 
     ck_assert_str_eq(field_text(report, "kind"), "impossible_entry");
     ck_assert_uint_eq(field_number(report, "count"), 1);
     ck_assert_msg(strstr(field_text(report, "message"), why), "%s", field_text(report, "message"));
+}
+
+static inline void expect_rejection(const char *why)
+{
+    expect_poll(-EIO);
+    expect_report(why);
 }

@@ -13,7 +13,7 @@ LIST=$RNIC_BUILD/tests/provider/list-devices
 @test "the provider exports no name of its own" {
     run -0 nm -D --defined-only "$PROVIDER"
     nm -D --defined-only "$(ldd "$PROVIDER" | awk '/libc\.so/ { print $3 }')" | sed 's/.* //; s/@.*//' >libc
-    run -0 grep -vxFf libc < <(grep -Ev ' (IBVERBS_|_?ibv_)' <<<"$output" | sed 's/.* //; s/@.*//')
+    run -0 grep -vxFf libc < <(grep -Ev ' (IBVERBS_|_?ibv_|manadv_)' <<<"$output" | sed 's/.* //; s/@.*//')
     [[ $output == __asan_default_options ]]
 }
 

@@ -129,8 +129,6 @@ static const struct {
     {0, {MANA_CQE_NOP}, "unknown"},
     {0, {MANA_CQE_LOCAL}, "unknown"},
     {0, {MANA_CQE_UD_SEND}, "wrong for its queue"},
-    {0, {MANA_CQE_PSN_REACHED, 0, RIG_FIRST_PSN}, "wrong for its queue"},
-    {1, {MANA_CQE_SEND}, "wrong for its queue"},
     {0, {MANA_CQE_SEND, 1, 0, 0, 32}, "no receive"},
     {1, {MANA_CQE_PSN_REACHED, 0, RIG_FIRST_PSN + 1}, "no send"},
     {1, {MANA_CQE_PSN_REACHED, 0x60 << 24, RIG_FIRST_PSN}, "not an ACK"},
@@ -138,7 +136,7 @@ static const struct {
     {400, {MANA_CQE_SEND}, "no such queue pair"},
 };
 
-TEST_EACH(an_impossible_entry_is_reported_and_completes_nothing, impossible)
+TEST_EACH(an_impossible_entry_is_reported_and_passed_over, impossible)
 {
     const uint32_t *words = impossible[_i].words;
 
@@ -146,7 +144,8 @@ TEST_EACH(an_impossible_entry_is_reported_and_completes_nothing, impossible)
     ck_assert_int_eq(rig_receive(rig.qp, 2, 1), 0);
     rig_write_native(rig.qp->qp_num + impossible[_i].queue, words[0], words[1], words[2], words[3],
                      words[4]);
-    expect_rejection(impossible[_i].why);
+    expect_poll(0);
+    expect_report(impossible[_i].why);
     acknowledge(0);
     rig_write_native(rig.qp->qp_num, MANA_CQE_SEND, 1, 0, 0, 0);
     expect_completion(1, IBV_WC_SUCCESS);

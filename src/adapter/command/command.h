@@ -63,15 +63,16 @@ const struct command *command_find(const struct command *const *tables, uint32_t
 #define control_refuse(error, ...)                                                                 \
     json_pack("{s{siso}}", "error", "errno", error, "message", json_sprintf(__VA_ARGS__))
 
-/* A record of the PF commands and WQEs that the adapter sees. */
+/* A record of the PF commands, WQEs and doorbells that the adapter sees. */
 struct trace {
     FILE *file; /* the creator's to close */
     bool failed;
 };
 
-/* Both do nothing without a trace. `command` is NULL for an unknown one. */
+/* Each does nothing without a trace. `command` is NULL for an unknown one. */
 void trace_command(struct trace *trace, const struct command *command,
                    const union message_buffer *request, uint32_t request_size,
                    const union message_buffer *response);
 void trace_wqe(struct trace *trace, enum mana_queue_type type, uint32_t queue_id, const void *wqe,
                uint32_t size);
+void trace_doorbell(struct trace *trace, uint32_t offset, uint64_t value);

@@ -51,3 +51,11 @@ void trace_wqe(struct trace *trace, enum mana_queue_type type, uint32_t queue_id
     write_record(trace, json_pack("{s:s,s:I,s:o}", "wqe", type == MANA_QUEUE_SQ ? "sq" : "rq",
                                   "queue", (json_int_t)queue_id, "bytes", hex(wqe, size)));
 }
+
+void trace_doorbell(struct trace *trace, uint32_t offset, uint64_t value)
+{
+    if (!trace || trace->failed)
+        return;
+    write_record(trace, json_pack("{s:I,s:o}", "doorbell", (json_int_t)offset, "bytes",
+                                  hex(&value, sizeof(value))));
+}

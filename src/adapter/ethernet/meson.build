@@ -1,1 +1,1 @@
-adapter_sources += files('commands.c', 'frames.c', 'offload.c', 'tap.c')
+adapter_sources += files('classify.c', 'commands.c', 'frames.c', 'offload.c', 'tap.c')

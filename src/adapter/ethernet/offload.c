@@ -93,3 +93,17 @@ int offload_prepare(uint8_t *frame, uint32_t size, const struct mana_transmit_oo
     }
     return 0;
 }
+
+uint16_t offload_sum(uint32_t sum, const uint8_t *bytes, uint32_t size)
+{
+    return ip_sum(sum + (size & 1 ? bytes[size - 1] << 8 : 0), bytes, size & ~1U);
+}
+
+void offload_finish(uint8_t *frame, uint32_t size, const struct virtio_net_hdr *work)
+{
+    if (!(work->flags & VIRTIO_NET_HDR_F_NEEDS_CSUM))
+        return;
+    uint16_t sum = (uint16_t)~offload_sum(0, frame + work->csum_start, size - work->csum_start);
+
+    headers_put16(frame + work->csum_start + work->csum_offset, sum ? sum : UINT16_MAX);
+}

@@ -7,7 +7,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "firmware/firmware.h"
+#include "firmware/grudging.h"
+
+/* Where a physical function's driver has to send its requests. */
+enum {
+    PF_TARGET_RQ = 0x51,
+    PF_TARGET_CQ = 0x52,
+};
 
 struct channel_reply {
     struct channel *channel;
@@ -65,6 +71,11 @@ static void queue_reply(struct channel *channel, const union message_buffer *mes
                          clock_now_ns() + plan->delay_ns);
 }
 
+static bool is_physical(const struct channel *channel)
+{
+    return channel->firmware->shared->profile.device_id != MANA_PCI_DEVICE_VF;
+}
+
 /* Returns the request's size, or a negative errno. */
 static int read_request(struct channel *channel, union message_buffer *request)
 {
@@ -75,7 +86,11 @@ static int read_request(struct channel *channel, union message_buffer *request)
         return error;
 
     uint64_t size = wqe_length(&wqe);
+    struct mana_channel_oob oob;
 
+    memcpy(&oob, wqe.bytes + sizeof(wqe.header), sizeof(oob));
+    if (is_physical(channel) && (oob.target_rq != PF_TARGET_RQ || oob.target_cq != PF_TARGET_CQ))
+        return -EDESTADDRREQ;
     if (size < sizeof(struct mana_request) || size > sizeof(*request))
         return -EMSGSIZE;
     error = wqe_copy(&wqe, &channel->firmware->shared->space, request, (uint32_t)size, MEMORY_READ);
@@ -87,6 +102,13 @@ static void serve_request(struct channel *channel)
     static const uint32_t sent[MANA_CQE_DATA_WORDS];
     union message_buffer request = {.words = {0}};
     union message_buffer response;
+    bool grudging = channel->firmware->shared->profile.grudging;
+
+    if (grudging && (channel->reply_count || wq_is_empty(&channel->rq))) {
+        halt(channel, "a request came before the last one's response, or a receive for its own",
+             -EBUSY);
+        return;
+    }
     int size = read_request(channel, &request);
     int error = size < 0 ? size : cq_ring_write(&channel->cq, sent, channel->sq.queue.id, true);
 
@@ -98,6 +120,9 @@ static void serve_request(struct channel *channel)
     struct reply_plan plan =
         reply_faults_plan(&channel->firmware->faults, request.request.header.code);
 
+    if (grudging && !plan.delay_ns)
+        plan.delay_ns = grudging_delay_ns(channel->requests);
+    channel->requests++;
     firmware_execute(channel->firmware, &request, (uint32_t)size, plan.status, &response);
     for (unsigned i = 0; i < plan.copies; i++)
         queue_reply(channel, &response, &plan);
@@ -178,6 +203,7 @@ static int open_rings(struct channel *channel, const struct mana_window *window)
         return eq_id;
     }
     channel->eq = eq_get(&shared->queues, (uint32_t)eq_id);
+    channel->eq->device = MANA_DEVICE_CHANNEL;
     cq_ring_init(&channel->cq, dma_region_memory(regions[MANA_WINDOW_CQ]), MANA_PAGE_SIZE,
                  &channel->eq->ring);
     wq_init(&channel->rq, MANA_QUEUE_RQ, regions[MANA_WINDOW_RQ], shared->loop, &channel->task);
@@ -198,14 +224,17 @@ static void announce(struct channel *channel)
         [MANA_CHANNEL_MAX_REQUEST] = MANA_MESSAGE_MAX_SIZE,
         [MANA_CHANNEL_MAX_RESPONSE] = MANA_MESSAGE_MAX_SIZE,
         [MANA_CHANNEL_CQ_LIMIT] = QUEUE_CQ_ID_LIMIT,
-        [MANA_CHANNEL_PD_ID] = FIRMWARE_PD_ID,
+        [MANA_CHANNEL_PD_ID] = WQ_BUS_PD,
         [MANA_CHANNEL_MEMORY_KEY] = WQ_BUS_KEY,
+        [MANA_CHANNEL_TARGET_RQ] = PF_TARGET_RQ,
+        [MANA_CHANNEL_TARGET_CQ] = PF_TARGET_CQ,
     };
+    uint32_t last_key = is_physical(channel) ? MANA_CHANNEL_TARGET_CQ : MANA_CHANNEL_MEMORY_KEY;
 
     /* First, because the driver cannot ring the EQ until it knows the page. */
     eq_post(channel->eq, MANA_EQE_CHANNEL_EQ,
             MANA_PUT(MANA_EQE_EQ_ID, eq_id) | MANA_PUT(MANA_EQE_DOORBELL, DOORBELL_DRIVER_PAGE), 0);
-    for (uint32_t key = MANA_CHANNEL_CQ_ID; key < ARRAY_SIZE(values); key++)
+    for (uint32_t key = MANA_CHANNEL_CQ_ID; key <= last_key; key++)
         eq_post(channel->eq, MANA_EQE_CHANNEL_DATA,
                 MANA_PUT(MANA_EQE_KEY, key) | MANA_PUT(MANA_EQE_VALUE, values[key]), 0);
     eq_post(channel->eq, MANA_EQE_CHANNEL_DONE, 0, 0);

@@ -25,7 +25,8 @@ struct channel {
     struct list ready; /* replies that wait for a receive */
     struct list late;  /* replies that a fault holds back */
     uint32_t reply_count;
-    bool halted; /* the driver has corrupted a ring */
+    uint32_t requests; /* so far */
+    bool halted;       /* the driver has corrupted a ring */
 };
 
 /*

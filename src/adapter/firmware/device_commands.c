@@ -43,29 +43,40 @@ PF_HANDLER(query_resources, const struct firmware *firmware, mana_request,
     return MANA_STATUS_OK;
 }
 
-PF_HANDLER(list_devices, void *owner UNUSED, mana_request,
+PF_HANDLER(list_devices, const struct firmware *firmware, mana_request,
            struct mana_list_devices_response *response)
 {
     response->devices[response->count++].type = MANA_DEVICE_ETHERNET;
-    response->devices[response->count++].type = MANA_DEVICE_RDMA;
+    if (!firmware->shared->profile.no_rdma)
+        response->devices[response->count++].type = MANA_DEVICE_RDMA;
     return MANA_STATUS_OK;
 }
 
 PF_HANDLER(register_device, struct firmware *firmware, mana_request,
            struct mana_register_device_response *response)
 {
+    struct resources *shared = firmware->shared;
     struct mana_device_id device = request->device;
+    bool exists = device.type == MANA_DEVICE_ETHERNET ||
+                  (device.type == MANA_DEVICE_RDMA && !shared->profile.no_rdma);
 
-    if ((device.type != MANA_DEVICE_ETHERNET && device.type != MANA_DEVICE_RDMA) || device.instance)
+    if (!exists || device.instance)
         return command_refuse(EXT_STATUS_NOT_FOUND, "there is no device %u of type %u",
                               device.instance, device.type);
     if (firmware->registered[device.type])
         return command_refuse(EXT_STATUS_WRONG_STATE, "device type %u is registered already",
                               device.type);
+    if (shared->profile.grudging && !firmware->device_pages[device.type]) {
+        int page = doorbells_allocate_page(&shared->queues, 0);
+
+        if (page < 0)
+            return command_refuse(EXT_STATUS_EXHAUSTED, "no doorbell page is free");
+        firmware->device_pages[device.type] = (uint32_t)page;
+    }
     firmware->registered[device.type] = true;
-    response->pd_id = FIRMWARE_PD_ID;
+    response->pd_id = WQ_BUS_PD;
     response->memory_key = WQ_BUS_KEY;
-    response->doorbell = DOORBELL_DRIVER_PAGE;
+    response->doorbell = firmware->device_pages[device.type];
     return MANA_STATUS_OK;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "firmware/firmware.h"
+#include "rdma/device.h"
 
 enum {
     MAX_DELAY_MS = 3600 * 1000,
@@ -109,6 +110,9 @@ static json_t *raise_event(struct firmware *firmware, const char *name)
             continue;
         if (!firmware->channel.eq)
             return control_refuse(ENOTCONN, "no driver has established the hardware channel");
+        if (events[i].type == MANA_EQE_SERVICE)
+            firmware->rdma->suspended =
+                MANA_GET(MANA_EQE_SERVICE_KIND, events[i].data) == MANA_SERVICE_RDMA_SUSPEND;
         eq_post(firmware->channel.eq, events[i].type, events[i].data, 0);
         return json_object();
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ethernet/ethernet.h"
+#include "firmware/grudging.h"
 #include "rdma/device.h"
 
 void firmware_reset(struct firmware *firmware)
@@ -16,7 +17,8 @@ void firmware_reset(struct firmware *firmware)
     eq_disable_all(&shared->queues);
     dma_regions_clear(&shared->regions);
     memset(shared->queues.page_allocated, 0, sizeof(shared->queues.page_allocated));
-    firmware->extensions = false;
+    firmware->extensions = firmware->rdma->suspended = false;
+    memset(firmware->device_pages, 0, sizeof(firmware->device_pages));
     memset(firmware->registered, 0, sizeof(firmware->registered));
 }
 
@@ -86,8 +88,11 @@ void firmware_execute(struct firmware *firmware, const union message_buffer *req
     void *owner;
     const struct command *command = find_command(firmware, asked->header.code, &owner);
     uint32_t status = forced_status ? forced_status : check(firmware, command, asked, size);
+    bool grudging = firmware->shared->profile.grudging;
 
     memset(response, 0, sizeof(*response));
+    if (status == MANA_STATUS_OK && grudging)
+        status = grudging_check(firmware, request);
     if (status == MANA_STATUS_OK)
         status = command->run(owner, request, response);
     command_log_outcome(command, status);
@@ -103,5 +108,7 @@ void firmware_execute(struct firmware *firmware, const union message_buffer *req
         .activity = asked->activity,
         .status = status,
     };
+    if (grudging)
+        grudging_amend(request, response);
     trace_command(firmware->trace, command, request, MIN(size, asked->header.size), response);
 }

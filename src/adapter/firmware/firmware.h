@@ -26,8 +26,6 @@ struct reply_faults {
     bool vanished;      /* BAR0 reads all ones and nothing is answered, until a function reset */
 };
 
-/* The protection domain that the function's own driver is given. */
-#define FIRMWARE_PD_ID 0x00fffff0u
 #define FIRMWARE_LARGEST_PAGE (1ULL << 31)
 
 /* The fields before `channel` are its creator's to set, and the rest start as zeros. */
@@ -42,6 +40,7 @@ struct firmware {
     struct reply_faults faults; /* these last through a reset */
     bool extensions;            /* allowed, and the driver has asked for them */
     bool registered[MANA_DEVICE_RDMA + 1];
+    uint32_t device_pages[MANA_DEVICE_RDMA + 1]; /* the doorbell page of each */
 };
 
 /* The owner of each of these commands is the firmware. */
@@ -61,6 +60,13 @@ void firmware_execute(struct firmware *firmware, const union message_buffer *req
 
 /* Whether the driver has registered the device with this id. */
 bool firmware_device_is_registered(const struct firmware *firmware, struct mana_device_id device);
+
+/* Whether a doorbell page is the hardware channel's or a device's. */
+static inline bool firmware_owns_page(const struct firmware *firmware, uint32_t page)
+{
+    return page == DOORBELL_DRIVER_PAGE || page == firmware->device_pages[MANA_DEVICE_ETHERNET] ||
+           page == firmware->device_pages[MANA_DEVICE_RDMA];
+}
 
 /* MANA offers its page sizes above 2 MiB all together or not at all. */
 static inline bool firmware_has_huge_pages(const struct firmware *firmware)

@@ -4,6 +4,7 @@ adapter_sources += files(
   'device_commands.c',
   'faults.c',
   'firmware.c',
+  'grudging.c',
   'queue_commands.c',
   'region_commands.c',
 )

@@ -26,7 +26,7 @@ PF_HANDLER(create_queue, const struct firmware *firmware, mana_create_queue_requ
     if (request->type != MANA_QUEUE_EQ)
         return command_refuse(EXT_STATUS_INVALID, "create_queue makes EQs, not queues of type %u",
                               request->type);
-    if (request->pd_id != FIRMWARE_PD_ID)
+    if (request->pd_id != WQ_BUS_PD)
         return command_refuse(EXT_STATUS_INVALID, "PD %#x is not the device's", request->pd_id);
     if (request->vector >= shared->interrupts.count)
         return refuse_vector(firmware, request->vector);
@@ -45,6 +45,7 @@ PF_HANDLER(create_queue, const struct firmware *firmware, mana_create_queue_requ
     if (id < 0)
         return command_refuse(EXT_STATUS_EXHAUSTED, "there is no room for another EQ");
     dma_regions_take(&shared->regions, request->region);
+    eq_find(&shared->queues, (uint32_t)id)->device = request->request.device.type;
     response->id = (uint32_t)id;
     return MANA_STATUS_OK;
 }
@@ -119,8 +120,8 @@ PF_HANDLER(free_doorbell, struct firmware *firmware, mana_free_doorbell_request,
     if (!doorbells_page_is_allocated(&shared->queues, request->doorbell))
         return command_refuse(EXT_STATUS_NOT_FOUND, "doorbell page %u is not allocated",
                               request->doorbell);
-    /* The hardware channel's own queues keep the driver's page from being freed. */
-    if (shared->queues.page_users[request->doorbell])
+    if (shared->queues.page_users[request->doorbell] ||
+        firmware_owns_page(firmware, request->doorbell))
         return command_refuse(EXT_STATUS_BUSY, "a queue still uses doorbell page %u",
                               request->doorbell);
     shared->queues.page_allocated[request->doorbell] = false;

@@ -28,11 +28,12 @@ static void define_bar(struct config_space *config, uint32_t bar, uint64_t size)
            PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH, ~(size - 1));
 }
 
-void config_space_init(struct config_space *config, uint64_t register_bar_size, uint32_t vectors)
+void config_space_init(struct config_space *config, uint16_t device_id, uint64_t register_bar_size,
+                       uint32_t vectors)
 {
     *config = (struct config_space){0};
     define(config, PCI_VENDOR_ID, 2, MANA_PCI_VENDOR, 0);
-    define(config, PCI_DEVICE_ID, 2, MANA_PCI_DEVICE_VF, 0);
+    define(config, PCI_DEVICE_ID, 2, device_id, 0);
     define(config, PCI_COMMAND, 2, 0,
            PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_PARITY | PCI_COMMAND_SERR |
                PCI_COMMAND_INTX_DISABLE);

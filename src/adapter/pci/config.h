@@ -21,7 +21,8 @@ struct config_space {
 };
 
 /* Sets the power-on state. `register_bar_size` is a power of two. */
-void config_space_init(struct config_space *config, uint64_t register_bar_size, uint32_t vectors);
+void config_space_init(struct config_space *config, uint16_t device_id, uint64_t register_bar_size,
+                       uint32_t vectors);
 
 /* The range is inside CONFIG_SPACE_SIZE. */
 void config_space_read(const struct config_space *config, uint32_t offset, uint8_t *data,

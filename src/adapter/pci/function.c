@@ -39,7 +39,8 @@ static int create_devices(struct function *function, const struct function_setup
 
     function->rdma.trace = setup->trace;
     fabric_set_flag(&function->rdma.fabric, DIRECTORY_TRACES, setup->trace);
-    ethernet_init(&function->ethernet, shared, setup->tap_fd >= 0 ? &function->tap : NULL);
+    ethernet_init(&function->ethernet, shared, &function->rdma.fabric.own.host,
+                  setup->tap_fd >= 0 ? &function->tap : NULL);
     function->firmware = (struct firmware){
         shared,       &function->ethernet,  &function->rdma,
         setup->trace, setup->max_page_size, .allow_extensions = setup->extensions};
@@ -54,8 +55,13 @@ int function_create(const struct function_setup *setup, struct function **create
         return -ENOMEM;
     memset(function, 0, sizeof(*function));
     function->shared.loop = setup->loop;
+    struct profile *profile = &function->shared.profile;
+
+    *profile = setup->profile;
+    profile->device_id = profile->device_id ? profile->device_id : MANA_PCI_DEVICE_VF;
+    profile->vports = MAX(profile->vports, 1);
     interrupts_init(&function->shared.interrupts, setup->vectors);
-    config_space_init(&function->config, REGISTERS_BAR_SIZE, setup->vectors);
+    config_space_init(&function->config, profile->device_id, REGISTERS_BAR_SIZE, setup->vectors);
 
     int error = queues_init(&function->shared.queues, &function->shared.interrupts);
 
@@ -92,7 +98,8 @@ void function_reset(struct function *function)
     firmware_reset(&function->firmware);
     function->firmware.faults.vanished = false;
     function->window = (struct mana_window){0};
-    config_space_init(&function->config, REGISTERS_BAR_SIZE, function->shared.interrupts.count);
+    config_space_init(&function->config, function->shared.profile.device_id, REGISTERS_BAR_SIZE,
+                      function->shared.interrupts.count);
 }
 
 /* A fault that takes the link down or brings it back is told to the driver, as a real one is. */

@@ -11,6 +11,7 @@ struct function_setup {
     uint32_t vectors;
     uint64_t max_page_size;
     bool extensions;
+    struct profile profile; /* zeros stand for a virtual function with one vPort */
     uint8_t mac[ETH_ALEN];
     int tap_fd;                /* or negative; it stays the caller's */
     const char *udp_interface; /* or NULL */

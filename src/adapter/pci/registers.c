@@ -6,9 +6,11 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "firmware/grudging.h"
 
 enum {
     WINDOW_OFFSET = 0x40,
+    SRIOV_OFFSET = 0x20, /* of the first kind of physical function */
     HEADER_OFFSET = WINDOW_OFFSET + offsetof(struct mana_window, header),
     DOORBELL_OFFSET = MANA_PAGE_SIZE,
     WINDOW_FAILED = 1, /* hardware's statuses are not public */
@@ -29,6 +31,25 @@ MANA_ASSERT_OFFSET(register_file, doorbell_stride, MANA_REG_DOORBELL_STRIDE);
 MANA_ASSERT_OFFSET(register_file, window_offset, MANA_REG_WINDOW_OFFSET);
 MANA_ASSERT_OFFSET(register_file, window_size, MANA_REG_WINDOW_SIZE);
 MANA_ASSERT_OFFSET(register_file, window, WINDOW_OFFSET);
+
+/* The start of BAR0 on the first kind of physical function. */
+struct pf_register_file {
+    uint64_t version;
+    uint64_t reserved[7];
+    struct mana_window window;
+    uint64_t reserved2[6];
+    uint64_t window_offset;
+    uint64_t reserved3[6];
+    uint64_t doorbell_offset;
+    uint64_t doorbell_stride;
+    uint64_t reserved4[6];
+    uint64_t sriov_offset;
+};
+MANA_ASSERT_OFFSET(pf_register_file, window, WINDOW_OFFSET);
+MANA_ASSERT_OFFSET(pf_register_file, window_offset, SRIOV_OFFSET + MANA_PF_REG_WINDOW_OFFSET);
+MANA_ASSERT_OFFSET(pf_register_file, doorbell_offset, MANA_PF_REG_DOORBELL_OFFSET);
+MANA_ASSERT_OFFSET(pf_register_file, doorbell_stride, MANA_PF_REG_DOORBELL_STRIDE);
+MANA_ASSERT_OFFSET(pf_register_file, sriov_offset, MANA_PF_REG_SRIOV_OFFSET);
 
 uint64_t registers_region_size(uint32_t region)
 {
@@ -55,8 +76,7 @@ static bool answers_memory_accesses(const struct function *function)
            !function->firmware.faults.vanished;
 }
 
-int registers_read(struct function *function, uint32_t region, uint64_t offset, uint8_t *data,
-                   uint32_t size)
+static void read_bar(const struct function *function, uint64_t offset, uint8_t *data, uint32_t size)
 {
     const struct register_file file = {
         .version = MANA_PUT(MANA_VERSION_MAJOR, 1),
@@ -66,7 +86,25 @@ int registers_read(struct function *function, uint32_t region, uint64_t offset, 
         .window_size = sizeof(file.window),
         .window = function->window,
     };
+    const struct pf_register_file pf_file = {
+        .version = file.version,
+        .window = function->window,
+        .window_offset = WINDOW_OFFSET - SRIOV_OFFSET,
+        .doorbell_offset = DOORBELL_OFFSET,
+        .doorbell_stride = MANA_PAGE_SIZE,
+        .sriov_offset = SRIOV_OFFSET,
+    };
+    bool is_pf = function->shared.profile.device_id == MANA_PCI_DEVICE_PF;
+    const uint8_t *bytes = is_pf ? (const void *)&pf_file : (const void *)&file;
+    size_t end = is_pf ? sizeof(pf_file) : sizeof(file);
 
+    if (offset < end)
+        memcpy(data, bytes + offset, MIN(size, end - offset));
+}
+
+int registers_read(struct function *function, uint32_t region, uint64_t offset, uint8_t *data,
+                   uint32_t size)
+{
     if (!is_inside(region, offset, size))
         return -EINVAL;
     if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
@@ -76,8 +114,8 @@ int registers_read(struct function *function, uint32_t region, uint64_t offset, 
     } else {
         /* The client keeps the MSI-X table, as with the kernel's VFIO. */
         memset(data, 0, size);
-        if (region == CONFIG_REGISTER_BAR && offset < sizeof(file))
-            memcpy(data, (const uint8_t *)&file + offset, MIN(size, sizeof(file) - offset));
+        if (region == CONFIG_REGISTER_BAR)
+            read_bar(function, offset, data, size);
     }
     return 0;
 }
@@ -122,6 +160,15 @@ static void serve_window(struct function *function)
                               MANA_PUT(MANA_WINDOW_STATUS, refusal ? WINDOW_FAILED : 0);
 }
 
+static void ring_doorbell(struct function *function, uint32_t page, uint32_t offset, uint64_t value)
+{
+    /* The drivers' own pages are rung for every command and interrupt, at times of their own. */
+    if (!firmware_owns_page(&function->firmware, page))
+        trace_doorbell(function->firmware.trace, offset, value);
+    if (!function->shared.profile.grudging || grudging_doorbell(&function->firmware, offset, value))
+        doorbell_write(&function->shared.queues, page, offset, value);
+}
+
 static void write_bar(struct function *function, uint64_t offset, const uint8_t *data,
                       uint32_t size)
 {
@@ -129,9 +176,8 @@ static void write_bar(struct function *function, uint64_t offset, const uint8_t 
 
     if (offset >= DOORBELL_OFFSET && size == sizeof(value)) {
         memcpy(&value, data, sizeof(value));
-        doorbell_write(&function->shared.queues,
-                       (uint32_t)((offset - DOORBELL_OFFSET) / MANA_PAGE_SIZE),
-                       offset % MANA_PAGE_SIZE, value);
+        ring_doorbell(function, (uint32_t)((offset - DOORBELL_OFFSET) / MANA_PAGE_SIZE),
+                      offset % MANA_PAGE_SIZE, value);
     } else if (range_contains(WINDOW_OFFSET, sizeof(function->window), offset, size)) {
         memcpy((uint8_t *)&function->window + (offset - WINDOW_OFFSET), data, size);
         if (range_contains(offset, size, HEADER_OFFSET, sizeof(function->window.header)))

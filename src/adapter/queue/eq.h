@@ -10,6 +10,7 @@ struct eq {
     struct list link;
     uint32_t holders; /* the table is one */
     uint32_t vector;
+    uint16_t device; /* the type of the one that it was created for */
 };
 
 /*

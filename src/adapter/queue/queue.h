@@ -12,7 +12,7 @@ enum {
     QUEUE_EQ_ID_LIMIT = 65535, /* the last 16-bit id means "no EQ" */
     QUEUE_WQ_ID_LIMIT = 1 << 24,
     DOORBELL_PAGES = 4095,
-    DOORBELL_DRIVER_PAGE = 0, /* of the hardware channel and both devices; never freed */
+    DOORBELL_DRIVER_PAGE = 0, /* of the hardware channel, and as a rule both devices */
 };
 
 /* The function's queues of all four types. */

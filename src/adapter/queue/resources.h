@@ -3,6 +3,7 @@
 
 #include "loop/loop.h"
 #include "queue/interrupts.h"
+#include "queue/profile.h"
 #include "queue/queue.h"
 
 struct resources {
@@ -11,5 +12,6 @@ struct resources {
     struct dma_space space;
     struct dma_regions regions;
     struct queues queues;
-    uint8_t mac[6];
+    uint8_t mac[6]; /* of the first vPort */
+    struct profile profile;
 };

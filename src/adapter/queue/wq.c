@@ -1,4 +1,4 @@
-/* Work queues of the hardware channel and the Ethernet port, whose SGEs hold bus addresses. */
+/* Work queues of the hardware channel and the Ethernet port. */
 #include "queue/wq.h"
 
 #include <errno.h>

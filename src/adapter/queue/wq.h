@@ -1,10 +1,11 @@
-/* Work queues of the hardware channel and the Ethernet port, whose SGEs hold bus addresses. */
+/* Work queues of the hardware channel and the Ethernet port. */
 #pragma once
 
 #include "loop/loop.h"
 #include "queue/queue.h"
 
-/* The memory key that the function's own driver gets for bus addresses. */
+/* The PD and memory key that the function's own driver gets for bus addresses. */
+#define WQ_BUS_PD 0x00fffff0u
 #define WQ_BUS_KEY 0x00000b05u
 
 /* Positions count bytes and run free. */
@@ -45,6 +46,7 @@ int wq_fetch(struct wq *wq, struct wqe *wqe);
 /* The total length of a WQE's SGEs. */
 uint64_t wqe_length(const struct wqe *wqe);
 
-/* Copies the SGEs' first `length` bytes. Returns 0, -EACCES for a wrong key, or -EFAULT. */
+/* For SGEs of bus addresses: copies the SGEs' first `length` bytes. Returns 0, -EACCES for a wrong
+ * key, or -EFAULT. */
 int wqe_copy(const struct wqe *wqe, struct dma_space *space, void *bytes, uint32_t length,
              enum memory_access access);

@@ -55,6 +55,8 @@ PF_HANDLER(create_adapter, struct rdma *rdma, mana_create_adapter_request,
 {
     if (rdma->adapter)
         return command_refuse(EXT_STATUS_WRONG_STATE, "there is an adapter already");
+    if (rdma->suspended)
+        return command_refuse(EXT_STATUS_WRONG_STATE, "the host has suspended RDMA");
     rdma->fatal_eq = eq_get(&rdma->shared->queues, request->fatal_eq_id);
     if (!rdma->fatal_eq)
         return command_refuse(EXT_STATUS_NOT_FOUND, "there is no EQ %u", request->fatal_eq_id);

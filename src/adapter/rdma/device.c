@@ -15,8 +15,13 @@ const struct command *rdma_find_command(const struct rdma *rdma, uint32_t code)
 uint32_t device_room_for(const struct rdma *rdma, enum object_kind kind)
 {
     static const size_t limits[OBJECT_KINDS] = {
-        [OBJECT_PD] = LIMIT_PDS, [OBJECT_MR] = LIMIT_MRS,   [OBJECT_WINDOW] = LIMIT_WINDOWS,
-        [OBJECT_CQ] = LIMIT_CQS, [OBJECT_SRQ] = LIMIT_SRQS, [OBJECT_QP] = LIMIT_QPS,
+        [OBJECT_PD] = LIMIT_PDS,
+        [OBJECT_MR] = LIMIT_MRS,
+        [OBJECT_WINDOW] = LIMIT_WINDOWS,
+        [OBJECT_CQ] = LIMIT_CQS,
+        [OBJECT_SRQ] = LIMIT_SRQS,
+        [OBJECT_QP] = LIMIT_QPS,
+        [OBJECT_DEVICE_MEMORY] = LIMIT_DEVICE_MEMORIES,
     };
 
     return rdma->objects[kind].count < limits[kind] ? 0 : EXT_STATUS_EXHAUSTED;
@@ -45,7 +50,7 @@ void rdma_reset(struct rdma *rdma)
 
         rdma->objects[kind] = (struct map){0};
         for (void *object; (object = map_next(&objects, &cursor));)
-            kind == OBJECT_PD ? free(object) : destructors[kind](rdma, object);
+            destructors[kind] ? destructors[kind](rdma, object) : free(object);
         map_clear(&objects);
     }
     map_clear(&rdma->shared_queues);

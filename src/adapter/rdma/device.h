@@ -15,7 +15,9 @@ enum {
     LIMIT_PDS = 65536,
     LIMIT_MRS = 1 << 20,
     LIMIT_WINDOWS = 1 << 20,
-    LIMIT_CQS = 65000, /* leaves ids for the hardware channel and Ethernet */
+    LIMIT_DEVICE_MEMORIES = 256,
+    LIMIT_DEVICE_MEMORY_BYTES = 1 << 20, /* of each */
+    LIMIT_CQS = 65000,                   /* leaves ids for the hardware channel and Ethernet */
     LIMIT_QPS = 65536,
     LIMIT_SRQS = 16384,
     LIMIT_READS = 16, /* and atomics, each way on a queue pair */
@@ -30,6 +32,7 @@ enum {
 
 enum object_kind {
     OBJECT_PD,
+    OBJECT_DEVICE_MEMORY,
     OBJECT_MR,
     OBJECT_WINDOW,
     OBJECT_CQ,
@@ -80,7 +83,8 @@ struct rdma_qp {
     uint64_t handle;
     enum qp_state state; /* as it was set: see qp_state_now() */
     bool extended;
-    uint32_t raised; /* a bit for each event that has been passed on since it was modified */
+    uint32_t raised;      /* a bit for each event that has been passed on since it was modified */
+    bool had_odd_entries; /* from the grudging profile */
     struct pd *pd;
     struct rdma_cq *send_cq, *receive_cq;
     struct rdma_srq *srq;
@@ -101,6 +105,7 @@ struct rdma {
     struct trace *trace; /* may be NULL */
 
     bool extensions;  /* a driver has asked for their commands, since the last reset */
+    bool suspended;   /* by the host, which lets no adapter be created */
     uint64_t adapter; /* its handle, or 0 until it is created */
     struct eq *fatal_eq;
 

@@ -1,4 +1,4 @@
-/* PF commands for protection domains, memory regions and windows. */
+/* PF commands for protection domains, memory regions, windows and device memory. */
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -10,12 +10,20 @@ enum {
                    MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC | MANA_ACCESS_BIND,
 };
 
+struct device_memory {
+    uint32_t users; /* MRs */
+    uint64_t length;
+    uint8_t bytes[];
+};
+
 /*
  * An MR or a window. The adapter's own engine is given each, and can reach those of a guest. A
  * program gives its own to its engines.
  */
 struct rdma_key {
-    struct key_spec spec; /* its memory is its region */
+    struct key_spec spec;
+    struct dma_region *region;           /* that it has taken, or NULL */
+    struct device_memory *device_memory; /* that it lies in, or NULL */
     struct pd *pd;
     uint64_t handle;
 };
@@ -53,23 +61,78 @@ PF_HANDLER(destroy_pd, struct rdma *rdma, mana_handle_request, void *response UN
     return MANA_STATUS_OK;
 }
 
-static uint32_t cover_region(struct rdma *rdma, struct rdma_key *key, uint64_t handle,
-                             uint64_t address, uint32_t access)
+PF_HANDLER(allocate_dm, struct rdma *rdma, mana_allocate_dm_request,
+           struct mana_handle_response *reply)
 {
-    struct dma_region *region = dma_regions_find_complete(&rdma->shared->regions, handle);
+    if (!request->length || request->flags)
+        return command_refuse(EXT_STATUS_INVALID, "device memory has a length, and no flags");
+    bool fits = request->length <= LIMIT_DEVICE_MEMORY_BYTES &&
+                !device_room_for(rdma, OBJECT_DEVICE_MEMORY);
+    struct device_memory *memory = fits ? calloc(1, sizeof(*memory) + request->length) : NULL;
+
+    reply->handle = memory ? device_add(rdma, OBJECT_DEVICE_MEMORY, memory) : 0;
+    if (!reply->handle) {
+        free(memory);
+        return EXT_STATUS_EXHAUSTED;
+    }
+    memory->length = request->length;
+    return MANA_STATUS_OK;
+}
+
+PF_HANDLER(destroy_dm, struct rdma *rdma, mana_handle_request, void *response UNUSED)
+{
+    struct device_memory *memory = device_find(rdma, OBJECT_DEVICE_MEMORY, request->handle);
+
+    if (!memory)
+        return EXT_STATUS_NOT_FOUND;
+    if (memory->users)
+        return command_refuse(EXT_STATUS_BUSY, "an MR lies in the device memory");
+    device_remove(rdma, OBJECT_DEVICE_MEMORY, request->handle);
+    free(memory);
+    return MANA_STATUS_OK;
+}
+
+static uint32_t cover_range(struct rdma_key *key, struct memory memory, uint64_t address,
+                            uint64_t length, uint32_t access)
+{
     bool changed_remotely = access & (MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC);
 
-    if (!region)
-        return command_refuse(EXT_STATUS_NOT_FOUND, "the MR's region is missing or incomplete");
-    if ((access & ~(uint32_t)KNOWN_ACCESS) || address + region->length - 1 < address ||
+    if ((access & ~(uint32_t)KNOWN_ACCESS) || address + length - 1 < address ||
         (changed_remotely && !(access & MANA_ACCESS_LOCAL_WRITE)))
         return command_refuse(EXT_STATUS_INVALID, "the range wraps, or access %#x is not allowed",
                               access);
     key->spec.address = address;
-    key->spec.length = region->length;
+    key->spec.length = length;
     key->spec.access = access | MANA_ACCESS_LOCAL_READ;
-    key->spec.memory = dma_region_memory(region);
+    key->spec.memory = memory;
     return MANA_STATUS_OK;
+}
+
+static uint32_t cover_device_memory(struct rdma *rdma, struct rdma_key *key,
+                                    const struct mana_create_mr_request *mr)
+{
+    struct device_memory *memory =
+        device_find(rdma, OBJECT_DEVICE_MEMORY, mr->device_memory.handle);
+    uint64_t offset = mr->device_memory.offset, length = mr->device_memory.length;
+
+    if (!memory)
+        return EXT_STATUS_NOT_FOUND;
+    if (!length || !range_contains(0, memory->length, offset, length))
+        return command_refuse(EXT_STATUS_INVALID, "the MR does not lie in its device memory");
+    key->device_memory = memory;
+    memory->users++;
+    return cover_range(key, (struct memory){.base = memory->bytes + offset}, 0, length,
+                       mr->device_memory.access);
+}
+
+static uint32_t cover_region(struct rdma *rdma, struct rdma_key *key, uint64_t handle,
+                             uint64_t address, uint32_t access)
+{
+    struct dma_region *region = dma_regions_find_complete(&rdma->shared->regions, handle);
+
+    if (!region)
+        return command_refuse(EXT_STATUS_NOT_FOUND, "the MR's region is missing or incomplete");
+    return cover_range(key, dma_region_memory(region), address, region->length, access);
 }
 
 static uint32_t cover_bus(struct rdma *rdma, struct rdma_key *key)
@@ -93,6 +156,8 @@ static uint32_t cover(struct rdma *rdma, struct rdma_key *key,
         return cover_region(rdma, key, mr->virt.region, mr->virt.address, mr->virt.access);
     case MANA_MR_ZERO_BASED:
         return cover_region(rdma, key, mr->zero_based.region, 0, mr->zero_based.access);
+    case MANA_MR_DEVICE_MEMORY:
+        return cover_device_memory(rdma, key, mr);
     case MANA_MR_WINDOW_1:
     case MANA_MR_WINDOW_2:
         return MANA_STATUS_OK;
@@ -125,8 +190,9 @@ void rdma_key_destroy(struct rdma *rdma, void *object)
     struct rdma_key *key = object;
 
     engine_key_remove(&rdma->fabric.own.host, key->spec.value);
-    if (key->spec.memory.base != &rdma->shared->space)
-        dma_region_destroy(key->spec.memory.base);
+    dma_region_destroy(key->region);
+    if (key->device_memory)
+        key->device_memory->users--;
     device_remove(rdma, kind_of(key), key->handle);
     key->pd->users--;
     free(key);
@@ -158,15 +224,13 @@ PF_HANDLER(create_mr, struct rdma *rdma, mana_create_mr_request,
     bool has_region = request->kind == MANA_MR_VIRTUAL || request->kind == MANA_MR_ZERO_BASED;
 
     if (status || (status = issue(rdma, key))) {
-        if (has_region)
-            key->spec.memory.base = NULL; /* it stays the driver's */
         rdma_key_destroy(rdma, key);
         return status;
     }
     if (has_region)
-        dma_regions_take(&rdma->shared->regions, request->kind == MANA_MR_VIRTUAL
-                                                     ? request->virt.region
-                                                     : request->zero_based.region);
+        key->region = dma_regions_take(&rdma->shared->regions, request->kind == MANA_MR_VIRTUAL
+                                                                   ? request->virt.region
+                                                                   : request->zero_based.region);
     reply->handle = key->handle;
     reply->lkey = reply->rkey = key->spec.value;
     return MANA_STATUS_OK;
@@ -200,8 +264,11 @@ PF_HANDLER(replace_mr, struct rdma *rdma, ext_replace_mr_request, void *response
     mr->spec = replacement->spec;
     mr->spec.value = old.spec.value;
     mr->pd = replacement->pd;
+    mr->region = replacement->region;
+    mr->device_memory = replacement->device_memory;
     engine_key_set(&rdma->fabric.own.host, &mr->spec);
-    replacement->spec.memory = old.spec.memory;
+    replacement->region = old.region;
+    replacement->device_memory = old.device_memory;
     replacement->pd = old.pd;
     rdma_key_destroy(rdma, replacement);
     return MANA_STATUS_OK;
@@ -212,6 +279,8 @@ const struct command memory_commands[] = {
     PF_COMMAND(NONE, MANA_CMD_DESTROY_PD, destroy_pd),
     PF_COMMAND(NONE, MANA_CMD_CREATE_MR, create_mr),
     PF_COMMAND(NONE, MANA_CMD_DESTROY_MR, destroy_mr),
+    PF_COMMAND(NONE, MANA_CMD_ALLOCATE_DM, allocate_dm),
+    PF_COMMAND(NONE, MANA_CMD_DESTROY_DM, destroy_dm),
     PF_COMMAND(RDMA, EXT_REPLACE_MR, replace_mr),
     {0},
 };

@@ -41,8 +41,8 @@ static void take_event(struct rdma *rdma, const struct member *member, uint32_t 
     qp->raised |= 1U << event;
     if (qp->extended)
         raise_event(rdma, event, id);
-    else
-        eq_post(rdma->fatal_eq, MANA_EQE_QP_FATAL, id, 0);
+    else /* Linux takes the id of either RQ */
+        eq_post(rdma->fatal_eq, MANA_EQE_QP_FATAL, id + rdma->shared->profile.grudging, 0);
 }
 
 /* Gives a NAK the reason that the peer had. The peer reported that before it sent the NAK. */

@@ -102,7 +102,7 @@ static int probe(struct pci_function *function)
     return EXIT_DONE;
 }
 
-static int load_vfio(void)
+int binding_load_vfio(void)
 {
     char *const words[] = {"modprobe", "vfio-pci", NULL};
     pid_t child;
@@ -141,7 +141,7 @@ int binding_give_to_vfio(struct pci_function *function, bool no_iommu)
 
     if (access(pci_path(function, "driver_override", path), W_OK))
         return fail_to_write(path, -errno);
-    int status = load_vfio();
+    int status = binding_load_vfio();
 
     if (!status && no_iommu)
         status = allow_no_iommu();

@@ -1,9 +1,13 @@
 /* `rnicctl pci`: lists MANA functions, and hands one to vfio-pci and back. */
 #include <errno.h>
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "commands/commands.h"
 #include "mana/registers.h"
 #include "pci/binding.h"
+#include "pci/claims.h"
 #include "pci/inventory.h"
 
 #define THE_FUNCTION                                                                               \
@@ -47,10 +51,9 @@ static int find(const struct invocation *invocation, struct pci_function *functi
         return fail(error == -EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", reason);
     if (!pci_is_mana(function))
         return fail(EXIT_FAILED,
-                    "%s is %04x:%04x, not a MANA virtual function (%04x:%04x); `rnicctl pci list` "
+                    "%s is %04x:%04x, not " MANA_PCI_KINDS "; `rnicctl pci list` "
                     "shows those",
-                    function->address, function->vendor, function->device, MANA_PCI_VENDOR,
-                    MANA_PCI_DEVICE_VF);
+                    function->address, function->vendor, function->device);
     return EXIT_DONE;
 }
 
@@ -91,10 +94,68 @@ static int show_outcome(const struct pci_function *function)
     return EXIT_DONE;
 }
 
+/* Returns whether the command gives a whole address that no function has now, and writes it out. */
+static bool names_absent(const struct invocation *invocation, char address[PCI_ADDRESS_SIZE])
+{
+    const char *name = argument_text(invocation, "pci");
+    struct pci_function function;
+    regmatch_t parts[5];
+    unsigned long numbers[4];
+    regex_t whole;
+
+    if (regcomp(&whole, "^ *([0-9a-f]{1,8}):([0-9a-f]{1,2}):([01]?[0-9a-f])\\.([0-7]) *$",
+                REG_EXTENDED | REG_ICASE))
+        return false;
+    bool matches = !regexec(&whole, name, ARRAY_SIZE(parts), parts, 0);
+
+    regfree(&whole);
+    if (!matches)
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+        numbers[i] = strtoul(name + parts[i + 1].rm_so, NULL, 16);
+    snprintf(address, PCI_ADDRESS_SIZE, "%04x:%02hhx:%02hhx.%hhx", (unsigned)numbers[0],
+             (uint8_t)numbers[1], (uint8_t)numbers[2], (uint8_t)numbers[3]);
+    return pci_read(address, &function) != 0;
+}
+
+/* The module comes now, since systemd lets the daemon at the nodes only of drivers that it finds.
+ */
+static int claim_absent(const char *address, bool no_iommu)
+{
+    int status = claim_add(address, no_iommu);
+
+    if (!status)
+        status = binding_load_vfio();
+    if (!status)
+        remark("there is no function %s yet; udev will bind it when it appears", address);
+    return status;
+}
+
+static int take(struct pci_function *function, bool no_iommu)
+{
+    struct pci_interface interface = pci_interface(function);
+    int status = binding_give_to_vfio(function, no_iommu);
+
+    if (!status && *interface.master)
+        remark("the host now sends the traffic of %s by its synthetic path; whether RoCE still "
+               "reaches the function shows only between two machines",
+               interface.master);
+    return status;
+}
+
 static int bind_function(struct invocation *invocation)
 {
     bool no_iommu = argument_flag(invocation, "no_iommu");
+    char address[PCI_ADDRESS_SIZE];
     struct pci_function function;
+
+    if (argument_flag(invocation, "or_later") && names_absent(invocation, address)) {
+        /* It may have come while the claim was not yet there for udev to see. */
+        int status = claim_absent(address, no_iommu);
+
+        if (status || names_absent(invocation, address))
+            return status;
+    }
     int status = find(invocation, &function);
 
     if (!status)
@@ -102,13 +163,19 @@ static int bind_function(struct invocation *invocation)
     if (!status && !argument_flag(invocation, "force"))
         status = check_unused(&function);
     if (!status && !pci_is_with_vfio(&function))
-        status = binding_give_to_vfio(&function, no_iommu);
+        status = take(&function, no_iommu);
+    if (!status)
+        status = claim_add(function.address, no_iommu);
     return status ? status : show_outcome(&function);
 }
 
 static int unbind_function(struct invocation *invocation)
 {
+    char address[PCI_ADDRESS_SIZE];
     struct pci_function function;
+
+    if (names_absent(invocation, address) && claim_exists(address))
+        return claim_remove(address);
     int status = find(invocation, &function);
 
     if (status)
@@ -119,6 +186,8 @@ static int unbind_function(struct invocation *invocation)
                     "back",
                     function.address);
     status = binding_give_to_kernel(&function);
+    if (!status)
+        status = claim_remove(function.address);
     if (status)
         return status;
     if (!*function.driver)
@@ -142,10 +211,13 @@ const struct command pci_bind_command = {
             {"--no-iommu", "no_iommu", VALUE_FLAG,
              .help = "on a machine with no IOMMU, accept that the function and its programs can "
                      "write to any memory"},
+            {"--or-later", "or_later", VALUE_FLAG,
+             .help = "if there is no such function yet, bind it when it appears"},
             {0},
         },
     .run = bind_function,
-    .description = "This needs root and no daemon, and lasts until the next boot. The function's "
+    .description = "This needs root and no daemon, and lasts until the next boot: udev binds a "
+                   "function again that has been removed and returned. The function's "
                    "kernel interface goes away.",
     .example = "pci bind 7870:00:00.0",
 };
@@ -157,7 +229,7 @@ const struct command pci_unbind_command = {
         (const struct argument[]){
             THE_FUNCTION,
             {"--force", "force", VALUE_FLAG,
-             .help = "take it from rnicd, which deletes the link; its programs get "
+             .help = "take it from rnicd, whose link then waits for it; its programs get "
                      "IBV_EVENT_DEVICE_FATAL"},
             {0},
         },

@@ -11,7 +11,7 @@
 
 bool pci_is_mana(const struct pci_function *function)
 {
-    return function->vendor == MANA_PCI_VENDOR && function->device == MANA_PCI_DEVICE_VF;
+    return mana_is_function(function->vendor, function->device);
 }
 
 bool pci_is_with_vfio(const struct pci_function *function)

@@ -1,2 +1,2 @@
-cli_sources += files('binding.c', 'commands.c', 'inventory.c')
+cli_sources += files('binding.c', 'claims.c', 'commands.c', 'inventory.c')
 cli_dependencies += formats

@@ -14,8 +14,9 @@ selftest_steps = declare_dependency(
 # An ordinary verbs program, which `rnicctl selftest` runs on the provider.
 executable(
   'rnic-selftest',
+  'program/ethernet.c',
   'program/main.c',
-  dependencies: [selftest_steps, jansson],
+  dependencies: [selftest_steps, formats, jansson],
   install: true,
   install_dir: provider_dir,
 )

@@ -48,10 +48,10 @@ static int relay_steps(struct report *report, int input)
                                      clock_now_ns() + STEP_DEADLINE_S * NS_PER_S))) {
         json_t *step = json_loads(line.text, 0, NULL);
         const char *name, *detail;
-        int passed;
+        int passed, skipped;
 
-        if (!json_unpack(step, "{ss sb ss}", "step", &name, "passed", &passed, "detail", &detail))
-            report_step(report, name, passed ? STEP_PASSED : STEP_FAILED, "%s", detail);
+        if (!json_unpack(step, "{ss sb sb ss}", "step", &name, "passed", &passed, "skipped", &skipped, "detail", &detail))
+            report_step(report, name, skipped ? STEP_SKIPPED : passed ? STEP_PASSED : STEP_FAILED, "%s", detail);
         json_decref(step);
     }
     line_reader_clear(&reader);

@@ -29,7 +29,7 @@ static void forward(struct call *call, json_t *request, int fd)
         /* It has been refused. */
     } else if (!request) {
         call_reply(call, NULL);
-    } else if (device->state != DEVICE_RUNNING) {
+    } else if (!device_function_is_up(device)) {
         call_fail(call, -ENODEV, "%s is %s", device->name, device_state_name(device->state));
     } else if (!bus_info(device->gdma.bus)->has_control) {
         call_fail(call, -EOPNOTSUPP,

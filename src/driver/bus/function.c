@@ -8,13 +8,13 @@
 
 int bus_check_identity(const struct bus_info *info)
 {
-    if (info->vendor_id == MANA_PCI_VENDOR && info->device_id == MANA_PCI_DEVICE_VF)
+    if (mana_is_function(info->vendor_id, info->device_id))
         return 0;
     return bus_fail(-ENXIO,
-                    "%s is %04x:%04x, not a MANA virtual function (%04x:%04x); "
+                    "%s is %04x:%04x, not " MANA_PCI_KINDS "; "
                     "`rnicctl pci list` shows those",
                     *info->address ? info->address : "the adapter", info->vendor_id,
-                    info->device_id, MANA_PCI_VENDOR, MANA_PCI_DEVICE_VF);
+                    info->device_id);
 }
 
 static int check_register(const struct bus *bus, uint64_t offset, unsigned width)

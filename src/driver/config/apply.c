@@ -6,7 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/vfio/pci.h"
 #include "service/json.h"
+
+/* Between looks for the function of a link that could not start. */
+#define LOOK_US 500000u
+#define MOST_DOUBLINGS 7u /* of that, while a function is there and will not start */
 
 struct config_change {
     struct config *next;
@@ -25,6 +30,8 @@ static struct {
     struct config *config;
     json_t *failures; /* link name -> sentence */
     struct task_lock lock;
+    sd_event_source *look;
+    unsigned failed_looks;
 } applied;
 
 static void on_outcome(void *arg, int error, const char *reason)
@@ -134,6 +141,64 @@ static int replace_links(const struct config *next, struct refusal *why)
     return error;
 }
 
+static bool awaits_function(const struct device_spec *link)
+{
+    return link->type == BUS_VFIO && json_object_get(applied.failures, link->name);
+}
+
+static bool function_is_bound(const struct device_spec *link)
+{
+    struct pci_function function;
+    char reason[PCI_REASON_SIZE];
+
+    return !pci_find(link->pci_address, &function, reason) && !strcmp(function.driver, "vfio-pci");
+}
+
+static void look_later(uint64_t delay_us);
+
+/* On Azure a function may come after the daemon has started, and its nodes' owner later still. */
+static void start_late_links(UNUSED void *arg)
+{
+    bool failed = false;
+
+    task_lock(&applied.lock);
+    for (size_t i = 0; i < applied.config->link_count; i++) {
+        const struct device_spec *link = &applied.config->links[i];
+        struct refusal why;
+
+        if (!awaits_function(link) || !(device_find(link->name) || function_is_bound(link)))
+            continue;
+        if (device_find(link->name) || !add_link(link, &why))
+            json_object_del(applied.failures, link->name);
+        else
+            failed = true;
+    }
+    applied.failed_looks = failed ? MIN(applied.failed_looks + 1, MOST_DOUBLINGS) : 0;
+    look_later((uint64_t)LOOK_US << applied.failed_looks);
+    task_unlock(&applied.lock);
+}
+
+static int on_look(UNUSED sd_event_source *source, UNUSED uint64_t now, UNUSED void *arg)
+{
+    if (!devices_are_closed() && task_start(start_late_links, NULL))
+        look_later(LOOK_US);
+    return 0;
+}
+
+static void look_later(uint64_t delay_us)
+{
+    bool any = false;
+    sd_event *loop;
+
+    applied.look = sd_event_source_disable_unref(applied.look);
+    for (size_t i = 0; applied.config && i < applied.config->link_count; i++)
+        any |= awaits_function(&applied.config->links[i]);
+    if (!any || sd_event_default(&loop) < 0)
+        return;
+    sd_event_add_time_relative(loop, &applied.look, CLOCK_MONOTONIC, delay_us, 0, on_look, NULL);
+    sd_event_unref(loop);
+}
+
 static void set_limits(const struct config *config)
 {
     log_set_level(config->log_level);
@@ -157,6 +222,7 @@ static void apply(void *arg)
         applied.config = change->next;
         set_limits(applied.config);
     }
+    look_later(LOOK_US);
     task_unlock(&applied.lock);
     change->done(change->arg, error, why.text);
     free(change);
@@ -233,6 +299,7 @@ json_t *config_problems(void)
 
 void config_stop(void)
 {
+    sd_event_source_disable_unref(applied.look);
     config_free(applied.config);
     json_decref(applied.failures);
     memset(&applied, 0, sizeof(applied));

@@ -1,8 +1,6 @@
 /* Opens and closes a device's bus, which for a soft link starts and ends its adapter. */
 #include "device/life.h"
 
-#include "base/log.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,12 +32,14 @@ static void on_lost(void *arg, const char *reason)
     gdma_fail(&device->gdma, "%s", reason);
 }
 
+/* Azure takes a function away to service its host, and later gives it back. */
 static void on_release_requested(void *arg)
 {
     struct device *device = arg;
 
-    log_warning("%s: the kernel has asked for the function back", device->name);
-    device_delete(device, NULL, NULL);
+    device->life->taken_back = true;
+    gdma_fail(&device->gdma, "the kernel has asked for the function back");
+    device_wake(device);
 }
 
 /* Without an interface's MAC, a local one from the name: the node GUID is then stable and unique.
@@ -108,6 +108,8 @@ static int open_bus(struct device *device, const struct bus_config *config, stru
     if (error) {
         *why = life->bus_failure;
         device_detach(device);
+    } else {
+        life->taken_back = false;
     }
     return error;
 }
@@ -123,8 +125,6 @@ int device_attach(struct device *device, struct refusal *why)
         .timeout_ms = MAX(device->gdma.timeout_ms, LEAST_BUS_TIMEOUT_MS),
     };
 
-    if (device->life->bus_lost)
-        device_detach(device);
     if (device->gdma.bus)
         return 0;
     if (config.type == BUS_SOFT) {

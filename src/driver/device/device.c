@@ -45,6 +45,11 @@ void device_renew_index(struct device *device)
     device->index = next_index++;
 }
 
+void device_renew_ethernet_index(struct device *device)
+{
+    device->ethernet_index = next_index++;
+}
+
 void device_wake(struct device *device)
 {
     task_signal(&device->life->wake, 0);
@@ -142,8 +147,16 @@ static struct device *device_new(const struct device_spec *spec)
     return device;
 }
 
-static int check_name(const char *name, struct refusal *why)
+bool device_names_ethernet(const char *link, const char *name)
 {
+    size_t length = strlen(link);
+
+    return !strncmp(name, link, length) && !strcmp(name + length, DEVICE_ETHERNET_SUFFIX);
+}
+
+static int check_name(const struct device_spec *spec, struct refusal *why)
+{
+    const char *name = spec->name;
     size_t length = strlen(name);
 
     if (!length || length >= DEVICE_NAME_SIZE || strspn(name, NAME_CHARACTERS) != length ||
@@ -152,9 +165,16 @@ static int check_name(const char *name, struct refusal *why)
                       "a device cannot be named '%.64s': use 1 to %d letters, digits, '_', '-' or "
                       "'.', starting with neither of the last two",
                       name, DEVICE_NAME_SIZE - 1);
-    list_for_each (device, &devices, struct device, link)
+    list_for_each (device, &devices, struct device, link) {
         if (!strcmp(device->name, name))
             return refuse(why, -EEXIST, "there is already a device named %s", name);
+        if ((device->spec.type == BUS_VFIO && device_names_ethernet(device->name, name)) ||
+            (spec->type == BUS_VFIO && device_names_ethernet(name, device->name)))
+            return refuse(why, -EEXIST,
+                          "%s and %s cannot both exist: a function's raw Ethernet device has its "
+                          "link's name and '" DEVICE_ETHERNET_SUFFIX "'",
+                          name, device->name);
+    }
     return 0;
 }
 
@@ -163,7 +183,7 @@ void device_add(const struct device_spec *spec, device_done_fn *done, void *arg)
     struct refusal why;
     struct device *device = NULL;
     int error =
-        closed ? refuse(&why, -ESHUTDOWN, "the daemon is stopping") : check_name(spec->name, &why);
+        closed ? refuse(&why, -ESHUTDOWN, "the daemon is stopping") : check_name(spec, &why);
 
     if (!error && !(device = device_new(spec)))
         error = refuse_no_memory(&why);
@@ -190,7 +210,7 @@ void device_reset(struct device *device, device_done_fn *done, void *arg)
     if (!keep_request(&device->life->awaiting_start, done, arg))
         return;
     device->life->resetting = true;
-    if (device->state == DEVICE_RUNNING)
+    if (device_function_is_up(device))
         device->state = DEVICE_RESTARTING;
     device_wake(device);
 }
@@ -202,6 +222,11 @@ void devices_close(device_done_fn *done, void *arg)
     list_for_each (device, &devices, struct device, link)
         device_delete(device, NULL, NULL);
     finish_closing();
+}
+
+bool devices_are_closed(void)
+{
+    return closed;
 }
 
 void device_set_netns(struct device *device, uint64_t netns)
@@ -240,21 +265,32 @@ const char *device_state_name(enum device_state state)
     static const char *const names[] = {
         [DEVICE_STARTING] = "starting",     [DEVICE_RUNNING] = "running",
         [DEVICE_RESTARTING] = "restarting", [DEVICE_FAILED] = "failed",
-        [DEVICE_DELETING] = "deleting",
+        [DEVICE_DELETING] = "deleting",     [DEVICE_SUSPENDED] = "suspended",
+        [DEVICE_WAITING] = "waiting",       [DEVICE_ETHERNET_ONLY] = "ethernet-only",
     };
 
     return names[state];
 }
 
-int device_hold(struct device *device, struct refusal *why)
+static int hold(struct device *device, bool usable, struct refusal *why)
 {
-    if (device->state != DEVICE_RUNNING)
+    if (!usable)
         return refuse(why, -ENODEV, "%s is not running (%s)%s%s", device->name,
                       device_state_name(device->state), device->failure.text[0] ? ": " : "",
                       device->failure.text);
     if (!device->life->holds++)
         device->life->unheld = (struct task_event){0};
     return 0;
+}
+
+int device_hold(struct device *device, struct refusal *why)
+{
+    return hold(device, device->state == DEVICE_RUNNING, why);
+}
+
+int device_hold_function(struct device *device, struct refusal *why)
+{
+    return hold(device, device_function_is_up(device), why);
 }
 
 void device_drop(struct device *device)

@@ -1,6 +1,7 @@
 /* The first stages of bring-up: agreeing a version, and finding and registering the devices. */
 #include "device/life.h"
 
+#include "device/vport.h"
 #include "extension/commands.h"
 #include "gdma/command.h"
 #include "gdma/vectors.h"
@@ -9,6 +10,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define PROMISES                                                                                   \
@@ -23,7 +25,7 @@ static int agree_timeout(struct device *device, struct refusal *why)
     int error = GDMA_CALL(&device->gdma, MANA_CMD_CHANNEL_TIMEOUT, &request, &response, why);
 
     if (!error && response.milliseconds && !device->spec.command_timeout_ms)
-        device->gdma.timeout_ms = MIN(response.milliseconds, DEVICE_LONGEST_TIMEOUT_MS);
+        device->gdma.timeout_ms = response.milliseconds;
     return error;
 }
 
@@ -46,7 +48,9 @@ int device_verify_version(struct device *device, struct refusal *why)
         return refuse(why, -EPROTONOSUPPORT, "the PF speaks protocol %" PRIu64 ", and we speak %d",
                       response.protocol, MANA_PROTOCOL_VERSION);
     gdma->pf_flags = response.pf_flags[0];
-    device->capabilities.extended = gdma->ordered = response.pf_flags[3] == EXT_SIGNATURE;
+    gdma->ordered = response.pf_flags[3] == EXT_SIGNATURE;
+    if (gdma->ordered)
+        hwc_widen(gdma);
     snprintf(device->firmware, sizeof(device->firmware), "%u.%u.%u",
              MANA_GET(MANA_VERSION_MAJOR, gdma->version),
              MANA_GET(MANA_VERSION_MINOR, gdma->version),
@@ -54,18 +58,20 @@ int device_verify_version(struct device *device, struct refusal *why)
     return gdma->pf_flags & MANA_PF_CHANNEL_TIMEOUT ? agree_timeout(device, why) : 0;
 }
 
-static int query_resources(struct gdma *gdma, struct refusal *why)
+static int query_resources(struct device *device, struct refusal *why)
 {
+    struct gdma *gdma = &device->gdma;
     struct mana_request request = {0};
     struct mana_query_resources_response response;
     int error = GDMA_CALL(gdma, MANA_CMD_QUERY_RESOURCES, &request, &response, why);
 
     if (error)
         return error;
-    if (response.max_vectors <= VECTOR_RELAYED)
+    if (response.max_vectors <= VECTOR_SHARED)
         return refuse(why, -ENOSPC, "the PF allows %u MSI-X vectors, and we need %u",
-                      response.max_vectors, VECTOR_RELAYED + 1);
-    vectors_limit(gdma, response.max_vectors);
+                      response.max_vectors, VECTOR_SHARED + 1);
+    vectors_limit(gdma, response.max_vectors, response.max_eqs);
+    device_set_ethernet_capabilities(device, &response);
     return 0;
 }
 
@@ -82,24 +88,39 @@ int device_find_functions(struct device *device, struct refusal *why)
         struct mana_device_id id = response.devices[i];
 
         left -= id.type || id.instance;
-        if (id.type == MANA_DEVICE_ETHERNET && !gdma->ethernet.type)
-            gdma->ethernet = id;
-        if (id.type == MANA_DEVICE_RDMA && !gdma->rdma.type)
-            gdma->rdma = id;
+        if (id.type == MANA_DEVICE_ETHERNET && !gdma->ethernet.id.type)
+            gdma->ethernet.id = id;
+        if (id.type == MANA_DEVICE_RDMA && !gdma->rdma.id.type)
+            gdma->rdma.id = id;
     }
-    if (!gdma->ethernet.type || !gdma->rdma.type)
-        return refuse(why, -ENODEV, "the PF lists no %s device for this function",
-                      gdma->rdma.type ? "Ethernet" : "RDMA");
-    return query_resources(gdma, why);
+    if (!gdma->ethernet.id.type)
+        return refuse(why, -ENODEV, "the PF lists no Ethernet device for this function");
+    if (!gdma->rdma.id.type && !bus_info(gdma->bus)->client_maps)
+        return refuse(why, -ENODEV,
+                      "the PF lists no RDMA device, and raw Ethernet needs a link of type vfio");
+    return query_resources(device, why);
 }
 
-static void deregister(struct gdma *gdma, struct mana_device_id id, bool *registered)
+static int register_device(struct gdma *gdma, struct gdma_device *device, struct refusal *why)
 {
-    struct mana_request request = {.device = id};
+    struct mana_request request = {.device = device->id};
+    struct mana_register_device_response response;
+    int error = GDMA_CALL(gdma, MANA_CMD_REGISTER_DEVICE, &request, &response, why);
 
-    if (*registered)
+    if (error)
+        return error;
+    *device = (struct gdma_device){device->id, true, response.pd_id, response.memory_key,
+                                   response.doorbell};
+    return gdma_check_doorbell(gdma, response.doorbell, why);
+}
+
+static void deregister(struct gdma *gdma, struct gdma_device *device)
+{
+    struct mana_request request = {.device = device->id};
+
+    if (device->registered)
         GDMA_DESTROY(gdma, MANA_CMD_DEREGISTER_DEVICE, &request);
-    *registered = false;
+    device->registered = false;
 }
 
 /* EUI-64, as Linux forms it. */
@@ -113,7 +134,21 @@ static uint64_t guid_from_mac(const uint8_t mac[NET_MAC_SIZE])
     return guid;
 }
 
-static int read_mac(struct device *device, struct refusal *why)
+static int read_vport(struct device *device, uint32_t index, bool needs_registering,
+                      struct refusal *why)
+{
+    struct mana_query_vport_request request = {.index = index};
+    struct mana_query_vport_response response;
+    struct vport *vport = &device->vports[index];
+    int error = GDMA_CALL(&device->gdma, MANA_CMD_QUERY_VPORT, &request, &response, why);
+
+    vport->handle = response.vport;
+    vport->needs_registering = needs_registering;
+    memcpy(vport->mac, response.mac, sizeof(vport->mac));
+    return error;
+}
+
+static int read_vports(struct device *device, struct refusal *why)
 {
     struct mana_query_ethernet_request request = {
         .major = MANA_ETHERNET_MAJOR,
@@ -121,52 +156,53 @@ static int read_mac(struct device *device, struct refusal *why)
         .micro = MANA_ETHERNET_MICRO,
     };
     struct mana_query_ethernet_response response;
-    struct mana_query_vport_request port_request = {.index = 0};
-    struct mana_query_vport_response port;
     int error = GDMA_CALL(&device->gdma, MANA_CMD_QUERY_ETHERNET, &request, &response, why);
 
-    if (!error && !response.vports)
-        return refuse(why, -ENODEV, "the Ethernet device has no port");
-    if (!error)
-        error = GDMA_CALL(&device->gdma, MANA_CMD_QUERY_VPORT, &port_request, &port, why);
     if (error)
         return error;
-    memcpy(device->mac, port.mac, sizeof(device->mac));
-    device->node_guid = guid_from_mac(port.mac);
+    if (!response.vports)
+        return refuse(why, -ENODEV, "the Ethernet device has no port");
+    uint32_t count = MIN(response.vports, UINT8_MAX); /* verbs numbers ports in a byte */
+    bool is_physical = bus_info(device->gdma.bus)->device_id != MANA_PCI_DEVICE_VF;
+
+    device->vports = calloc(count, sizeof(*device->vports));
+    if (!device->vports)
+        return refuse_no_memory(why);
+    device->vport_count = count;
+    for (uint32_t i = 0; !error && i < count; i++)
+        error = read_vport(device, i, is_physical && !response.bare_metal, why);
+    if (error)
+        return error;
+    memcpy(device->mac, device->vports[0].mac, sizeof(device->mac));
+    device->node_guid = guid_from_mac(device->mac);
     return 0;
 }
 
 int device_register_ethernet(struct device *device, struct refusal *why)
 {
-    struct mana_request request = {.device = device->gdma.ethernet};
-    struct mana_register_device_response response;
-    int error = GDMA_CALL(&device->gdma, MANA_CMD_REGISTER_DEVICE, &request, &response, why);
+    int error = register_device(&device->gdma, &device->gdma.ethernet, why);
 
-    device->life->ethernet_registered = !error;
-    return error ? error : read_mac(device, why);
+    return error ? error : read_vports(device, why);
 }
 
 void device_deregister_ethernet(struct device *device)
 {
-    deregister(&device->gdma, device->gdma.ethernet, &device->life->ethernet_registered);
+    deregister(&device->gdma, &device->gdma.ethernet);
+    free(device->vports);
+    device->vports = NULL;
+    device->vport_count = 0;
 }
 
 int device_register_rdma(struct device *device, struct refusal *why)
 {
     struct gdma *gdma = &device->gdma;
-    struct mana_request request = {.device = gdma->rdma};
-    struct mana_register_device_response response;
-    int error = GDMA_CALL(gdma, MANA_CMD_REGISTER_DEVICE, &request, &response, why);
+    int error = gdma->rdma.id.type ? register_device(gdma, &gdma->rdma, why) : 0;
 
-    if (error)
-        return error;
-    device->life->rdma_registered = true;
-    gdma->pd_id = response.pd_id;
-    gdma->doorbell_page = response.doorbell;
-    return gdma_check_doorbell(gdma, response.doorbell, why);
+    gdma->doorbell_page = gdma->rdma.doorbell_page;
+    return error;
 }
 
 void device_deregister_rdma(struct device *device)
 {
-    deregister(&device->gdma, device->gdma.rdma, &device->life->rdma_registered);
+    deregister(&device->gdma, &device->gdma.rdma);
 }

@@ -5,11 +5,22 @@
 
 #include <net/if.h>
 
+/* A function is brought up first, and then, as often as the host suspends it, its RDMA device. */
+enum device_layer {
+    LAYER_FUNCTION,
+    LAYER_RDMA,
+    LAYERS,
+};
+
 struct device_life {
     /* What the device's task is asked to do. Setting one is followed by device_wake(). */
     bool deleting;
     bool resetting;
     bool gids_changed;
+    bool suspended;  /* the host's last word on RDMA */
+    bool rdma_lost;  /* to a suspension, even one that is over */
+    bool serviced;   /* the host has stopped the function, and needs time */
+    bool taken_back; /* by the kernel, and not opened since */
     struct task_event wake;
     struct list awaiting_start; /* of struct device_request */
     struct list awaiting_deletion;
@@ -18,9 +29,8 @@ struct device_life {
     struct task_event unheld;
 
     /* How far bring-up has come. */
-    size_t stages_entered;
-    bool ethernet_registered, rdma_registered;
-    size_t observers_started;
+    size_t stages_entered[LAYERS];
+    size_t observers_passed[LAYERS];
 
     struct task_event bus_opened;
     struct refusal bus_failure;
@@ -43,6 +53,7 @@ struct list *device_observers(void);
 /* librdmacm keeps one context for each index, so a device that has lost its contexts needs a new
  * one. */
 void device_renew_index(struct device *device);
+void device_renew_ethernet_index(struct device *device);
 
 /* Has the device's task look at what it is asked to do. */
 void device_wake(struct device *device);
@@ -60,7 +71,7 @@ void device_live(void *arg);
 
 /* attach.c */
 
-/* Opens the bus, unless it is open and sound. Waits. */
+/* Opens the bus, unless it is open. Waits. */
 int device_attach(struct device *device, struct refusal *why);
 
 /* Closes the bus, if it is open. Waits. */
@@ -68,11 +79,11 @@ void device_detach(struct device *device);
 
 /* stages.c */
 
-/* Takes an attached device through every stage of bring-up. Waits. */
-int device_bring_up(struct device *device, struct refusal *why);
+/* Takes an attached device through every stage of one layer. Waits. */
+int device_bring_up(struct device *device, enum device_layer layer, struct refusal *why);
 
 /* Undoes device_bring_up(), however far it came. Waits. */
-void device_tear_down(struct device *device);
+void device_tear_down(struct device *device, enum device_layer layer);
 
 /* identify.c: the first stages, in order. Each waits. */
 
@@ -87,6 +98,12 @@ void device_deregister_rdma(struct device *device);
 
 /* Waits. */
 int device_query_capabilities(struct device *device, struct refusal *why);
+
+struct mana_query_resources_response;
+
+/* Sets the raw Ethernet device's, which no command of its own reports. */
+void device_set_ethernet_capabilities(struct device *device,
+                                      const struct mana_query_resources_response *resources);
 
 /* port.c */
 

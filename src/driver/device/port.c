@@ -18,10 +18,15 @@ static void raise_event(struct device *device, enum ibv_event_type type)
             observer->port_event(observer->arg, device, type);
 }
 
+bool device_has_carrier(const struct device *device)
+{
+    return !device->life->adapter_link_down;
+}
+
 bool device_port_is_active(const struct device *device)
 {
     return device->state == DEVICE_RUNNING && net_port_state(device->port)->active &&
-           !device->life->adapter_link_down;
+           device_has_carrier(device);
 }
 
 enum net_physical_state device_physical_state(const struct device *device)

@@ -1,15 +1,16 @@
-/* Bring-up as a table of named stages in Linux's order, and teardown as its mirror. */
+/* Bring-up as tables of named stages in Linux's order, and teardown as their mirror. */
 #include "device/life.h"
 
 #include "base/log.h"
+#include "device/vport.h"
 #include "gdma/command.h"
 #include "gdma/eq.h"
+#include "gdma/vectors.h"
 #include "mana/queue.h"
 #include "mana/rdma_commands.h"
 
 /* Room for several events from each of 10,000 queue pairs that fail together. */
-#define EVENTS_BYTES (1u << 20)
-#define UNHEARD_EVENTS_BYTES (32u << 10)
+#define EXTENDED_EVENTS_BYTES (1u << 20)
 
 static int start_channel(struct device *device, struct refusal *why)
 {
@@ -28,19 +29,41 @@ static void on_event(void *owner, const void *eqe)
             observer->adapter_event(observer->arg, owner, eqe);
 }
 
+/* Only the software adapter is known to carry RoCE with no vPort, and then has no other use for
+ * one. */
+static int open_vports(struct device *device, struct refusal *why)
+{
+    struct gdma *gdma = &device->gdma;
+    struct eq_layout layout = {&gdma->ethernet, .size = MANA_EQ_SIZE, .vector = VECTOR_SHARED};
+
+    if (gdma->ordered && !bus_info(gdma->bus)->client_maps)
+        return 0;
+    int error = eq_open(gdma, &device->ethernet_completions, layout, on_event, device, why);
+
+    return error || !gdma->rdma.id.type ? error : vport_keep(device, &device->vports[0], why);
+}
+
+static void close_vports(struct device *device)
+{
+    vport_let_go(device, &device->vports[0]);
+    eq_close(&device->ethernet_completions);
+}
+
 static int open_event_queues(struct device *device, struct refusal *why)
 {
     struct gdma *gdma = &device->gdma;
-    int error = eq_open(gdma, &device->events, EVENTS_BYTES, on_event, device, why);
+    struct eq_layout fatal = {
+        &gdma->rdma, .size = device->capabilities.extended ? EXTENDED_EVENTS_BYTES : MANA_EQ_SIZE,
+        .vector = VECTOR_DAEMON};
+    struct eq_layout shared = {&gdma->rdma, .size = MANA_EQ_SIZE, .vector = VECTOR_SHARED};
+    int error = eq_open(gdma, &device->events, fatal, on_event, device, why);
 
-    return error ? error
-                 : eq_open(gdma, &device->unheard_events, UNHEARD_EVENTS_BYTES, on_event, device,
-                           why);
+    return error ? error : eq_open(gdma, &device->completions, shared, on_event, device, why);
 }
 
 static void close_event_queues(struct device *device)
 {
-    eq_close(&device->unheard_events);
+    eq_close(&device->completions);
     eq_close(&device->events);
 }
 
@@ -67,73 +90,93 @@ static void destroy_adapter(struct device *device)
     device->adapter = 0;
 }
 
-static int start_observers(struct device *device, struct refusal *why)
+static bool is_of_layer(const struct device_observer *observer, enum device_layer layer)
+{
+    return observer->of_function == (layer == LAYER_FUNCTION);
+}
+
+static int start_observers(struct device *device, enum device_layer layer, struct refusal *why)
 {
     list_for_each (observer, device_observers(), struct device_observer, link) {
-        int error = observer->started ? observer->started(observer->arg, device, why) : 0;
+        int error = is_of_layer(observer, layer) && observer->started
+                        ? observer->started(observer->arg, device, why)
+                        : 0;
 
         if (error)
             return error;
-        device->life->observers_started++;
+        device->life->observers_passed[layer]++;
     }
     return 0;
 }
 
-static void stop_observers(struct device *device)
+static void stop_observers(struct device *device, enum device_layer layer)
 {
     struct list *link = device_observers();
 
-    for (size_t i = 0; i < device->life->observers_started; i++)
+    for (size_t i = 0; i < device->life->observers_passed[layer]; i++)
         link = link->next;
     for (; link != device_observers(); link = link->prev) {
         struct device_observer *observer = container_of(link, struct device_observer, link);
 
-        if (observer->stopping)
+        if (is_of_layer(observer, layer) && observer->stopping)
             observer->stopping(observer->arg, device);
     }
-    device->life->observers_started = 0;
+    device->life->observers_passed[layer] = 0;
 }
 
 /* Each wait in a stage has the command deadline. `leave` also undoes an `enter` that failed. */
-static const struct stage {
+struct stage {
     const char *name;
     int (*enter)(struct device *device, struct refusal *why);
     void (*leave)(struct device *device);
-} stages[] = {
-    {"establishing the hardware channel", start_channel, stop_channel},
-    {"verifying the version", device_verify_version, NULL},
-    {"listing the function's devices", device_find_functions, NULL},
-    {"registering the Ethernet device", device_register_ethernet, device_deregister_ethernet},
-    {"opening the port", device_open_port, NULL},
-    {"registering the RDMA device", device_register_rdma, device_deregister_rdma},
-    {"reading the capabilities", device_query_capabilities, NULL},
-    {"creating the event queues", open_event_queues, close_event_queues},
-    {"creating the RDMA adapter", create_adapter, destroy_adapter},
-    {"configuring addresses", device_add_addresses, device_remove_addresses},
-    {"starting its services", start_observers, stop_observers},
 };
 
-int device_bring_up(struct device *device, struct refusal *why)
+static const struct stage *const stages[LAYERS] = {
+    [LAYER_FUNCTION] =
+        (const struct stage[]){
+            {"establishing the hardware channel", start_channel, stop_channel},
+            {"verifying the version", device_verify_version, NULL},
+            {"listing the function's devices", device_find_functions, NULL},
+            {"registering the Ethernet device", device_register_ethernet,
+             device_deregister_ethernet},
+            {"opening the port", device_open_port, NULL},
+            {"registering the RDMA device", device_register_rdma, device_deregister_rdma},
+            {"setting up the virtual port", open_vports, close_vports},
+            {0},
+        },
+    [LAYER_RDMA] =
+        (const struct stage[]){
+            {"reading the capabilities", device_query_capabilities, NULL},
+            {"creating the event queues", open_event_queues, close_event_queues},
+            {"creating the RDMA adapter", create_adapter, destroy_adapter},
+            {"configuring addresses", device_add_addresses, device_remove_addresses},
+            {0},
+        },
+};
+
+int device_bring_up(struct device *device, enum device_layer layer, struct refusal *why)
 {
-    struct device_life *life = device->life;
+    const char *doing = NULL;
+    int error = 0;
 
-    while (life->stages_entered < ARRAY_SIZE(stages)) {
-        const struct stage *stage = &stages[life->stages_entered++];
-
-        log_debug("%s: %s", device->name, stage->name);
-        int error = stage->enter(device, why);
-
-        if (error)
-            return refuse(why, error, "%s failed while %s: %s", device->name, stage->name,
-                          why->text);
+    for (const struct stage *stage = stages[layer]; !error && stage->name; stage++) {
+        device->life->stages_entered[layer]++;
+        doing = stage->name;
+        log_debug("%s: %s", device->name, doing);
+        error = stage->enter(device, why);
     }
-    return 0;
+    if (!error) {
+        doing = "starting its services";
+        error = start_observers(device, layer, why);
+    }
+    return error ? refuse(why, error, "%s failed while %s: %s", device->name, doing, why->text) : 0;
 }
 
-void device_tear_down(struct device *device)
+void device_tear_down(struct device *device, enum device_layer layer)
 {
-    while (device->life->stages_entered) {
-        const struct stage *stage = &stages[--device->life->stages_entered];
+    stop_observers(device, layer);
+    while (device->life->stages_entered[layer]) {
+        const struct stage *stage = &stages[layer][--device->life->stages_entered[layer]];
 
         if (stage->leave)
             stage->leave(device);

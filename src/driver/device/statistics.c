@@ -111,7 +111,7 @@ static json_t *driver_counters(const struct device_counters *counters)
     const struct gdma_counters *gdma = &counters->gdma;
 
     // clang-format off
-    return json_pack("{sI sI sI sI sI sI sI sI sI sI sI}",
+    return json_pack("{sI sI sI sI sI sI sI sI sI sI sI sI}",
                      "pf_commands", (json_int_t)gdma->commands,
                      "pf_command_failures", (json_int_t)gdma->command_failures,
                      "pf_command_timeouts", (json_int_t)gdma->command_timeouts,
@@ -122,6 +122,7 @@ static json_t *driver_counters(const struct device_counters *counters)
                      "impossible_entries", (json_int_t)gdma->impossible_entries,
                      "restarts", (json_int_t)counters->restarts,
                      "refusals", (json_int_t)counters->refusals,
+                     "vport_frames", (json_int_t)counters->vport_frames,
                      "qp_errors", (json_int_t)counters->qp_errors);
     // clang-format on
 }
@@ -164,10 +165,12 @@ static int add_register(struct device *device, json_t *list, const struct regist
 
 int device_registers(struct device *device, json_t **out, struct refusal *why)
 {
+    bool is_pf = device->gdma.bus && bus_info(device->gdma.bus)->device_id == MANA_PCI_DEVICE_PF;
     const struct register_kind kinds[] = {
         {"version", MANA_REG_VERSION, 4, "major in bits 24-31, minor in 16-23, micro in 0-15"},
-        {"doorbell_offset", MANA_REG_DOORBELL_OFFSET, 8, "where doorbell page 0 is"},
-        {"doorbell_stride", MANA_REG_DOORBELL_STRIDE, 2,
+        {"doorbell_offset", is_pf ? MANA_PF_REG_DOORBELL_OFFSET : MANA_REG_DOORBELL_OFFSET, 8,
+         "where doorbell page 0 is"},
+        {"doorbell_stride", is_pf ? MANA_PF_REG_DOORBELL_STRIDE : MANA_REG_DOORBELL_STRIDE, 2,
          "bytes from one doorbell page to the next"},
         {"window_offset", MANA_REG_WINDOW_OFFSET, 8, "where the shared-memory window is"},
         {"window_size", MANA_REG_WINDOW_SIZE, 2, "bytes in the window"},
@@ -181,7 +184,9 @@ int device_registers(struct device *device, json_t **out, struct refusal *why)
     json_t *list = json_array();
 
     for (size_t i = 0; !error && i < ARRAY_SIZE(kinds); i++)
-        error = add_register(device, list, &kinds[i], why);
+        if (!is_pf ||
+            (kinds[i].offset != MANA_REG_WINDOW_OFFSET && kinds[i].offset != MANA_REG_WINDOW_SIZE))
+            error = add_register(device, list, &kinds[i], why);
     device_drop(device);
     if (error)
         json_decref(list);

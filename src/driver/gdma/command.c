@@ -10,8 +10,8 @@ static void frame(const struct gdma *gdma, const struct command_kind *kind,
 {
     const struct mana_device_id addressees[] = {
         [TO_FUNCTION] = {0},
-        [TO_ETHERNET] = gdma->ethernet,
-        [TO_RDMA] = gdma->rdma,
+        [TO_ETHERNET] = gdma->ethernet.id,
+        [TO_RDMA] = gdma->rdma.id,
         [TO_GIVEN] = request->device,
     };
 
@@ -39,9 +39,11 @@ static int check_reply(const struct gdma *gdma, const struct command_kind *kind,
     size_t least = kind->least_response ? kind->least_response : response_size;
     bool succeeded =
         response->status == MANA_STATUS_OK || response->status == MANA_STATUS_MORE_ENTRIES;
+    /* Linux looks at the code and the length only in replies to its Ethernet driver. */
+    bool is_exact = gdma->ordered || kind->addressee == TO_ETHERNET;
 
-    if (length >= 0 && response->header.code == kind->code &&
-        (!succeeded || (size_t)length >= least))
+    if (length >= 0 && (!is_exact || (response->header.code == kind->code &&
+                                      (!succeeded || (size_t)length >= least))))
         return 0;
     gdma->counters->bad_replies++;
     if (length < 0)

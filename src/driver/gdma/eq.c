@@ -11,9 +11,10 @@
 int eq_create(struct gdma *gdma, const struct eq_layout *layout, uint32_t *id, struct refusal *why)
 {
     struct mana_create_queue_request request = {
+        .request.device = layout->device->id,
         .type = MANA_QUEUE_EQ,
-        .pd_id = gdma->pd_id,
-        .doorbell = layout->doorbell_page,
+        .pd_id = layout->device->pd_id,
+        .doorbell = layout->device->doorbell_page,
         .region = layout->region,
         .size = layout->size,
         .log2_throttle = LOG2_THROTTLE,
@@ -27,16 +28,17 @@ int eq_create(struct gdma *gdma, const struct eq_layout *layout, uint32_t *id, s
     return error;
 }
 
-void eq_destroy(struct gdma *gdma, uint32_t id)
+void eq_destroy(struct gdma *gdma, struct mana_device_id device, uint32_t id)
 {
-    struct mana_disable_queue_request request = {.type = MANA_QUEUE_EQ, .id = id, .release = 1};
+    struct mana_disable_queue_request request = {
+        .request.device = device, .type = MANA_QUEUE_EQ, .id = id, .release = 1};
 
     GDMA_DESTROY(gdma, MANA_CMD_DISABLE_QUEUE, &request);
 }
 
 int eq_test(struct gdma_queue *eq, struct refusal *why)
 {
-    struct mana_test_eq_request request = {.eq_id = eq->id};
+    struct mana_test_eq_request request = {.request.device = eq->device, .eq_id = eq->id};
 
     eq->tested = (struct task_event){0};
     int error = GDMA_SEND(eq->gdma, MANA_CMD_TEST_EQ, &request, why);
@@ -49,15 +51,16 @@ int eq_test(struct gdma_queue *eq, struct refusal *why)
                  : 0;
 }
 
-int eq_open(struct gdma *gdma, struct gdma_queue *eq, uint32_t size,
+int eq_open(struct gdma *gdma, struct gdma_queue *eq, struct eq_layout layout,
             void (*handle)(void *owner, const void *eqe), void *owner, struct refusal *why)
 {
-    int error = gdma_queue_open(gdma, eq, size, why);
+    int error = gdma_queue_open(gdma, eq, layout.size, why);
 
     if (error)
         return error;
-    struct eq_layout layout = {eq->region, size, gdma->doorbell_page, VECTOR_DAEMON};
-
+    layout.region = eq->region;
+    eq->device = layout.device->id;
+    eq->doorbell_page = layout.device->doorbell_page;
     error = eq_create(gdma, &layout, &eq->id, why);
     if (error)
         return error;
@@ -72,7 +75,7 @@ void eq_close(struct gdma_queue *eq)
         /* As Linux does, to take the events still on their way. */
         eq_test(eq, NULL);
         list_remove(&eq->link);
-        eq_destroy(eq->gdma, eq->id);
+        eq_destroy(eq->gdma, eq->device, eq->id);
     }
     gdma_queue_close(eq);
 }

@@ -64,25 +64,43 @@ int gdma_check_doorbell(const struct gdma *gdma, uint32_t page, struct refusal *
     return 0;
 }
 
+/* The first kind of physical function has its window in a block that a register points to. */
+static int read_window_offset(struct gdma *gdma, bool is_pf, struct refusal *why)
+{
+    uint64_t block = 0;
+    int error = is_pf ? gdma_read(gdma, MANA_PF_REG_SRIOV_OFFSET, 8, &block, why) : 0;
+
+    if (!error)
+        error = gdma_read(gdma, is_pf ? block + MANA_PF_REG_WINDOW_OFFSET : MANA_REG_WINDOW_OFFSET,
+                          8, &gdma->window, why);
+    gdma->window += block;
+    return error;
+}
+
 static int read_registers(struct gdma *gdma, struct refusal *why)
 {
     uint64_t bar_size = bus_info(gdma->bus)->bar_size;
+    bool is_pf = bus_info(gdma->bus)->device_id == MANA_PCI_DEVICE_PF;
     uint64_t version, stride;
     int error = gdma_read(gdma, MANA_REG_VERSION, 4, &version, why);
 
+    if (!error && version == UINT32_MAX)
+        return refuse(why, -ENODEV,
+                      "the function's registers read all ones: it is gone or in reset");
+    /* Like Linux, we read no register that is narrower than 32 bits as such. */
     if (!error)
-        error = gdma_read(gdma, MANA_REG_DOORBELL_STRIDE, 2, &stride, why);
+        error = gdma_read(gdma, is_pf ? MANA_PF_REG_DOORBELL_STRIDE : MANA_REG_DOORBELL_STRIDE, 4,
+                          &stride, why);
     if (!error)
-        error = gdma_read(gdma, MANA_REG_DOORBELL_OFFSET, 8, &gdma->doorbell_base, why);
+        error = gdma_read(gdma, is_pf ? MANA_PF_REG_DOORBELL_OFFSET : MANA_REG_DOORBELL_OFFSET, 8,
+                          &gdma->doorbell_base, why);
     if (!error)
-        error = gdma_read(gdma, MANA_REG_WINDOW_OFFSET, 8, &gdma->window, why);
+        error = read_window_offset(gdma, is_pf, why);
     if (error)
         return error;
     gdma->version = (uint32_t)version;
+    stride &= UINT16_MAX;
     gdma->doorbell_stride = (uint32_t)stride;
-    if (version == UINT32_MAX)
-        return refuse(why, -ENODEV,
-                      "the function's registers read all ones: it is gone or in reset");
     if (stride < MANA_PAGE_SIZE || gdma->doorbell_base >= bar_size || gdma->window % 4 ||
         !range_contains(0, bar_size, gdma->window, sizeof(struct mana_window)))
         return refuse(why, -EPROTO,

@@ -23,11 +23,19 @@ struct gdma_counters {
     uint64_t impossible_entries; /* in any queue, the clients' included */
 };
 
+/* One of the function's devices, and what registering it gave. Type 0: there is none. */
+struct gdma_device {
+    struct mana_device_id id;
+    bool registered;
+    uint32_t pd_id, memory_key, doorbell_page;
+};
+
 struct gdma {
     /* The owner sets these before gdma_start(). */
     struct bus *bus;
     struct gdma_counters *counters;
     uint32_t timeout_ms;
+    uint32_t start_timeout_ms; /* for the channel's start-up events */
     /* The function can no longer be trusted. It is being reset, and has to be started anew. */
     void (*failed)(struct gdma *gdma, const char *reason);
     /* An event on the hardware channel's EQ that is not the channel's own. */
@@ -44,10 +52,10 @@ struct gdma {
 
     /* From the PF. */
     uint64_t pf_flags;
-    bool ordered; /* it carries out commands in the order they were sent */
-    struct mana_device_id ethernet, rdma;
-    uint32_t doorbell_page; /* the daemon's own */
-    uint32_t pd_id;
+    /* It is the software adapter: it takes several commands at once, in order, and echoes each. */
+    bool ordered;
+    struct gdma_device ethernet, rdma;
+    uint32_t doorbell_page; /* of the daemon's own queues, unless they say otherwise */
 
     struct hwc *hwc;
     struct vectors *vectors;

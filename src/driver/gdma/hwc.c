@@ -66,7 +66,10 @@ static void post_request(struct hwc *hwc, uint16_t slot, const struct mana_reque
 {
     struct request_wqe wqe = {
         .header.flags = one_sge(MANA_OOB_24),
-        .oob = {.cq = hwc->rings[MANA_WINDOW_CQ].id, .sq = hwc->rings[MANA_WINDOW_SQ].id},
+        .oob = {.target_rq = hwc->target_rq,
+                .target_cq = hwc->target_cq,
+                .cq = hwc->rings[MANA_WINDOW_CQ].id,
+                .sq = hwc->rings[MANA_WINDOW_SQ].id},
         .sge = buffer_sge(hwc, slot, request->header.size),
     };
 
@@ -95,6 +98,19 @@ static void drop_reply(struct hwc *hwc, const char *fault)
     log_warning("dropped a PF reply that %s", fault);
 }
 
+/*
+ * MANA need not echo a request's activity id, and Linux pairs by slot alone. But a reply that
+ * repeats the last echo is that reply again.
+ */
+static bool answers(const struct hwc *hwc, const struct hwc_slot *slot,
+                    const struct mana_response *reply)
+{
+    if (reply->activity == slot->activity)
+        return true;
+    return !hwc->gdma->ordered && !(hwc->echoed_code && reply->activity == hwc->echoed_activity &&
+                                    reply->header.code == hwc->echoed_code);
+}
+
 static void take_reply(struct hwc *hwc, const uint8_t *message, uint32_t length)
 {
     struct mana_response header;
@@ -107,10 +123,12 @@ static void take_reply(struct hwc *hwc, const uint8_t *message, uint32_t length)
     struct hwc_slot *slot =
         header.header.slot < hwc->depth ? &hwc->slots[header.header.slot] : NULL;
 
-    if (!slot || !slot->in_use || slot->activity != header.activity) {
+    if (!slot || !slot->in_use || !answers(hwc, slot, &header)) {
         drop_reply(hwc, "answers no request in flight");
         return;
     }
+    hwc->echoed_activity = slot->activity;
+    hwc->echoed_code = header.activity == slot->activity ? slot->code : 0;
     if (!slot->exchange) {
         hwc->gdma->counters->late_replies++;
     } else if (length > slot->exchange->capacity) {
@@ -174,6 +192,18 @@ static int on_watchdog(UNUSED sd_event_source *source, UNUSED uint64_t usec, voi
     return 0;
 }
 
+static void add_slots(struct hwc *hwc, uint32_t depth)
+{
+    while (hwc->depth < depth)
+        post_receive(hwc, hwc->most_depth + hwc->depth++);
+    ring_receives(hwc);
+}
+
+void hwc_widen(struct gdma *gdma)
+{
+    add_slots(gdma->hwc, gdma->hwc->most_depth);
+}
+
 int hwc_begin_receiving(struct hwc *hwc)
 {
     sd_event *loop = NULL;
@@ -185,9 +215,7 @@ int hwc_begin_receiving(struct hwc *hwc)
     if (error < 0)
         return error;
     hwc->polling.span_ns = LINGER_CALL_NS;
-    for (uint32_t i = 0; i < hwc->depth; i++)
-        post_receive(hwc, hwc->depth + i);
-    ring_receives(hwc);
+    add_slots(hwc, 1);
     return gdma_cq_watch(&hwc->rings[MANA_WINDOW_CQ], on_completion, hwc);
 }
 
@@ -249,6 +277,7 @@ void hwc_send(struct gdma *gdma, struct mana_request *request, struct hwc_exchan
     *slot = (struct hwc_slot){
         .in_use = true,
         .activity = ++hwc->last_activity,
+        .code = request->header.code,
         .deadline_ns = now + gdma->timeout_ms * NS_PER_MS,
         .exchange = exchange,
     };

@@ -1,10 +1,13 @@
-/* The hardware channel: carries several requests to the PF at once, each with a deadline. */
+/* The hardware channel: carries requests to the PF, each with a deadline. */
 #pragma once
 
 #include "gdma/queue.h"
 
 /* Establishes the channel and takes its start-up events. Waits. */
 int hwc_open(struct gdma *gdma, struct refusal *why);
+
+/* Lets as many requests be in flight as the PF announced. The public drivers send one at a time. */
+void hwc_widen(struct gdma *gdma);
 
 /* Undoes hwc_open(), also one that failed. No exchange may be in progress. Waits. */
 void hwc_close(struct gdma *gdma);

@@ -28,13 +28,19 @@ static void take_setting(struct hwc *hwc, uint32_t key, uint32_t value)
         hwc->rings[MANA_WINDOW_SQ].id = value;
         break;
     case MANA_CHANNEL_DEPTH:
-        hwc->depth = MAX(1, MIN(value, HWC_MAX_DEPTH));
+        hwc->most_depth = MAX(1, MIN(value, HWC_MAX_DEPTH));
         break;
     case MANA_CHANNEL_MAX_REQUEST:
         hwc->max_request = MIN(value, MANA_MESSAGE_MAX_SIZE);
         break;
     case MANA_CHANNEL_MEMORY_KEY:
         hwc->memory_key = value;
+        break;
+    case MANA_CHANNEL_TARGET_RQ:
+        hwc->target_rq = value;
+        break;
+    case MANA_CHANNEL_TARGET_CQ:
+        hwc->target_cq = value;
         break;
     default:
         return;
@@ -81,6 +87,7 @@ static int establish(struct hwc *hwc, struct refusal *why)
         hwc->rings[i].doorbell_page = GDMA_NO_DOORBELL;
         addresses[i] = bus_mapping_page(hwc->rings[i].memory, 0);
     }
+    hwc->rings[MANA_WINDOW_EQ].device.type = MANA_DEVICE_CHANNEL;
     vectors_watch_eq(&hwc->rings[MANA_WINDOW_EQ], on_event, hwc);
     hwc->established = true;
     return window_establish(hwc->gdma, addresses, why);
@@ -89,18 +96,20 @@ static int establish(struct hwc *hwc, struct refusal *why)
 static int await_settings(struct hwc *hwc, struct refusal *why)
 {
     struct gdma *gdma = hwc->gdma;
-    int error = task_wait_for(&hwc->started, gdma->timeout_ms);
+    int error = task_wait_for(&hwc->started, gdma->start_timeout_ms);
     uint32_t page = hwc->rings[MANA_WINDOW_EQ].doorbell_page;
 
     if (error)
         return refuse(why, error, "the hardware channel's start-up events did not come in %u ms",
-                      gdma->timeout_ms);
+                      gdma->start_timeout_ms);
     if (page == GDMA_NO_DOORBELL || (hwc->keys_seen & REQUIRED_KEYS) != REQUIRED_KEYS)
         return refuse(why, -EPROTO,
                       "the hardware channel's start-up events left out a queue or key");
     if (hwc->max_request < sizeof(struct mana_verify_version_request))
         return refuse(why, -EPROTO, "the adapter takes requests of %u bytes, and we need %zu",
                       hwc->max_request, sizeof(struct mana_verify_version_request));
+    if (bus_info(gdma->bus)->device_id == MANA_PCI_DEVICE_VF)
+        hwc->target_rq = hwc->target_cq = 0;
     return gdma_check_doorbell(gdma, page, why);
 }
 
@@ -111,7 +120,7 @@ int hwc_open(struct gdma *gdma, struct refusal *why)
     if (!hwc)
         return refuse_no_memory(why);
     /* What Linux assumes, for firmware that announces nothing. */
-    *hwc = (struct hwc){.gdma = gdma, .depth = 1, .max_request = MANA_MESSAGE_MAX_SIZE};
+    *hwc = (struct hwc){.gdma = gdma, .most_depth = 1, .max_request = MANA_MESSAGE_MAX_SIZE};
     gdma->hwc = hwc;
     int error = establish(hwc, why);
 
@@ -119,7 +128,7 @@ int hwc_open(struct gdma *gdma, struct refusal *why)
         error = await_settings(hwc, why);
     if (!error)
         error = dma_allocate(gdma, bus_daemon_context(gdma->bus),
-                             2ULL * hwc->depth * MANA_MESSAGE_MAX_SIZE, &hwc->buffers, why);
+                             2ULL * hwc->most_depth * MANA_MESSAGE_MAX_SIZE, &hwc->buffers, why);
     if (error)
         return error;
     return hwc_begin_receiving(hwc) ? refuse_no_memory(why) : 0;

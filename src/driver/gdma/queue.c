@@ -83,8 +83,12 @@ void gdma_queue_post(struct gdma_queue *queue, enum gdma_work_queue kind, const 
     gdma_queue_ring(queue, kind);
 }
 
-bool gdma_ring_take(const void *start, uint32_t ring_size, uint32_t entry_size, uint32_t *consumed,
-                    void *entry, bool *overflowed)
+/*
+ * Copies out the entry at `*consumed` of an EQ or CQ and counts it, or returns false if it has not
+ * been written. After an overflow it skips to the lap that the ring is on, and sets `*overflowed`.
+ */
+static bool gdma_ring_take(const void *start, uint32_t ring_size, uint32_t entry_size,
+                           uint32_t *consumed, void *entry, bool *overflowed)
 {
     uint32_t entries = ring_size / entry_size;
     const uint8_t *slot = (const uint8_t *)start + (size_t)(*consumed % entries) * entry_size;
@@ -180,10 +184,11 @@ static void dispatch(struct gdma_queue *eq, const struct mana_eqe *eqe)
 
     switch (MANA_GET(MANA_EQE_TYPE, eqe->info)) {
     case MANA_EQE_COMPLETION:
-        /* The CQ may have been destroyed since, or be one that a client armed with no channel. */
         cq = map_get(&eq->gdma->watched_cqs, MANA_GET(MANA_EQE_CQ_ID, eqe->data[0]));
         if (cq)
             gdma_cq_drain(cq);
+        else
+            eq->handle(eq->owner, eqe);
         break;
     case MANA_EQE_TEST:
         task_signal(&eq->tested, 0);

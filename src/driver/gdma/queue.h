@@ -11,13 +11,14 @@ struct gdma_queue {
     uint32_t size; /* bytes */
     /* The DMA region to create the queue from. Set it to 0 when that command has taken it over. */
     uint64_t region;
-    uint32_t id;            /* the owner sets it from the response */
-    uint32_t doorbell_page; /* the daemon's own; GDMA_NO_DOORBELL until that is known */
-    uint32_t produced;      /* work queues: bytes posted, free-running */
-    uint32_t consumed;      /* EQs and CQs: entries taken, free-running */
-    uint32_t announced;     /* CQs: `consumed` at the latest doorbell */
-    bool armed;             /* CQs */
-    bool idle;              /* CQs: the owner expects nothing, and arms it when it does */
+    uint32_t id;                  /* the owner sets it from the response */
+    uint32_t doorbell_page;       /* the daemon's own; GDMA_NO_DOORBELL until that is known */
+    uint32_t produced;            /* work queues: bytes posted, free-running */
+    uint32_t consumed;            /* EQs and CQs: entries taken, free-running */
+    uint32_t announced;           /* CQs: `consumed` at the latest doorbell */
+    bool armed;                   /* CQs */
+    bool idle;                    /* CQs: the owner expects nothing, and arms it when it does */
+    struct mana_device_id device; /* EQs: the one that commands about it name */
     /* Watched CQs and EQs. */
     void (*handle)(void *owner, const void *entry);
     void *owner;
@@ -69,12 +70,5 @@ void gdma_cq_arm(struct gdma_queue *cq);
 /* Polls a watched CQ and, unless it is idle, arms it. */
 void gdma_cq_drain(struct gdma_queue *cq);
 
-/* The same for an EQ. Test and completion events, which drain the CQ named, skip the handler. */
+/* The same for an EQ. Test events skip the handler, and those of a watched CQ drain that. */
 void gdma_eq_drain(struct gdma_queue *eq);
-
-/*
- * Copies out the entry at `*consumed` of an EQ or CQ and counts it, or returns false if it has not
- * been written. After an overflow it skips to the lap that the ring is on, and sets `*overflowed`.
- */
-bool gdma_ring_take(const void *start, uint32_t ring_size, uint32_t entry_size, uint32_t *consumed,
-                    void *entry, bool *overflowed);

@@ -1,8 +1,6 @@
 /* Connects MSI-X vectors to the daemon's EQs and to clients' completion channels. */
 #include "gdma/vectors.h"
 
-#include "base/eventfd.h"
-#include "mana/queue.h"
 #include "mana/registers.h"
 
 #include <stdlib.h>
@@ -11,82 +9,39 @@
 #include <unistd.h>
 
 #define FIRST_DIRECT 2u
+#define DAEMON_EQS 4u     /* of the channel, of fatal events, and of each device's completions */
 #define MAX_VECTORS 2048u /* the most that an MSI-X table holds */
 
 struct vectors {
     struct gdma *gdma;
     sd_event_source *sources[FIRST_DIRECT];
-    struct list eqs;     /* of struct gdma_queue */
-    struct list relayed; /* of struct interrupt */
+    struct list eqs; /* of struct gdma_queue */
     uint32_t count;
     bool taken[MAX_VECTORS];
 };
 
-static void acknowledge(struct vectors *vectors, int fd)
+static int on_interrupt(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events,
+                        void *userdata)
 {
+    struct vectors *vectors = userdata;
     eventfd_t count;
 
     if (!eventfd_read(fd, &count))
         vectors->gdma->counters->interrupts++;
-}
-
-static int on_daemon_vector(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events,
-                            void *userdata)
-{
-    struct vectors *vectors = userdata;
-
-    acknowledge(vectors, fd);
     list_for_each (eq, &vectors->eqs, struct gdma_queue, link)
         gdma_eq_drain(eq);
     return 0;
 }
 
-/* The client consumes and arms the EQ. The daemon only follows the owner bits, to see what is new.
- */
-static void relay(struct interrupt *interrupt)
-{
-    struct mana_eqe eqe;
-    uint32_t fresh = 0;
-    bool overflowed;
-
-    while (fresh < interrupt->ring_size / sizeof(eqe) &&
-           gdma_ring_take(interrupt->ring, interrupt->ring_size, sizeof(eqe), &interrupt->seen,
-                          &eqe, &overflowed))
-        fresh++;
-    while (fresh--)
-        eventfd_signal(interrupt->fd);
-}
-
-static void start_relaying(struct vectors *vectors, struct interrupt *interrupt)
-{
-    static bool can_signal;
-
-    if (!can_signal)
-        eventfd_signal_start();
-    can_signal = true;
-    list_append(&vectors->relayed, &interrupt->link);
-}
-
-static int on_relayed_vector(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events,
-                             void *userdata)
-{
-    struct vectors *vectors = userdata;
-
-    acknowledge(vectors, fd);
-    list_for_each (interrupt, &vectors->relayed, struct interrupt, link)
-        relay(interrupt);
-    return 0;
-}
-
-static int connect_vector(struct vectors *vectors, uint32_t vector, sd_event_io_handler_t handler,
-                          struct refusal *why)
+static int connect_vector(struct vectors *vectors, uint32_t vector, struct refusal *why)
 {
     int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     sd_event *loop = NULL;
     int error = fd < 0 ? -errno : sd_event_default(&loop);
 
     if (error >= 0)
-        error = sd_event_add_io(loop, &vectors->sources[vector], fd, EPOLLIN, handler, vectors);
+        error =
+            sd_event_add_io(loop, &vectors->sources[vector], fd, EPOLLIN, on_interrupt, vectors);
     sd_event_unref(loop);
     if (error < 0) {
         if (fd >= 0)
@@ -112,11 +67,10 @@ int vectors_open(struct gdma *gdma, struct refusal *why)
     vectors->gdma = gdma;
     vectors->count = count;
     list_init(&vectors->eqs);
-    list_init(&vectors->relayed);
     gdma->vectors = vectors;
-    int error = connect_vector(vectors, VECTOR_DAEMON, on_daemon_vector, why);
+    int error = connect_vector(vectors, VECTOR_DAEMON, why);
 
-    return error ? error : connect_vector(vectors, VECTOR_RELAYED, on_relayed_vector, why);
+    return error ? error : connect_vector(vectors, VECTOR_SHARED, why);
 }
 
 void vectors_close(struct gdma *gdma)
@@ -131,9 +85,11 @@ void vectors_close(struct gdma *gdma)
     gdma->vectors = NULL;
 }
 
-void vectors_limit(struct gdma *gdma, uint32_t count)
+void vectors_limit(struct gdma *gdma, uint32_t count, uint32_t eqs)
 {
-    gdma->vectors->count = MIN(gdma->vectors->count, count);
+    uint64_t usable = (uint64_t)FIRST_DIRECT + eqs - MIN(eqs, DAEMON_EQS);
+
+    gdma->vectors->count = (uint32_t)MIN(MIN(gdma->vectors->count, count), usable);
 }
 
 void vectors_watch_eq(struct gdma_queue *eq, void (*handle)(void *owner, const void *eqe),
@@ -144,22 +100,13 @@ void vectors_watch_eq(struct gdma_queue *eq, void (*handle)(void *owner, const v
     list_append(&eq->gdma->vectors->eqs, &eq->link);
 }
 
-static uint32_t choose_vector(const struct vectors *vectors)
-{
-    for (uint32_t vector = FIRST_DIRECT; vector < vectors->count; vector++)
-        if (!vectors->taken[vector])
-            return vector;
-    return VECTOR_RELAYED;
-}
-
 /* The read comes back after the bus has taken the eventfd, or refused it. */
-static int connect_direct(const struct interrupt *interrupt, struct refusal *why)
+static int connect_direct(struct gdma *gdma, uint32_t vector, int eventfd, struct refusal *why)
 {
-    struct gdma *gdma = interrupt->gdma;
     const struct bus_info *bus = bus_info(gdma->bus);
     uint32_t refused = bus->interrupts_refused;
     uint64_t version;
-    int error = bus_set_interrupt(gdma->bus, interrupt->vector, interrupt->fd);
+    int error = bus_set_interrupt(gdma->bus, vector, eventfd);
 
     if (error)
         return refuse(why, error, "%s", bus_reason());
@@ -170,49 +117,30 @@ static int connect_direct(const struct interrupt *interrupt, struct refusal *why
     return error;
 }
 
-int interrupt_open(struct gdma *gdma, const void *ring, uint32_t ring_size, struct interrupt **out,
-                   struct refusal *why)
+int vector_take(struct gdma *gdma, int eventfd, uint32_t *vector, struct refusal *why)
 {
     struct vectors *vectors = gdma->vectors;
-    struct interrupt *interrupt = malloc(sizeof(*interrupt));
+    uint32_t found = FIRST_DIRECT;
 
-    if (!interrupt)
-        return refuse_no_memory(why);
-    *interrupt = (struct interrupt){
-        .gdma = gdma,
-        .vector = choose_vector(vectors),
-        .fd = eventfd(0, EFD_CLOEXEC),
-        .ring = ring,
-        .ring_size = ring_size,
-    };
-    int error = interrupt->fd < 0 ? -errno : 0;
+    *vector = 0;
+    while (found < vectors->count && vectors->taken[found])
+        found++;
+    if (found >= vectors->count)
+        return 0;
+    vectors->taken[found] = true;
+    int error = connect_direct(gdma, found, eventfd, why);
 
-    list_init(&interrupt->link);
-    if (error) {
-        refusal_set(why, "the daemon cannot make an eventfd: %s", strerror(-error));
-    } else if (interrupt->vector == VECTOR_RELAYED) {
-        start_relaying(vectors, interrupt);
-    } else {
-        vectors->taken[interrupt->vector] = true;
-        error = connect_direct(interrupt, why);
-    }
     if (error)
-        interrupt_close(interrupt);
+        vector_give(gdma, found);
     else
-        *out = interrupt;
+        *vector = found;
     return error;
 }
 
-void interrupt_close(struct interrupt *interrupt)
+void vector_give(struct gdma *gdma, uint32_t vector)
 {
-    if (!interrupt)
+    if (!vector)
         return;
-    if (interrupt->vector != VECTOR_RELAYED) {
-        bus_set_interrupt(interrupt->gdma->bus, interrupt->vector, -1);
-        interrupt->gdma->vectors->taken[interrupt->vector] = false;
-    }
-    list_remove(&interrupt->link);
-    if (interrupt->fd >= 0)
-        close(interrupt->fd);
-    free(interrupt);
+    bus_set_interrupt(gdma->bus, vector, -1);
+    gdma->vectors->taken[vector] = false;
 }

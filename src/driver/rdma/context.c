@@ -127,7 +127,7 @@ static int open_events(struct context *context, struct refusal *why)
 
 int context_open(struct context *context, struct device *device, struct refusal *why)
 {
-    int result = device_hold(device, why);
+    int result = (context->ethernet ? device_hold_function : device_hold)(device, why);
 
     if (result)
         return result;
@@ -156,7 +156,7 @@ void context_close(struct context *context)
     if (!context->device)
         return;
     /* The program outlives its device, and has yet to poll what finished before that stopped. */
-    if (context->bus && context->device->gdma.broken)
+    if (context->bus && (context->evicted || context->device->gdma.broken))
         bus_context_keep_arena(context->bus);
     for (size_t kind = 0; kind < OBJECT_KINDS; kind++)
         while (!list_is_empty(&context->objects[kind]))

@@ -19,6 +19,16 @@ static int check_size(const struct context *context, uint32_t cqe, uint32_t byte
     return error;
 }
 
+uint32_t cq_eq_id(const struct cq *cq)
+{
+    const struct context *context = cq->object.context;
+
+    if (cq->channel && cq->channel->vector)
+        return cq->channel->ring.id;
+    return context->ethernet ? context->device->ethernet_completions.id
+                             : context->device->completions.id;
+}
+
 static int create_native(struct cq *cq, uint64_t region, struct refusal *why)
 {
     struct context *context = cq->object.context;
@@ -26,7 +36,7 @@ static int create_native(struct cq *cq, uint64_t region, struct refusal *why)
     struct mana_create_cq_request request = {
         .adapter = device->adapter,
         .region = region,
-        .eq_id = cq->channel ? cq->channel->ring.id : device->unheard_events.id,
+        .eq_id = cq_eq_id(cq),
         .doorbell = context->doorbell_page,
     };
     struct mana_create_cq_response response;
@@ -44,7 +54,7 @@ static int create_extended(struct cq *cq, const struct cq_spec *spec, uint64_t r
 {
     struct ext_create_cq_request request = {
         .region = region,
-        .eq_id = cq->channel ? cq->channel->ring.id : 0,
+        .eq_id = cq->channel ? cq_eq_id(cq) : 0,
         .doorbell_page = cq->object.context->doorbell_page,
         .flags = (spec->timestamps ? EXT_CQ_TIMESTAMPS : 0) |
                  (spec->ignore_overrun ? EXT_CQ_IGNORE_OVERRUN : 0),
@@ -95,7 +105,8 @@ int cq_create(struct context *context, const struct cq_spec *spec, struct cq **o
     cq->channel = spec->channel;
     if (cq->channel)
         cq->channel->object.users++;
-    error = build(cq, spec, why);
+    error = context->ethernet ? raw_ring_allocate(context, spec->bytes, &cq->memory, &cq->ring, why)
+                              : build(cq, spec, why);
     if (!error)
         *out = cq;
     return object_finish(&cq->object, error);

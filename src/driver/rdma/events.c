@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "extension/event.h"
 #include "mana/queue.h"
+#include "mana/rdma_commands.h"
 #include "rdma/event_socket.h"
 #include "rdma/faults.h"
 #include "rdma/private.h"
@@ -64,8 +65,11 @@ static void on_adapter_event(UNUSED void *arg, struct device *device, const void
 
     if (!device->rdma)
         return;
-    if (type == MANA_EQE_QP_FATAL) {
-        on_qp_fatal(map_get(&device->qps, eqe->data[0]));
+    if (type == MANA_EQE_COMPLETION) {
+        channel_relay(map_get(&device->rdma->cqs, MANA_GET(MANA_EQE_CQ_ID, eqe->data[0])));
+    } else if (type == MANA_EQE_QP_FATAL) {
+        /* The low bits say which of the queue pair's RQs it names. */
+        on_qp_fatal(map_get(&device->qps, align_down(eqe->data[0], MANA_QP_ID_BLOCK)));
     } else if (type != EXT_EQE_EVENT || !device->capabilities.extended ||
                !on_extended_event(device, eqe->data[0], eqe->data[1])) {
         device->counters.gdma.impossible_entries++;
@@ -76,63 +80,103 @@ static void on_adapter_event(UNUSED void *arg, struct device *device, const void
 static void on_port_event(UNUSED void *arg, struct device *device, int type)
 {
     list_for_each (context, &device->contexts, struct context, link)
-        event_socket_send(context->events, (uint32_t)type, 1);
+        if (!context->ethernet)
+            event_socket_send(context->events, (uint32_t)type, 1);
 }
 
 static int on_started(UNUSED void *arg, struct device *device, struct refusal *why)
 {
     device->rdma = calloc(1, sizeof(*device->rdma));
-    return device->rdma ? 0 : refuse_no_memory(why);
+    if (!device->rdma)
+        return refuse_no_memory(why);
+    if (bus_info(device->gdma.bus)->client_maps)
+        raw_files_write(device);
+    return 0;
 }
 
-/* A device with contexts stops by a reset. Every program hears of it before any object is freed. */
-static void tell_programs(struct device *device)
+/*
+ * A program hears that its device has stopped when its event socket closes, and may then reuse its
+ * buffers. After a reset that is at once. Otherwise its objects have to be destroyed first.
+ */
+static void tell_programs(struct device *device, bool ethernet)
 {
     struct refusal sentence;
+    bool was_reset = device->gdma.broken;
 
-    task_wait(&device->gdma.quiet);
+    if (was_reset)
+        task_wait(&device->gdma.quiet);
     refusal_set(&sentence, "%s stopped, and every object on it was lost: %s", device->name,
                 device->failure.text);
     list_for_each (context, &device->contexts, struct context, link) {
+        if (context->ethernet != ethernet)
+            continue;
         context_explain(context, context->device, "device", 0, NULL, sentence.text);
-        event_socket_close(context->events);
-        context->events = NULL;
+        context->evicted = true;
+        if (was_reset) {
+            event_socket_close(context->events);
+            context->events = NULL;
+        }
     }
 }
 
-static void on_stopping(UNUSED void *arg, struct device *device)
+static struct context *first_context(struct device *device, bool ethernet)
 {
-    if (!list_is_empty(&device->contexts))
-        tell_programs(device);
-    while (!list_is_empty(&device->contexts)) {
-        struct context *context = list_first(&device->contexts, struct context, link);
+    list_for_each (context, &device->contexts, struct context, link)
+        if (context->ethernet == ethernet)
+            return context;
+    return NULL;
+}
 
+static void close_contexts(struct device *device, bool ethernet)
+{
+    tell_programs(device, ethernet);
+    for (struct context *context; (context = first_context(device, ethernet));) {
         context->references++;
         task_lock(&context->lock);
         context_close(context);
         task_unlock(&context->lock);
         context_put(context);
     }
+}
+
+static void on_rdma_stopping(UNUSED void *arg, struct device *device)
+{
+    close_contexts(device, false);
+}
+
+static void on_stopping(UNUSED void *arg, struct device *device)
+{
+    if (bus_info(device->gdma.bus)->client_maps)
+        raw_files_remove(device);
+    close_contexts(device, true);
     map_clear(&device->rdma->cqs);
     map_clear(&device->rdma->srqs);
     free(device->rdma);
     device->rdma = NULL;
 }
 
-static struct device_observer observer = {
+static struct device_observer function_observer = {
+    .of_function = true,
     .started = on_started,
     .stopping = on_stopping,
-    .port_event = on_port_event,
     .adapter_event = on_adapter_event,
-    .link = {&observer.link, &observer.link},
+    .link = {&function_observer.link, &function_observer.link},
+};
+
+static struct device_observer rdma_observer = {
+    .stopping = on_rdma_stopping,
+    .port_event = on_port_event,
+    .link = {&rdma_observer.link, &rdma_observer.link},
 };
 
 void rdma_observe_devices(void)
 {
-    devices_observe(&observer);
+    devices_observe(&function_observer);
+    devices_observe(&rdma_observer);
 }
 
 void rdma_ignore_devices(void)
 {
-    list_remove(&observer.link);
+    list_remove(&function_observer.link);
+    list_remove(&rdma_observer.link);
 }

@@ -44,7 +44,7 @@ void limits_offer(struct context *context)
     uint64_t bytes = MIN(usage_limit(USAGE_QUEUE_BYTES), grant->arena_size);
     uint64_t queues = bytes / SMALL_QUEUE_BYTES;
 
-    *limits = context->device->capabilities;
+    *limits = *context_capabilities(context);
     bound_count(&limits->max_pd, 0, UINT64_MAX);
     bound_count(&limits->max_cq, 0, queues);
     bound_count(&limits->max_srq, 1, queues);

@@ -12,6 +12,8 @@ driver_sources += files(
   'pd.c',
   'qp_create.c',
   'qp_modify.c',
+  'raw.c',
+  'raw_files.c',
   'rings.c',
   'slabs.c',
   'srq.c',

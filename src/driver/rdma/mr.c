@@ -19,10 +19,11 @@ static bool is_congruent(const struct mr_spec *spec)
     return !((spec->address ^ spec->iova) % MANA_PAGE_SIZE);
 }
 
-static int check_range(const struct device *device, const struct mr_spec *spec, struct refusal *why)
+static int check_range(const struct context *context, const struct mr_spec *spec,
+                       struct refusal *why)
 {
     int error = check_limit("length", spec->length, 1, "max_mr_size",
-                            device->capabilities.max_mr_size, why);
+                            context_capabilities(context)->max_mr_size, why);
 
     if (!error && spec->length - 1 > UINT64_MAX - MAX(spec->address, spec->iova))
         return refuse(why, -EINVAL,
@@ -32,8 +33,10 @@ static int check_range(const struct device *device, const struct mr_spec *spec, 
     return error;
 }
 
-static int check_spec(const struct device *device, const struct mr_spec *spec, struct refusal *why)
+static int check_spec(const struct context *context, const struct mr_spec *spec,
+                      struct refusal *why)
 {
+    const struct device *device = context->device;
     uint32_t access = spec->access;
 
     if (access & IBV_ACCESS_ON_DEMAND)
@@ -53,16 +56,22 @@ static int check_spec(const struct device *device, const struct mr_spec *spec, s
                       "iova %#" PRIx64 " and address %#" PRIx64
                       " must have the same offset in a page",
                       spec->iova, spec->address);
-    return check_range(device, spec, why);
+    if (spec->dm && (!(access & IBV_ACCESS_ZERO_BASED) || spec->reservation ||
+                     !range_contains(0, spec->dm->length, spec->address, spec->length)))
+        return refuse(why, -EINVAL,
+                      "a region of device memory needs IBV_ACCESS_ZERO_BASED, and must lie in its "
+                      "%" PRIu64 " bytes",
+                      spec->dm->length);
+    return check_range(context, spec, why);
 }
 
-static struct bus_range range_of(const struct device *device, const struct mr_spec *spec)
+static struct bus_range range_of(const struct context *context, const struct mr_spec *spec)
 {
     return (struct bus_range){
         .address = spec->address,
         .length = spec->length,
         .key_address = is_congruent(spec) ? spec->iova : spec->address,
-        .page_sizes = device->capabilities.page_sizes,
+        .page_sizes = context_capabilities(context)->page_sizes,
         .writable = spec->access & IBV_ACCESS_LOCAL_WRITE,
     };
 }
@@ -97,7 +106,7 @@ int reservation_create(struct context *context, const struct mr_spec *spec,
 
     if (!bus_info(device->gdma.bus)->client_maps)
         return refuse(why, -EOPNOTSUPP, "clients of %s do not map their own memory", device->name);
-    int error = check_range(device, spec, why);
+    int error = check_range(context, spec, why);
 
     if (error)
         return error;
@@ -106,7 +115,7 @@ int reservation_create(struct context *context, const struct mr_spec *spec,
 
     if (!reservation)
         return -ENOMEM;
-    reservation->range = range_of(device, spec);
+    reservation->range = range_of(context, spec);
     error = reserve(context, &reservation->range, &reservation->memory, why);
     if (!error)
         *out = reservation;
@@ -122,7 +131,7 @@ void reservation_release(struct object *object)
 static int find_memory(struct context *context, const struct mr_spec *spec,
                        struct bus_mapping **memory, struct refusal *why)
 {
-    struct bus_range range = range_of(context->device, spec);
+    struct bus_range range = range_of(context, spec);
     const struct reservation *given = spec->reservation;
 
     if (!bus_info(context->device->gdma.bus)->client_maps)
@@ -145,7 +154,13 @@ static int create_key(struct gdma *gdma, const struct mr_spec *spec, uint64_t re
     struct mana_create_mr_request request = {.pd = spec->pd->adapter_handle};
     struct mana_create_mr_response response;
 
-    if (spec->access & IBV_ACCESS_ZERO_BASED) {
+    if (spec->dm) {
+        request.kind = MANA_MR_DEVICE_MEMORY;
+        request.device_memory.handle = spec->dm->adapter_handle;
+        request.device_memory.offset = spec->address;
+        request.device_memory.length = spec->length;
+        request.device_memory.access = contract_region_access(spec->access);
+    } else if (spec->access & IBV_ACCESS_ZERO_BASED) {
         request.kind = MANA_MR_ZERO_BASED;
         request.zero_based.region = region;
         request.zero_based.access = contract_region_access(spec->access);
@@ -180,6 +195,11 @@ static int build(struct mr *mr, const struct mr_spec *spec, struct refusal *why)
     mr->address = spec->address;
     mr->length = spec->length;
     mr->access = spec->access;
+    mr->dm = spec->dm;
+    if (mr->dm) {
+        mr->dm->object.users++;
+        return create_key(gdma, spec, 0, mr, why);
+    }
     int error = find_memory(context, spec, &mr->memory, why);
 
     if (!error)
@@ -208,7 +228,7 @@ static void settle(struct mr *mr, const struct mr_spec *spec, int error)
 int mr_create(const struct mr_spec *spec, struct mr **out, struct refusal *why)
 {
     struct context *context = spec->pd->object.context;
-    int error = check_spec(context->device, spec, why);
+    int error = check_spec(context, spec, why);
 
     if (error)
         return error;
@@ -260,7 +280,7 @@ int mr_modify(struct mr *mr, const struct mr_spec *spec, struct refusal *why)
     int error = check_extended(device, "re-registration", why);
 
     if (!error)
-        error = check_spec(device, spec, why);
+        error = check_spec(mr->object.context, spec, why);
     if (error)
         return error;
     error = build(&spare, spec, why);
@@ -299,5 +319,7 @@ void mr_release(struct object *object)
     if (mr->adapter_handle)
         GDMA_DESTROY(object_gdma(object), MANA_CMD_DESTROY_MR, &request);
     unreserve(object->context, mr->memory);
+    if (mr->dm)
+        mr->dm->object.users--;
     mr->pd->object.users--;
 }

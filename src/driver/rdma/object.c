@@ -14,9 +14,12 @@ static const struct {
     const char *limit; /* in the device's capabilities */
     size_t limit_at;
 } kinds[OBJECT_KINDS] = {
+    [OBJECT_STEERING] = {"steering", steering_release, LIMIT(max_qp)},
+    [OBJECT_WQ] = {"wq", wq_release, LIMIT(max_cq)},
+    [OBJECT_DM] = {"dm", dm_release, LIMIT(max_dm)},
     [OBJECT_QP] = {"qp", qp_release, LIMIT(max_qp)},
     [OBJECT_SRQ] = {"srq", srq_release, LIMIT(max_srq)},
-    [OBJECT_MW] = {"mw", mw_release, LIMIT(max_mw)},
+    [OBJECT_MW] = {"mw", mw_release, "max_mw", offsetof(struct device_capabilities, max_mw_held)},
     [OBJECT_MR] = {"mr", mr_release, LIMIT(max_mr)},
     [OBJECT_MAPPING] = {"mapping", reservation_release, LIMIT(max_mr)},
     [OBJECT_CQ] = {"cq", cq_release, LIMIT(max_cq)},
@@ -43,9 +46,9 @@ static int check_device_limit(const struct context *context, enum object_kind ki
                               struct refusal *why)
 {
     const struct device *device = context->device;
-    uint32_t count = device->rdma->counts[kind];
+    uint32_t count = device->rdma->counts[context->ethernet][kind];
     uint32_t limit =
-        *(const uint32_t *)((const char *)&device->capabilities + kinds[kind].limit_at);
+        *(const uint32_t *)((const char *)context_capabilities(context) + kinds[kind].limit_at);
 
     if (count >= limit)
         return refuse(why, -ENOMEM, "%s has %u objects of kind %s, and its %s is %u", device->name,
@@ -87,7 +90,7 @@ void *object_new(struct context *context, enum object_kind kind, size_t size, st
     }
     *object = (struct object){.context = context, .kind = kind, .handle = handle};
     list_init(&object->link);
-    context->device->rdma->counts[kind]++;
+    context->device->rdma->counts[context->ethernet][kind]++;
     return object;
 }
 
@@ -111,7 +114,7 @@ void object_release(struct object *object)
     list_remove(&object->link);
     kinds[object->kind].release(object);
     map_remove(&context->handles, object->handle);
-    context->device->rdma->counts[object->kind]--;
+    context->device->rdma->counts[context->ethernet][object->kind]--;
     usage_credit(context->usage, USAGE_OBJECTS, 1);
     free(object);
 }

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "device/vport_commands.h"
 #include "explain/names.h"
 #include "rdma/context.h"
 
@@ -37,10 +38,18 @@ struct pd {
     uint32_t id;
 };
 
+/* Memory on the adapter. */
+struct dm {
+    struct object object;
+    uint64_t adapter_handle;
+    uint64_t length;
+};
+
 struct mr {
     struct object object;
     uint64_t adapter_handle;
     struct pd *pd;
+    struct dm *dm;              /* that it lies in, and then it has no `memory` */
     struct bus_mapping *memory; /* has the page size and count */
     uint64_t address, length, iova;
     uint32_t access;
@@ -67,8 +76,10 @@ struct channel {
     struct object object;
     struct ring_memory memory;
     struct ring ring;
-    struct interrupt *interrupt;
-    bool created; /* the adapter has the EQ */
+    int fd; /* an eventfd, which the client gets a copy of */
+    /* With a vector the ring is an EQ. With 0 the daemon writes it, from one of its own. */
+    uint32_t vector;
+    uint32_t relayed; /* entries so far */
 };
 
 struct cq {
@@ -107,4 +118,25 @@ struct qp {
     struct ibv_qp_attr attributes;
     struct in6_addr source; /* what `sgid_index` stood for when it was set */
     bool failure_counted;
+};
+
+/* A raw Ethernet work queue. The PF has it, and its CQ, only while it is on a vPort. */
+struct wq {
+    struct object object;
+    struct pd *pd;
+    struct cq *cq;
+    struct ring_memory memory;
+    struct ring ring;
+    struct vport_queue made;
+    struct vport *claimed; /* by a send queue */
+};
+
+/* The receive side of a vPort. */
+struct steering {
+    struct object object;
+    struct pd *pd;
+    struct vport *claimed;
+    bool started;                     /* the vPort was told of it */
+    struct wq *wqs[MANA_RSS_ENTRIES]; /* each once */
+    uint32_t count;
 };

@@ -1,4 +1,4 @@
-/* Protection domains and memory windows. */
+/* Protection domains, memory windows and device memory. */
 #include "gdma/command.h"
 #include "mana/memory_commands.h"
 #include "rdma/checks.h"
@@ -38,10 +38,7 @@ void pd_release(struct object *object)
 int mw_create(struct pd *pd, uint32_t type, struct mw **out, struct refusal *why)
 {
     struct context *context = pd->object.context;
-    int error = check_extended(context->device, "memory windows that can be bound", why);
 
-    if (error)
-        return error;
     if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
         return refuse(why, -EINVAL, "type is %u, and a window is of type 1 or 2", type);
     struct mw *mw = object_new(context, OBJECT_MW, sizeof(*mw), why);
@@ -55,7 +52,8 @@ int mw_create(struct pd *pd, uint32_t type, struct mw **out, struct refusal *why
         return -ENOMEM;
     mw->pd = pd;
     pd->object.users++;
-    error = GDMA_CALL(&context->device->gdma, MANA_CMD_CREATE_MR, &request, &response, why);
+    int error = GDMA_CALL(&context->device->gdma, MANA_CMD_CREATE_MR, &request, &response, why);
+
     if (!error) {
         mw->adapter_handle = response.handle;
         mw->type = type;
@@ -71,4 +69,31 @@ void mw_release(struct object *object)
 
     destroy_by_handle(object, MANA_CMD_DESTROY_MR, mw->adapter_handle);
     mw->pd->object.users--;
+}
+
+int dm_create(struct context *context, uint64_t length, uint32_t log_alignment, struct dm **out,
+              struct refusal *why)
+{
+    struct mana_allocate_dm_request request = {.length = length, .alignment = log_alignment};
+    struct mana_handle_response response;
+    int error = check_limit("length", length, 1, "max_mr_size", context->limits.max_mr_size, why);
+
+    if (error)
+        return error;
+    struct dm *dm = object_new(context, OBJECT_DM, sizeof(*dm), why);
+
+    if (!dm)
+        return -ENOMEM;
+    error = GDMA_CALL(&context->device->gdma, MANA_CMD_ALLOCATE_DM, &request, &response, why);
+    if (!error) {
+        dm->adapter_handle = response.handle;
+        dm->length = length;
+        *out = dm;
+    }
+    return object_finish(&dm->object, error);
+}
+
+void dm_release(struct object *object)
+{
+    destroy_by_handle(object, MANA_CMD_DESTROY_DM, ((struct dm *)object)->adapter_handle);
 }

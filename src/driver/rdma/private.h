@@ -4,10 +4,10 @@
 #include "gdma/region.h"
 #include "rdma/rdma.h"
 
-/* Kept from when a device starts until it stops. */
+/* Kept from when a device's function starts until it stops. */
 struct rdma_device {
-    uint32_t counts[OBJECT_KINDS];
-    struct map cqs, srqs; /* by id */
+    uint32_t counts[2][OBJECT_KINDS]; /* of RDMA contexts, and of Ethernet ones */
+    struct map cqs, srqs;             /* by id */
     struct task_lock fault_lock;
     bool faults_pending;
 };
@@ -33,6 +33,23 @@ void channel_release(struct object *object);
 void cq_release(struct object *object);
 void srq_release(struct object *object);
 void qp_release(struct object *object);
+void dm_release(struct object *object);
+void wq_release(struct object *object);
+void steering_release(struct object *object);
+
+/* Takes the memory of a raw queue's ring or CQ, which has no id until it is on a vPort. Waits. */
+int raw_ring_allocate(struct context *context, uint32_t bytes, struct ring_memory *memory,
+                      struct ring *ring, struct refusal *why);
+
+/* The EQ that a CQ reports to. */
+uint32_t cq_eq_id(const struct cq *cq);
+
+/* Passes a CQ's event from one of the daemon's EQs to its channel, if it has one. Does not wait. */
+void channel_relay(const struct cq *cq);
+
+/* Writes and removes the files in which DPDK looks for a raw Ethernet device. Neither waits. */
+void raw_files_write(const struct device *device);
+void raw_files_remove(const struct device *device);
 
 /* Destroys a region's key. -EBUSY while a window is bound to it, which only the adapter knows. */
 int mr_revoke(struct mr *mr, struct refusal *why);

@@ -42,7 +42,9 @@ static int check_capacities(const struct device_capabilities *limits, const stru
     } rows[] = {
         {"max_send_wr", "max_qp_wr", cap->max_send_wr, limits->max_qp_wr},
         {"max_send_sge", "max_sge", cap->max_send_sge, limits->max_send_sge},
-        {"max_inline_data", "the limit", cap->max_inline_data, limits->max_inline_data},
+        /* Like Linux, MANA's own queue pair takes any request for inline data, and has none. */
+        {"max_inline_data", "the limit", limits->extended ? cap->max_inline_data : 0,
+         limits->max_inline_data},
         {"max_recv_wr", "max_qp_wr", spec->srq ? 0 : cap->max_recv_wr, limits->max_qp_wr},
         {"max_recv_sge", "max_sge", spec->srq ? 0 : cap->max_recv_sge, limits->max_recv_sge},
     };

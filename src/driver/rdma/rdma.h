@@ -21,8 +21,8 @@ struct context *context_new(const struct client_identity *owner);
 void context_put(struct context *context);
 
 /*
- * Opens a running device.  Returns the client's
- * end of the event socket, which the caller closes.
+ * Opens a running device, or if `context->ethernet` is set one whose function is up. Returns the
+ * client's end of the event socket, which the caller closes.
  */
 int context_open(struct context *context, struct device *device, struct refusal *why);
 
@@ -43,11 +43,15 @@ int object_destroy(struct object *object, struct refusal *why);
 int pd_create(struct context *context, struct pd **out, struct refusal *why);
 int mw_create(struct pd *pd, uint32_t type, struct mw **out, struct refusal *why);
 
+int dm_create(struct context *context, uint64_t length, uint32_t log_alignment, struct dm **out,
+              struct refusal *why);
+
 struct mr_spec {
     struct pd *pd;
     uint64_t address, length, iova;
     uint32_t access;
     struct reservation *reservation; /* where the client maps; gone after success */
+    struct dm *dm;                   /* if set, `address` is an offset in that */
 };
 
 /* Sets bus addresses aside for a range that the client will map. Only the range counts in `spec`.
@@ -105,3 +109,26 @@ struct ext_qp_report;
 
 /* Asks an extended adapter about a queue pair, and brings its state up to date. */
 int qp_refresh(struct qp *qp, struct ext_qp_report *report, struct refusal *why);
+
+/* raw.c: for a context of the Ethernet device. Ports count from 1. */
+
+struct wq_spec {
+    struct pd *pd;
+    struct cq *cq;
+    uint32_t bytes;
+    bool sends;    /* it starts at once; a receive queue waits for a steering */
+    uint32_t port; /* of a send queue */
+};
+
+int wq_create(const struct wq_spec *spec, struct wq **out, struct refusal *why);
+
+struct steering_spec {
+    struct pd *pd;
+    uint32_t port;
+    struct wq *wqs[MANA_RSS_ENTRIES];
+    uint32_t count;
+    uint8_t key[MANA_RSS_KEY_SIZE];
+};
+
+/* Starts receive queues, and spreads a port's frames over them by their hash. */
+int steering_create(const struct steering_spec *spec, struct steering **out, struct refusal *why);

@@ -158,7 +158,8 @@ int injection_send(const char *name, json_t *request, uint64_t run, json_t **rep
 {
     task_lock(&lock);
     struct device *device = device_find(name);
-    int error = device ? device_hold(device, why) : refuse(why, -ENODEV, "%s has gone", name);
+    int error =
+        device ? device_hold_function(device, why) : refuse(why, -ENODEV, "%s has gone", name);
 
     if (!error) {
         error = send_and_note(device, request, run, reply, why);
@@ -211,7 +212,7 @@ static void settle_all(UNUSED void *arg)
 {
     task_lock(&lock);
     for (struct device *device = device_next(NULL); device; device = device_next(device)) {
-        if (device_hold(device, NULL))
+        if (device_hold_function(device, NULL))
             continue;
         settle(device);
         device_drop(device);

@@ -38,6 +38,26 @@ static bool is_admitted(const struct device *device, const struct client *client
            (device->spec.has_group && client_in_group(client, device->spec.group));
 }
 
+static json_t *device_json(const struct device *device, bool ethernet)
+{
+    return json_pack("{so sI so sb}", "name",
+                     json_sprintf("%s%s", device->name, ethernet ? DEVICE_ETHERNET_SUFFIX : ""),
+                     "index", (json_int_t)(ethernet ? device->ethernet_index : device->index),
+                     "node_guid", json_hex(ethernet ? 0 : device->node_guid), "extended",
+                     !ethernet && device->capabilities.extended);
+}
+
+static json_t *add_devices(json_t *list, const struct client *client, bool ethernet)
+{
+    for (struct device *device = device_next(NULL); device; device = device_next(device))
+        if ((ethernet ? device_offers_ethernet(device) : device->state == DEVICE_RUNNING) &&
+            is_admitted(device, client) &&
+            device_is_visible(device, client_identity(client)->netns))
+            list = json_appended(list, device_json(device, ethernet));
+    return list;
+}
+
+/* Many programs take the first device, so those for raw Ethernet come last. */
 int serve_context_devices(struct verb_request *request)
 {
     const struct client *client = call_client(request->call);
@@ -45,21 +65,8 @@ int serve_context_devices(struct verb_request *request)
 
     if (error)
         return error;
-    json_t *list = json_array();
+    json_t *list = add_devices(add_devices(json_array(), client, false), client, true);
 
-    for (struct device *device = device_next(NULL); list && device; device = device_next(device)) {
-        if (device->state != DEVICE_RUNNING || !is_admitted(device, client) ||
-            !device_is_visible(device, client_identity(client)->netns))
-            continue;
-        json_t *row = json_pack("{ss sI so sb}", "name", device->name, "index",
-                                (json_int_t)device->index, "node_guid", json_hex(device->node_guid),
-                                "extended", device->capabilities.extended);
-
-        if (json_array_append_new(list, row)) {
-            json_decref(list);
-            list = NULL;
-        }
-    }
     return request_answer(request, json_pack("{so}", "devices", list));
 }
 
@@ -73,7 +80,8 @@ static json_t *attributes_json(const struct context *context)
         uint64_t value;
     } numbers[] = {
         {"vendor_id", bus->vendor_id},
-        {"vendor_part_id", bus->device_id},
+        {"vendor_part_id", context_gdma_device(context)->id.type}, /* as Linux has it */
+        {"phys_port_cnt", context->ethernet ? device->vport_count : 1},
         {"hw_ver", bus->revision},
         {"max_qp", can->max_qp},
         {"max_qp_wr", can->max_qp_wr},
@@ -94,9 +102,10 @@ static json_t *attributes_json(const struct context *context)
         {"local_ca_ack_delay", ACK_DELAY_CODE},
         {"max_inline_data", can->max_inline_data},
     };
-    json_t *attributes = json_pack(
-        "{ss so so so}", "fw_ver", device->firmware, "node_guid", json_hex(device->node_guid),
-        "max_mr_size", json_hex(can->max_mr_size), "page_size_cap", json_hex(can->page_sizes));
+    json_t *attributes =
+        json_pack("{ss so so so}", "fw_ver", device->firmware, "node_guid",
+                  json_hex(context->ethernet ? 0 : device->node_guid), "max_mr_size",
+                  json_hex(can->max_mr_size), "page_size_cap", json_hex(can->page_sizes));
 
     for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
         if (json_object_set_new(attributes, numbers[i].name,
@@ -108,15 +117,23 @@ static json_t *attributes_json(const struct context *context)
     return attributes;
 }
 
+/* Where the page of the context's EQs is in the file that has its own. */
+static uint64_t eq_doorbell_offset(const struct context *context, const struct bus_grant *grant)
+{
+    const struct gdma *gdma = &context->device->gdma;
+
+    return grant->doorbell_offset - gdma_doorbell_offset(gdma, context->doorbell_page) +
+           gdma_doorbell_offset(gdma, context_gdma_device(context)->doorbell_page);
+}
+
 static json_t *grant_json(struct verb_request *request)
 {
-    const struct device *device = request->context->device;
     const struct bus_grant *grant = bus_context_grant(request->context->bus);
     const int fds[] = {grant->arena_fd, request->fds_to_close[0], grant->doorbell_fd,
                        grant->iommu_fd};
     bool hosts = grant->access == BUS_ACCESS_ENGINE;
     json_t *answer =
-        json_pack("{sb sI so}", "extended", device->capabilities.extended, "arena_bytes",
+        json_pack("{sb sI so}", "extended", request->context->limits.extended, "arena_bytes",
                   (json_int_t)grant->arena_size, "attributes", attributes_json(request->context));
 
     memcpy(request->fds, fds, sizeof(fds));
@@ -124,9 +141,10 @@ static json_t *grant_json(struct verb_request *request)
     request->fds_to_close[1] = bus_context_take_socket(request->context->bus);
     // clang-format off
     json_t *access = hosts ? json_pack("{s[sss]}", "descriptors", "arena", "events", "firmware")
-        : json_pack("{s{sI sI} s{ss sI} s[ssss]}",
+        : json_pack("{s{sI sI sI} s{ss sI} s[ssss]}",
                     "doorbell", "offset", (json_int_t)grant->doorbell_offset,
                                 "bytes", (json_int_t)grant->doorbell_size,
+                                "eq_offset", (json_int_t)eq_doorbell_offset(request->context, grant),
                     "memory", "kind", grant->access == BUS_ACCESS_TYPE1 ? "type1" : "iommufd",
                               "ioas", (json_int_t)grant->ioas,
                     "descriptors", "arena", "events", "doorbell", "iommu");
@@ -138,8 +156,9 @@ static json_t *grant_json(struct verb_request *request)
     return NULL;
 }
 
-static int open_device(struct verb_request *request, struct device *device)
+static int open_device(struct verb_request *request, struct device *device, bool ethernet)
 {
+    request->context->ethernet = ethernet;
     int events = context_open(request->context, device, &request->why);
 
     if (events < 0)
@@ -149,11 +168,24 @@ static int open_device(struct verb_request *request, struct device *device)
     return request_answer(request, grant_json(request));
 }
 
-static int find_device(struct verb_request *request, const char *name, struct device **out)
+static struct device *find_ethernet(const char *name)
+{
+    struct device *device = device_next(NULL);
+
+    while (device && !(device_offers_ethernet(device) && device_names_ethernet(device->name, name)))
+        device = device_next(device);
+    return device;
+}
+
+static int find_device(struct verb_request *request, const char *name, struct device **out,
+                       bool *ethernet)
 {
     const struct client *client = call_client(request->call);
     struct device *device = device_find(name);
 
+    *ethernet = !device;
+    if (!device)
+        device = find_ethernet(name);
     if (!device || !device_is_visible(device, client_identity(client)->netns))
         return refuse(&request->why, -ENODEV, "there is no device named '%.64s'", name);
     if (!is_admitted(device, client))
@@ -161,21 +193,22 @@ static int find_device(struct verb_request *request, const char *name, struct de
                       "%s is a PCI function, which only root and the group of its link may open",
                       name);
     *out = device;
-    return device_hold(device, &request->why);
+    return (*ethernet ? device_hold_function : device_hold)(device, &request->why);
 }
 
 int serve_context_open(struct verb_request *request)
 {
     const char *name = param_string(request->params, "device");
     struct device *device;
+    bool ethernet;
     int error = check_version(request);
 
     if (!error)
-        error = find_device(request, name, &device);
+        error = find_device(request, name, &device, &ethernet);
     if (error)
         return error;
     error = request_attach_context(request);
-    if (!error && (error = open_device(request, device))) {
+    if (!error && (error = open_device(request, device, ethernet))) {
         request_note_refusal(request, device, error);
         serve_context_close(request);
     }
@@ -215,12 +248,30 @@ static json_t *gids_json(const struct device *device)
     return list;
 }
 
+static int active_mtu(const struct device *device)
+{
+    return IBV_MTU_256 + __builtin_ctz(net_port_state(device->port)->path_mtu / 256);
+}
+
 static int read_port(struct verb_request *request)
 {
     uint32_t port = param_u32(request->params, "port");
     int error = request_check(request);
 
+    if (!error && request->context->ethernet)
+        return check_limit("port", port, 1, "phys_port_cnt", request->context->device->vport_count,
+                           &request->why);
     return error ? error : check_port("port", port, &request->why);
+}
+
+static json_t *ethernet_port_json(const struct device *device)
+{
+    bool active = device_has_carrier(device);
+
+    return json_pack("{si si si si si si}", "state", active ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
+                     "phys_state", active ? NET_PHYSICAL_LINK_UP : NET_PHYSICAL_POLLING, "max_mtu",
+                     IBV_MTU_4096, "active_mtu", active_mtu(device), "active_width", WIDTH_4X,
+                     "active_speed", SPEED_EDR);
 }
 
 int serve_context_port(struct verb_request *request)
@@ -230,13 +281,15 @@ int serve_context_port(struct verb_request *request)
 
     if (error)
         return error;
+    if (request->context->ethernet)
+        return request_answer(request, ethernet_port_json(device));
     device_settle_gids(device);
     // clang-format off
     return request_answer(request, json_pack("{si si si si sI si si si so}",
         "state", device_port_is_active(device) ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
         "phys_state", device_physical_state(device),
         "max_mtu", IBV_MTU_4096,
-        "active_mtu", IBV_MTU_256 + __builtin_ctz(net_port_state(device->port)->path_mtu / 256),
+        "active_mtu", active_mtu(device),
         "max_msg_sz", (json_int_t)device->capabilities.max_message_size,
         "gid_tbl_len", NET_PORT_GIDS,
         "active_width", WIDTH_4X,

@@ -1,4 +1,4 @@
-/* The methods for protection domains, mappings, regions and windows. */
+/* The methods for protection domains, mappings, regions, windows and device memory. */
 #include "verbs/request.h"
 
 #include "service/json.h"
@@ -49,6 +49,7 @@ static int read_region(struct verb_request *request, struct mr_spec *spec)
     spec->access = param_u32(request->params, "access");
     spec->pd = request_object(request, "pd", OBJECT_PD);
     spec->reservation = request_optional_object(request, "mapping", OBJECT_MAPPING);
+    spec->dm = request_optional_object(request, "dm", OBJECT_DM);
     return request_check(request);
 }
 
@@ -94,4 +95,17 @@ int serve_mw_create(struct verb_request *request)
     return request_answer_created(
         request, &mw->object,
         json_pack("{sI so}", "mw", (json_int_t)mw->object.handle, "rkey", json_hex(mw->rkey)));
+}
+
+int serve_dm_create(struct verb_request *request)
+{
+    uint64_t length = param_u64(request->params, "length");
+    uint32_t log_alignment = param_u32_or(request->params, "log_align_req", 0);
+    struct dm *dm;
+    int error = request_check(request);
+
+    if (error || (error = dm_create(request->context, length, log_alignment, &dm, &request->why)))
+        return error;
+    return request_answer_created(request, &dm->object,
+                                  json_pack("{sI}", "dm", (json_int_t)dm->object.handle));
 }

@@ -3,6 +3,7 @@ driver_sources += files(
   'memory_methods.c',
   'qp_methods.c',
   'queue_methods.c',
+  'raw_methods.c',
   'request.c',
   'verbs.c',
 )

@@ -1,8 +1,6 @@
 /* The methods for completion channels, CQs and shared receive queues. */
 #include "verbs/request.h"
 
-#include "gdma/vectors.h"
-
 static json_t *queue_json(const struct object *object, const struct ring *ring)
 {
     return json_pack("{sI so}", object_kind_name(object->kind), (json_int_t)object->handle, "queue",
@@ -11,16 +9,19 @@ static json_t *queue_json(const struct object *object, const struct ring *ring)
 
 int serve_channel_create(struct verb_request *request)
 {
+    uint64_t page = gdma_doorbell_offset(&request->context->device->gdma,
+                                         context_gdma_device(request->context)->doorbell_page);
     struct channel *channel;
     int error = channel_create(request->context, &channel, &request->why);
 
     if (error)
         return error;
-    request->fds[request->fd_count++] = channel->interrupt->fd;
+    request->fds[request->fd_count++] = channel->fd;
     return request_answer_created(request, &channel->object,
-                                  json_pack("{sI so s[s]}", "channel",
+                                  json_pack("{sI so sb sI s[s]}", "channel",
                                             (json_int_t)channel->object.handle, "queue",
-                                            ring_json(&channel->ring), "descriptors", "interrupt"));
+                                            ring_json(&channel->ring), "relayed", !channel->vector, "doorbell_offset", (json_int_t)page,
+                                            "descriptors", "interrupt"));
 }
 
 int serve_cq_create(struct verb_request *request)

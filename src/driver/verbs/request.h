@@ -26,8 +26,10 @@ struct verb_request {
 
 enum verb_need {
     NEEDS_NOTHING,
-    NEEDS_DEVICE,  /* a context whose device runs */
-    NEEDS_CONTEXT, /* a release, which has nothing left to do once the device has stopped */
+    NEEDS_DEVICE,   /* a context whose device runs */
+    NEEDS_RDMA,     /* the same, of the RDMA device */
+    NEEDS_ETHERNET, /* the same, of the raw Ethernet device */
+    NEEDS_CONTEXT,  /* a release, which has nothing left to do once the device has stopped */
 };
 
 struct verb {
@@ -82,6 +84,7 @@ int serve_mapping_create(struct verb_request *request);
 int serve_mr_create(struct verb_request *request);
 int serve_mr_modify(struct verb_request *request);
 int serve_mw_create(struct verb_request *request);
+int serve_dm_create(struct verb_request *request);
 
 /* queue_methods.c */
 int serve_channel_create(struct verb_request *request);
@@ -97,3 +100,7 @@ int serve_qp_modify(struct verb_request *request);
 int serve_qp_query(struct verb_request *request);
 int serve_qp_destroy(struct verb_request *request);
 int serve_ah_resolve(struct verb_request *request);
+
+/* raw_methods.c */
+int serve_wq_create(struct verb_request *request);
+int serve_steering_create(struct verb_request *request);

@@ -23,6 +23,10 @@ static int serve_destroy(struct verb_request *request)
     {                                                                                              \
         .name = (name_), .serve = (serve_), .need = NEEDS_DEVICE                                   \
     }
+#define ONLY(need, name, serve)                                                                    \
+    {                                                                                              \
+        name, serve, NEEDS_##need, 0                                                               \
+    }
 #define DESTROY(name, kind)                                                                        \
     {                                                                                              \
         name, serve_destroy, NEEDS_CONTEXT, kind                                                   \
@@ -33,31 +37,37 @@ static const struct verb verbs[] = {
     {.name = "context.open", .serve = serve_context_open, .need = NEEDS_NOTHING},
     {.name = "context.close", .serve = serve_context_close, .need = NEEDS_NOTHING},
     USE("context.port", serve_context_port),
-    USE("context.gid", serve_context_gid),
+    ONLY(RDMA, "context.gid", serve_context_gid),
     USE("context.report", serve_context_report),
     USE("pd.create", serve_pd_create),
     DESTROY("pd.destroy", OBJECT_PD),
     USE("mapping.create", serve_mapping_create),
     DESTROY("mapping.destroy", OBJECT_MAPPING),
     USE("mr.create", serve_mr_create),
-    USE("mr.modify", serve_mr_modify),
+    ONLY(RDMA, "mr.modify", serve_mr_modify),
     DESTROY("mr.destroy", OBJECT_MR),
-    USE("mw.create", serve_mw_create),
+    ONLY(RDMA, "mw.create", serve_mw_create),
     DESTROY("mw.destroy", OBJECT_MW),
     USE("channel.create", serve_channel_create),
     DESTROY("channel.destroy", OBJECT_CHANNEL),
     USE("cq.create", serve_cq_create),
-    USE("cq.resize", serve_cq_resize),
+    ONLY(RDMA, "cq.resize", serve_cq_resize),
     DESTROY("cq.destroy", OBJECT_CQ),
-    USE("srq.create", serve_srq_create),
+    ONLY(RDMA, "srq.create", serve_srq_create),
     USE("srq.modify", serve_srq_modify),
     USE("srq.query", serve_srq_query),
     DESTROY("srq.destroy", OBJECT_SRQ),
-    USE("qp.create", serve_qp_create),
-    USE("qp.modify", serve_qp_modify),
-    USE("qp.query", serve_qp_query),
+    ONLY(RDMA, "qp.create", serve_qp_create),
+    ONLY(RDMA, "qp.modify", serve_qp_modify),
+    ONLY(RDMA, "qp.query", serve_qp_query),
     {.name = "qp.destroy", .serve = serve_qp_destroy, .need = NEEDS_CONTEXT},
-    USE("ah.resolve", serve_ah_resolve),
+    ONLY(RDMA, "ah.resolve", serve_ah_resolve),
+    ONLY(RDMA, "dm.create", serve_dm_create),
+    DESTROY("dm.destroy", OBJECT_DM),
+    ONLY(ETHERNET, "wq.create", serve_wq_create),
+    DESTROY("wq.destroy", OBJECT_WQ),
+    ONLY(ETHERNET, "steering.create", serve_steering_create),
+    DESTROY("steering.destroy", OBJECT_STEERING),
 };
 
 static void release_context(void *arg)
@@ -120,6 +130,13 @@ static int run_verb(struct verb_request *request)
 
     if (verb->need != NEEDS_NOTHING && !request->context)
         return refuse(&request->why, -EINVAL, "this connection has no context: call context.open");
+    if (verb->need == NEEDS_RDMA && request->context->ethernet)
+        return refuse(&request->why, -EOPNOTSUPP,
+                      "a raw Ethernet device has only raw packet queue pairs, which have no state");
+    if (verb->need == NEEDS_ETHERNET && !request->context->ethernet)
+        return refuse(
+            &request->why, -EOPNOTSUPP,
+            "raw queues are on a function's device whose name ends in " DEVICE_ETHERNET_SUFFIX);
     if (verb->need == NEEDS_NOTHING || request->context->device)
         return verb->serve(request);
     if (verb->need == NEEDS_CONTEXT)

@@ -1,6 +1,6 @@
 /*
  * The libibverbs exports that the provider lacks. The system's would follow private pointers in our
- * objects. Exports that take only objects we never make (device memory, counters) need no front.
+ * objects. Exports that take only objects we never make (such as counters) need no front.
  */
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -27,8 +27,6 @@ REFUSED(struct ibv_pd *, ibv_import_pd, 1.10, NULL, struct ibv_context *, uint32
 REFUSED(void, ibv_unimport_pd, 1.10, 0, struct ibv_pd *)
 REFUSED(struct ibv_mr *, ibv_import_mr, 1.10, NULL, struct ibv_pd *, uint32_t)
 REFUSED(void, ibv_unimport_mr, 1.10, 0, struct ibv_mr *)
-REFUSED(struct ibv_mr *, ibv_reg_dmabuf_mr, 1.12, NULL, struct ibv_pd *, uint64_t, size_t, uint64_t,
-        int, int)
 REFUSED(struct ibv_dm *, ibv_import_dm, 1.13, NULL, struct ibv_context *, uint32_t)
 
 /* These are newer than the oldest supported headers, so their structures are left unnamed. */

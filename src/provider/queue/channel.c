@@ -49,7 +49,7 @@ static void catch_up(struct channel *channel)
     }
 }
 
-/* Takes the EQ's entries.  */
+/* Takes the EQ's entries. */
 static void collect(struct channel *channel, uint64_t interrupts)
 {
     struct entry_ring *ring = &channel->ring;
@@ -68,7 +68,7 @@ static void collect(struct channel *channel, uint64_t interrupts)
     /* Seven laps look like none, but an extended EQ interrupts once for each entry. */
     if (state == ENTRY_OVERWRITTEN || (extended && interrupts > ring->entries))
         catch_up(channel);
-    if (!extended && ring->next != first)
+    if (!extended && !channel->relayed && ring->next != first)
         doorbell_ring(&channel->doorbell,
                       mana_doorbell_consumer(ring->id, ring->next, ring->entries, true));
 }
@@ -175,6 +175,22 @@ int channel_attach(struct cq *cq)
     return map_add(&channel->cqs, cq->ring.id, cq);
 }
 
+int channel_renumber(struct cq *cq, uint32_t id)
+{
+    if (!cq->events.attached) {
+        cq->ring.id = id;
+        return 0;
+    }
+    struct channel *channel = channel_of(cq->base.channel);
+
+    SCOPED_LOCK(&channel->lock);
+    if (map_get(&channel->cqs, cq->ring.id) == cq)
+        map_remove(&channel->cqs, cq->ring.id);
+    cq->ring.id = id;
+    map_remove(&channel->cqs, id);
+    return map_add(&channel->cqs, id, cq);
+}
+
 void channel_pause(struct cq *cq, bool paused)
 {
     if (!cq->events.attached)
@@ -237,9 +253,9 @@ struct ibv_comp_channel *channel_create(struct ibv_context *base)
     list_init(&channel->pending);
     entry_ring_init(&channel->ring, queue.memory.base, queue.id, queue.size / EQE);
     hosted_eq_init(&channel->hosted, queue.memory.base, queue.size, &channel->interrupt);
-    channel->doorbell =
-        doorbell_of(context, MANA_DOORBELL_EQ,
-                    host_is_used(&context->host) ? &channel->hosted.ring.queue : NULL);
+    channel->doorbell = doorbell_of_eq(context, host_is_used(&context->host) ? &channel->hosted.ring.queue : NULL, field_number(reply.result, "doorbell_offset"));
+    /* An engine of ours writes the ring itself, and so needs the doorbell all the same. */
+    channel->relayed = !host_is_used(&context->host) && field_number(reply.result, "relayed");
     SCOPED_LOCK(&context->lock);
     list_append(&context->channels, &channel->link);
     if (context->dead) /* since the call */

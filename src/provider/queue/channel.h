@@ -12,6 +12,7 @@ struct channel {
     pthread_cond_t acknowledged;
     struct entry_ring ring;
     struct doorbell doorbell; /* native */
+    bool relayed;             /* the daemon writes the ring, which is no EQ and has no doorbell */
     struct hosted_eq hosted;
     struct map cqs; /* by id */
     atomic_bool hung_up;
@@ -34,6 +35,9 @@ void channel_clear(struct channel *channel);
 
 /* Starts delivering a CQ's events. Returns 0 or a negative errno. */
 int channel_attach(struct cq *cq);
+
+/* Gives a CQ the id that it got when it was put on a vPort. Returns 0 or a negative errno. */
+int channel_renumber(struct cq *cq, uint32_t id);
 
 /* Stops reading the CQ's trailer, which is about to be freed or replaced, or starts again. */
 void channel_pause(struct cq *cq, bool paused);

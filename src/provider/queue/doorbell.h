@@ -16,6 +16,17 @@ static inline struct doorbell doorbell_of(struct context *context, enum mana_doo
                              offset};
 }
 
+/* On hardware an EQ is rung through its device's page, at `offset` in the mapping's second half. */
+static inline struct doorbell doorbell_of_eq(struct context *context, struct queue *queue, size_t offset)
+{
+    struct doorbell doorbell = doorbell_of(context, MANA_DOORBELL_EQ, queue);
+
+    if (!queue)
+        doorbell.target = (char *)doorbell.target + context->doorbell_bytes / 2 +
+                          (offset & (context->doorbell_bytes / 2 - MANA_PAGE_SIZE));
+    return doorbell;
+}
+
 /* Rings, after all earlier writes to the queue. */
 static inline void doorbell_ring(const struct doorbell *doorbell, uint64_t value)
 {

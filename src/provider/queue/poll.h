@@ -4,7 +4,7 @@
 #include "queue/cq.h"
 #include "queue/qp.h"
 
-/* The context's operations. A poll that meets an entry that cannot be drops it and gives -EIO. */
+/* The context's operations. An entry that cannot be is dropped, and an extended poll gives -EIO. */
 int native_poll(struct ibv_cq *base, int room, struct ibv_wc *wc);
 int native_arm(struct ibv_cq *base, int solicited_only);
 int extended_poll(struct ibv_cq *base, int room, struct ibv_wc *wc);

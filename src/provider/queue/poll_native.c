@@ -17,7 +17,6 @@ enum {
 struct batch {
     struct cq *cq;
     struct ibv_wc *next, *end;
-    const char *why; /* the entry cannot be */
 };
 
 /* How far `psn` is after `other`; negative if it is before. Bits above 23 are ignored. */
@@ -28,10 +27,11 @@ static inline int32_t psn_distance(uint32_t psn, uint32_t other)
 
 /* Each decoder returns true when it has finished with the entry. */
 
-static bool reject(struct batch *batch, const char *why)
+/* Hardware may write entries that stand for no request, and libmana passes over them. */
+__attribute__((cold, noinline)) static bool skip(struct cq *cq, const char *why)
 {
-    batch->why = why;
-    return false;
+    poll_reject(cq, entry_at(&cq->ring, cq->ring.next, CQE), why);
+    return true;
 }
 
 /* Completes the sends that end at or before `psn`. Returns false if the batch filled first. */
@@ -101,13 +101,13 @@ static inline bool decode_report(struct batch *batch, struct qp *qp, const union
     if (unlikely(qp->send_failed))
         return true;
     if (unlikely(MANA_GET(MANA_CQE_SYNDROME, cqe->psn_reached.acknowledge) & SYNDROME_KIND))
-        reject(batch, "a PSN report is not an ACK");
+        skip(batch->cq, "a PSN report is not an ACK");
     else if (unlikely(psn_distance(psn, newest) > 0))
-        reject(batch, "no send has this PSN");
+        skip(batch->cq, "no send has this PSN");
     else if (!retire_sends(batch, qp, psn, posted))
         return false;
     ask_for_report(qp, posted);
-    return !batch->why;
+    return true;
 }
 
 static inline bool decode_receive(struct batch *batch, struct qp *qp, uint32_t type,
@@ -119,7 +119,7 @@ static inline bool decode_receive(struct batch *batch, struct qp *qp, uint32_t t
     struct ibv_wc *wc = batch->next;
 
     if (unlikely(!work_queue_outstanding(queue) || cqe->receive.position != request->position))
-        return reject(batch, "no receive is at this position");
+        return skip(batch->cq, "no receive is at this position");
     complete_request(wc, qp, request, 0, cqe->receive.length);
     if (type == MANA_CQE_SEND_INVALIDATE) {
         wc->wc_flags = IBV_WC_WITH_INV;
@@ -143,7 +143,7 @@ static bool decode_error(struct batch *batch, struct work_queue *queue,
     uint32_t posted = atomic_load_explicit(&queue->posted, memory_order_acquire);
 
     if (!code)
-        return reject(batch, "an error has no code");
+        return skip(batch->cq, "an error has no code");
     if (queue == &qp->send) {
         if (!qp->send_failed && !retire_sends(batch, qp, cqe->error.packet - 1, posted))
             return false;
@@ -173,21 +173,20 @@ static inline bool decode(struct batch *batch, const struct mana_cqe *entry)
     uint32_t info = entry->info;
     uint32_t type = MANA_GET(MANA_CQE_TYPE, cqe->control);
     struct qp *qp = qp_table_get(&context_of(batch->cq->base.context)->qp_table, info);
-    uint32_t role = info & (MANA_CQE_IS_SQ | ID_ROLE);
 
     if (unlikely(!qp))
-        return reject(batch, "no such queue pair");
-    if (type == MANA_CQE_PSN_REACHED && role == ROLE_OTHER_SIDE && qp->send.cq == batch->cq)
+        return skip(batch->cq, "no such queue pair");
+    /* As for libmana, any of a queue pair's ids will do for these. */
+    if (type == MANA_CQE_PSN_REACHED && qp->send.cq == batch->cq)
         return decode_report(batch, qp, cqe);
-    if (type >= MANA_CQE_SEND && type <= MANA_CQE_WRITE_IMMEDIATE && role == 0 &&
-        qp->receive.cq == batch->cq)
+    if (type >= MANA_CQE_SEND && type <= MANA_CQE_WRITE_IMMEDIATE && qp->receive.cq == batch->cq)
         return decode_receive(batch, qp, type, cqe);
     bool is_send = ((info & ID_ROLE) == ROLE_OTHER_SIDE) != !!(info & MANA_CQE_IS_SQ);
     struct work_queue *queue = is_send ? &qp->send : &qp->receive;
 
     if (type == MANA_CQE_ERROR && queue->cq == batch->cq)
         return decode_error(batch, queue, cqe);
-    return reject(batch, "the type is unknown, or wrong for its queue");
+    return skip(batch->cq, "the type is unknown, or wrong for its queue");
 }
 
 /* The device ignores an index that it has just seen, so each doorbell carries a later one. */
@@ -209,9 +208,7 @@ __attribute__((noinline)) static int take_entries(struct cq *cq, int room, struc
         ring->next++;
     int count = (int)(batch.next - wc);
 
-    if (unlikely(batch.why) && !count) /* else the next poll meets it first */
-        count = poll_reject(cq, entry_at(ring, ring->next++, CQE), batch.why);
-    else if (state == ENTRY_EMPTY && unlikely(flush_is_due(cq)))
+    if (state == ENTRY_EMPTY && unlikely(flush_is_due(cq)))
         count += flush_poll(cq, room - count, batch.next);
     else if (unlikely(state == ENTRY_OVERWRITTEN) && !count)
         count = poll_overflowed(cq, room, wc);

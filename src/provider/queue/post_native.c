@@ -117,9 +117,8 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
             put_receive(qp->read.memory.base, qp->read.size - 1, cursor->read_position, sges, count,
                         MANA_WQE_CHECK_SEQUENCE, cursor->psn & MANA_PSN_MASK);
         count = 0;
-    } else if (unlikely(wr->send_flags & IBV_SEND_INLINE) && length) {
-        return EINVAL; /* more than max_inline_data, which is 0 */
     }
+    /* MANA has no inline data. Like libmana we post the SGEs of a request that asks for it. */
     uint32_t end = count ? put_send(qp, cursor, wr, sges, count, (uint32_t)length)
                          : put_send(qp, cursor, wr, &placeholder, 1, (uint32_t)length);
 
@@ -138,6 +137,22 @@ ALWAYS_INLINE int encode_send(struct qp *qp, struct cursor *cursor, const struct
     return 0;
 }
 
+/* libmana rings once for each read, with a count of 1. */
+NEVER_INLINE void ring_reads(struct qp *qp)
+{
+    struct cursor *cursor = &qp->send.cursor;
+    const uint8_t *ring = qp->read.memory.base;
+
+    while ((int32_t)(cursor->read_position - cursor->rung_read_position) > 0) {
+        const struct mana_wqe_header *header =
+            (const void *)(ring + (cursor->rung_read_position & (qp->read.size - 1)));
+
+        cursor->rung_read_position += receive_size(MANA_GET(MANA_WQE_SGE_COUNT, header->flags));
+        doorbell_ring(&qp->read_doorbell, mana_doorbell_wq(qp->read.id, cursor->rung_read_position) |
+                                              MANA_PUT(MANA_DOORBELL_WQE_COUNT, 1));
+    }
+}
+
 ALWAYS_INLINE void publish_sends(struct qp *qp)
 {
     struct work_queue *queue = &qp->send;
@@ -147,10 +162,8 @@ ALWAYS_INLINE void publish_sends(struct qp *qp)
         return;
     __atomic_store_n(&qp->rollback->right, cursor->newest_position / MANA_WQE_UNIT,
                      __ATOMIC_RELAXED);
-    if (cursor->read_position != cursor->rung_read_position) {
-        queue->cursor.rung_read_position = cursor->read_position;
-        doorbell_ring(&qp->read_doorbell, mana_doorbell_wq(qp->read.id, cursor->read_position));
-    }
+    if (cursor->read_position != cursor->rung_read_position)
+        ring_reads(qp);
     doorbell_ring(&queue->doorbell, mana_doorbell_wq(queue->id, cursor->position));
 }
 

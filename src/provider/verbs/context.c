@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "contract/version.h"
 #include "verbs/device.h"
+#include "verbs/raw.h"
 
 enum {
     CLOSED_CONTEXTS_KEPT = 64
@@ -39,6 +40,11 @@ static void set_operations(struct context *context)
     verbs->alloc_parent_domain = pd_create_parent;
     verbs->create_cq_ex = cq_create_ex;
     verbs->create_qp_ex = qp_create_ex;
+    verbs->alloc_dm = dm_create;
+    verbs->reg_dm_mr = mr_create_in_dm;
+    verbs->free_dm = dm_destroy;
+    if (context_is_ethernet(context))
+        raw_set_operations(verbs);
 }
 
 static void initialise(struct context *context, struct ibv_device *device)
@@ -75,29 +81,44 @@ void context_disconnect_doorbells(struct context *context)
                 (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE), -1L, 0L);
 }
 
-/* On hardware the program rings a page of the BAR, and maps its own memory for DMA. */
+/* Maps the context's own page of the BAR, and after it the one that has its EQs' doorbells. */
+static int map_doorbells(struct context *context, const json_t *page, int fd)
+{
+    size_t bytes = field_number(page, "bytes");
+    const uint64_t offsets[] = {field_number(page, "offset"),
+                                align_down(field_number(page, "eq_offset"), bytes)};
+    char *both = mmap(NULL, 2 * bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (both == MAP_FAILED)
+        return -errno;
+    context->doorbell_page = both;
+    context->doorbell_bytes = 2 * bytes;
+    for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
+        if (mmap(both + i * bytes, bytes, PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+                 (off_t)offsets[i]) == MAP_FAILED)
+            return -errno;
+    return 0;
+}
+
+/* On hardware the program rings pages of the BAR, and maps its own memory for DMA. */
 static int join_hardware(struct context *context, struct reply *reply)
 {
     const json_t *page = json_object_get(reply->result, "doorbell");
     const json_t *memory = json_object_get(reply->result, "memory");
 
-    context->doorbell_bytes = field_number(page, "bytes");
-    if (context->doorbell_bytes < MANA_DOORBELL_EQ + sizeof(uint64_t))
+    if (!is_power_of_two(field_number(page, "bytes")) || field_number(page, "bytes") < MANA_PAGE_SIZE)
         return -EPROTO;
     int fd = reply_take_descriptor(reply, "doorbell");
 
     if (fd < 0)
         return fd;
-    void *mapped = mmap(NULL, context->doorbell_bytes, PROT_WRITE, MAP_SHARED, fd,
-                        (off_t)field_number(page, "offset"));
-    int error = mapped == MAP_FAILED ? -errno : 0;
+    int error = map_doorbells(context, page, fd);
 
     close(fd);
     if (error) {
-        log_error("cannot map the doorbell page: %s", strerror(-error));
+        log_error("cannot map the doorbell pages: %s", strerror(-error));
         return error;
     }
-    context->doorbell_page = mapped;
     if (!memory)
         return 0;
     context->space.iommufd = strcmp(field_text(memory, "kind"), "iommufd") == 0;

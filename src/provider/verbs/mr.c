@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -17,6 +18,9 @@ struct mr {
     struct ibv_mr base;
     uint64_t iova;
     unsigned access;
+    struct dm *dm; /* that it lies in, or NULL */
+    void *view;    /* our mapping of the dma-buf that it lies in, from `view_start` on; or NULL */
+    size_t view_start;
 };
 
 static struct mr *mr_of(struct ibv_mr *base)
@@ -24,15 +28,30 @@ static struct mr *mr_of(struct ibv_mr *base)
     return container_of(base, struct mr, base);
 }
 
+/* In device memory or a dma-buf, a region's `addr` is its offset there. */
+static uint8_t *first_byte(const struct mr *mr)
+{
+    uintptr_t offset = (uintptr_t)mr->base.addr;
+
+    if (mr->dm)
+        return mr->dm->bytes + offset;
+    return mr->view ? (uint8_t *)mr->view + (offset - mr->view_start) : mr->base.addr;
+}
+
+static size_t view_length(const struct mr *mr)
+{
+    return (uintptr_t)mr->base.addr - mr->view_start + mr->base.length;
+}
+
 /* Faults the pages in, as pinning would, which fails if any is missing or protected. */
 static int check_pages(struct context *context, const struct mr *mr)
 {
-    uintptr_t address = (uintptr_t)mr->base.addr;
+    uintptr_t address = (uintptr_t)first_byte(mr);
     uintptr_t start = align_down(address, (uint64_t)getpagesize());
     bool writes = mr->access & WRITES;
 
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be any number, null included
-    if (!mr->base.length || madvise((void *)start, address - start + mr->base.length,
+    if (!mr->base.length || mr->view || madvise((void *)start, address - start + mr->base.length,
                                     writes ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0)
         return 0;
     return context_refuse(context, EFAULT, "the %zu bytes at %#" PRIxPTR " are not all mapped%s",
@@ -41,7 +60,9 @@ static int check_pages(struct context *context, const struct mr *mr)
 
 static json_t *describe(const struct mr *mr, const char *name, json_t *value)
 {
-    return json_pack("{s:o,s:o,s:o,s:o}", "address", field_hex((uintptr_t)mr->base.addr), "length",
+    const void *address = mr->dm ? mr->base.addr : first_byte(mr);
+
+    return json_pack("{s:o,s:o,s:o,s:o}", "address", field_hex((uintptr_t)address), "length",
                      field_hex(mr->base.length), "iova", field_hex(mr->iova), name, value);
 }
 
@@ -92,7 +113,7 @@ static int register_range(struct context *context, struct mr *mr, int changes)
         mr->iova = 0;
     int error = check_request(context, mr);
 
-    if (!error)
+    if (!error && !mr->dm)
         error = held_is_set(&context->iommu) ? pin_pages(context, mr, &mapping)
                                              : check_pages(context, mr);
     if (!error) {
@@ -101,6 +122,8 @@ static int register_range(struct context *context, struct mr *mr, int changes)
         params = field_add(params, "pd", json_integer(mr->base.pd->handle));
         if (mapping)
             params = field_add(params, "mapping", json_integer(mapping));
+        if (mr->dm)
+            params = field_add(params, "dm", json_integer(mr->dm->base.handle));
         if (changes) {
             params = field_add(params, "mr", json_integer(mr->base.handle));
             params = field_add(params, "flags", json_integer(changes));
@@ -134,7 +157,7 @@ static int host_region(struct context *context, const struct mr *mr)
         .access = contract_region_access(mr->access),
         .address = mr->iova,
         .length = mr->base.length,
-        .memory.base = mr->base.addr,
+        .memory.base = host_is_used(&context->host) ? first_byte(mr) : NULL,
     };
     int error = 0;
 
@@ -146,17 +169,14 @@ static int host_region(struct context *context, const struct mr *mr)
     return error;
 }
 
-struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
-                         unsigned access)
+static struct ibv_mr *create(const struct mr *wanted)
 {
-    struct context *context = context_of(pd->context);
+    struct context *context = context_of(wanted->base.context);
     struct mr *mr = context_allocate(context, sizeof(*mr));
 
     if (!mr)
         return fail_with(-ENOMEM);
-    mr->base = (struct ibv_mr){.context = pd->context, .pd = pd, .addr = address, .length = length};
-    mr->iova = iova;
-    mr->access = access;
+    *mr = *wanted;
     int error = register_range(context, mr, 0);
 
     if (error || (error = host_region(context, mr))) {
@@ -164,14 +184,75 @@ struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64
         context_free(context, mr);
         return fail_with(error);
     }
-    pd_of(pd)->users++;
+    pd_of(mr->base.pd)->users++;
     return &mr->base;
+}
+
+static struct mr region_at(struct ibv_pd *pd, uint64_t address, size_t length, uint64_t iova,
+                           unsigned access)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be an offset
+    return (struct mr){{pd->context, pd, (void *)address, .length = length}, iova, .access = access};
+}
+
+struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+                         unsigned access)
+{
+    struct mr wanted = region_at(pd, (uintptr_t)address, length, iova, access);
+
+    return create(&wanted);
+}
+
+struct ibv_mr *mr_create_in_dm(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset, size_t length,
+                               unsigned access)
+{
+    struct mr wanted = region_at(pd, offset, length, 0, access);
+
+    if (dm->context != pd->context)
+        return fail_with(
+            context_refuse(context_of(pd->context), EINVAL, "the dm is another context's"));
+    wanted.dm = container_of(dm, struct dm, base);
+    struct ibv_mr *made = create(&wanted);
+
+    wanted.dm->users += made != NULL;
+    return made;
+}
+
+/* User space can give VFIO only what it can map, so the exporter has to allow that. */
+struct ibv_mr *mr_create_in_file(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+                                 int fd, int access)
+{
+    struct context *context = context_of(pd->context);
+    struct mr wanted = region_at(pd, offset, length, iova, (unsigned)access);
+    struct stat file;
+
+    if (fstat(fd, &file) < 0)
+        return NULL;
+    if (!length || !range_contains(0, (uint64_t)file.st_size, offset, length))
+        return fail_with(context_refuse(context, EINVAL,
+                                        "%zu bytes at offset %" PRIu64 " are not in a dma-buf of %jd",
+                                        length, offset, (intmax_t)file.st_size));
+    wanted.view_start = align_down(offset, (uint64_t)getpagesize());
+    wanted.view = mmap(NULL, view_length(&wanted), PROT_READ | (access & WRITES ? PROT_WRITE : 0),
+                       MAP_SHARED | MAP_POPULATE, fd, (off_t)wanted.view_start);
+    if (wanted.view == MAP_FAILED)
+        return fail_with(context_refuse(context, errno == EACCES || errno == ENOMEM ? errno : EOPNOTSUPP,
+                                        "the dma-buf cannot be mapped: %s", strerror(errno)));
+    struct ibv_mr *made = create(&wanted);
+    int error = errno;
+
+    if (made)
+        return made;
+    munmap(wanted.view, view_length(&wanted));
+    return fail_with(-error);
 }
 
 static bool is_valid_change(const struct ibv_mr *base, int flags, const struct ibv_pd *pd,
                             const void *address, size_t length, unsigned access)
 {
-    return flags && !(flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) &&
+    const struct mr *mr = container_of(base, const struct mr, base);
+
+    return !mr->dm && !mr->view && flags && !(flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) &&
            (!(flags & IBV_REREG_MR_CHANGE_TRANSLATION) || (address && length)) &&
            (!(flags & IBV_REREG_MR_CHANGE_PD) || (pd && pd->context == base->context)) &&
            ((flags & IBV_REREG_MR_CHANGE_ACCESS) || !access);
@@ -226,6 +307,10 @@ int mr_destroy(struct ibv_mr *base)
     if (error)
         return as_errno(error);
     pd_of(base->pd)->users--;
+    if (mr_of(base)->dm)
+        mr_of(base)->dm->users--;
+    if (mr_of(base)->view)
+        munmap(mr_of(base)->view, view_length(mr_of(base)));
     context_free(context, mr_of(base));
     return 0;
 }

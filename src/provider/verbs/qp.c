@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "host/notices.h"
-#include "verbs/verbs.h"
+#include "verbs/raw.h"
 
 struct qp_shape {
     struct ring_shape send, receive, read;
@@ -37,8 +37,11 @@ static int check_attributes(struct context *context, const struct ibv_qp_init_at
     uint64_t builders = operations_allowed(init->qp_type, context->extended);
 
     if (init->qp_type < IBV_QPT_RC || init->qp_type > IBV_QPT_UD)
-        return context_refuse(context, EOPNOTSUPP, "qp_type is %d, which is not RC, UC or UD",
-                              init->qp_type);
+        return context_refuse(context, EOPNOTSUPP, "qp_type is %d, which is not RC, UC or UD%s",
+                              init->qp_type,
+                              init->qp_type == IBV_QPT_RAW_PACKET
+                                  ? "; a PCI function's device NAME_eth has raw packet queue pairs"
+                                  : "");
     if (init->comp_mask & ~known)
         return context_refuse(context, EOPNOTSUPP, "QP comp_mask is %#x, but the limit is %#x",
                               init->comp_mask, known);
@@ -211,6 +214,9 @@ static void release(struct context *context, struct qp *qp)
 struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex *init)
 {
     struct context *context = context_of(base);
+
+    if (context_is_ethernet(context))
+        return raw_qp_create(context, init);
     int error = check_attributes(context, init);
     SCOPED_REPLY(reply);
 
@@ -259,6 +265,8 @@ struct ibv_qp_ex *qp_builders(struct ibv_qp *base)
 
 int qp_destroy(struct ibv_qp *base)
 {
+    if (context_is_ethernet(context_of(base->context)))
+        return raw_qp_destroy(base);
     int error = qp_end(qp_of(base));
 
     if (!error)

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "verbs/device.h"
+#include "verbs/raw.h"
 
 enum {
     ONLY_PORT = 1,
@@ -24,7 +25,7 @@ static const struct field device_fields[] = {
     LIMIT(max_mw),      LIMIT(max_qp_init_rd_atom),
     LIMIT(max_ah),      LIMIT(max_res_rd_atom),
     LIMIT(max_srq),     LIMIT(max_srq_wr),
-    LIMIT(max_srq_sge), LIMIT(local_ca_ack_delay),
+    LIMIT(max_srq_sge), LIMIT(local_ca_ack_delay), LIMIT(phys_port_cnt),
 };
 
 #define PORT(member) FIELD(struct ibv_port_attr, member)
@@ -41,7 +42,7 @@ void query_read_limits(struct context *context, const json_t *attributes)
     snprintf(limits->fw_ver, sizeof(limits->fw_ver), "%s", field_text(attributes, "fw_ver"));
     limits->node_guid = limits->sys_image_guid = htobe64(field_number(attributes, "node_guid"));
     limits->max_pkeys = 1;
-    limits->phys_port_cnt = 1;
+    limits->phys_port_cnt = MAX(limits->phys_port_cnt, 1);
     limits->device_cap_flags =
         IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID;
     context->max_inline = (uint32_t)field_number(attributes, "max_inline_data");
@@ -70,13 +71,15 @@ int query_device(struct ibv_context *base, struct ibv_device_attr *attr)
 int query_device_ex(struct ibv_context *base, const struct ibv_query_device_ex_input *input,
                     struct ibv_device_attr_ex *attr, size_t size)
 {
-    struct ibv_device_attr_ex full = {.phys_port_cnt_ex = 1};
+    struct ibv_device_attr_ex full = {.phys_port_cnt_ex = context_of(base)->limits.phys_port_cnt};
 
     if ((input && input->comp_mask) || size < sizeof(full.orig_attr))
         return as_errno(-EINVAL);
     int error = query_device(base, &full.orig_attr);
 
     full.device_cap_flags_ex = full.orig_attr.device_cap_flags;
+    if (context_is_ethernet(context_of(base)))
+        full.raw_packet_caps = IBV_RAW_PACKET_CAP_IP_CSUM;
     if (context_of(base)->extended) {
         full.completion_timestamp_mask = UINT64_MAX;
         full.hca_core_clock = NS_PER_MS; /* in kHz: a tick is a nanosecond */
@@ -114,6 +117,8 @@ int query_port(struct ibv_context *base, uint8_t port, struct ibv_port_attr *att
 
     if (error)
         return as_errno(error);
+    if (context_is_ethernet(context_of(base)))
+        full.port_cap_flags = full.flags = 0;
     fields_read(reply.result, port_fields, ARRAY_SIZE(port_fields), &full);
     copy_sized(attr, size, &full, sizeof(full));
     return 0;

@@ -83,6 +83,24 @@ struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64
 int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, size_t length,
               unsigned access);
 int mr_destroy(struct ibv_mr *base);
+
+/* ibv_reg_dmabuf_mr(). */
+struct ibv_mr *mr_create_in_file(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+                                 int fd, int access);
+
+/* Device memory. As on Linux, only RDMA reaches it: copying to it or from it is refused. */
+struct dm {
+    struct ibv_dm base;
+    size_t length;
+    uint8_t *bytes; /* for the context's own engines; NULL on hardware */
+    atomic_uint users;
+};
+
+struct ibv_dm *dm_create(struct ibv_context *base, struct ibv_alloc_dm_attr *attr);
+int dm_destroy(struct ibv_dm *base);
+struct ibv_mr *mr_create_in_dm(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset, size_t length,
+                               unsigned access);
+
 struct ibv_mw *mw_create(struct ibv_pd *pd, enum ibv_mw_type type);
 int mw_bind(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 int mw_destroy(struct ibv_mw *mw);

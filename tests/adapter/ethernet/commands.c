@@ -54,7 +54,7 @@ TEST(the_one_vport_has_the_functions_mac)
     ck_assert_uint_eq(RIG_RESPONSE(mana_query_vport_response)->vport, RIG_VPORT);
 }
 
-TEST(queues_come_after_the_transmit_settings_and_one_in_each_direction)
+TEST(queues_come_after_the_transmit_settings_and_only_so_many)
 {
     const struct mana_create_wq_request first = good_create(), second = good_create();
 
@@ -66,6 +66,11 @@ TEST(queues_come_after_the_transmit_settings_and_one_in_each_direction)
 
     uint64_t handle = RIG_RESPONSE(mana_create_wq_response)->handle;
 
+    for (int i = 1; i < VPORT_QUEUES; i++) {
+        const struct mana_create_wq_request more = good_create();
+
+        ck_assert_uint_eq(rig_call(&more, sizeof(more)), 0);
+    }
     ck_assert_uint_eq(rig_call(&second, sizeof(second)), EXT_STATUS_EXHAUSTED);
     ck_assert_uint_eq(destroy(MANA_QUEUE_RQ, handle), EXT_STATUS_NOT_FOUND);
     ck_assert_uint_eq(destroy(MANA_QUEUE_SQ, handle), 0);

@@ -85,7 +85,7 @@ TEST_EACH(only_a_successful_create_takes_the_region, bad_eqs)
     const struct mana_create_queue_request good = {
         .request = rig_header(MANA_CMD_CREATE_QUEUE, MANA_DEVICE_ETHERNET, sizeof(good)),
         .type = MANA_QUEUE_EQ,
-        .pd_id = FIRMWARE_PD_ID,
+        .pd_id = WQ_BUS_PD,
         .region = rig_region(&ring),
         .size = ring.size};
     struct mana_create_queue_request bad = good;
@@ -104,7 +104,7 @@ TEST_EACH(a_ring_is_a_power_of_two_and_a_page_at_least, bad_ring_sizes)
     uint64_t region = rig_region(&ring);
 
     ck_assert_uint_eq(RIG_CALL(MANA_CMD_CREATE_QUEUE, MANA_DEVICE_RDMA, mana_create_queue_request,
-                               .type = MANA_QUEUE_EQ, .pd_id = FIRMWARE_PD_ID, .region = region,
+                               .type = MANA_QUEUE_EQ, .pd_id = WQ_BUS_PD, .region = region,
                                .size = ring.size),
                       EXT_STATUS_INVALID);
 }

@@ -111,7 +111,7 @@ TEST(a_memory_region_needs_a_domain_a_region_and_sound_rights)
 
     assert_refused(mr, pd, NOTHING, NOT_FOUND);
     assert_refused(mr, kind, MANA_MR_RAW, INVALID);
-    assert_refused(mr, kind, MANA_MR_DEVICE_MEMORY, INVALID);
+    assert_refused(mr, kind, MANA_MR_DEVICE_MEMORY, NOT_FOUND);
     assert_refused(mr, virt.region, NOTHING, NOT_FOUND);
     assert_refused(mr, virt.address, UINT64_MAX, INVALID);
     assert_refused(mr, virt.access, MANA_ACCESS_REMOTE_WRITE, INVALID);

@@ -190,7 +190,7 @@ struct rig_ring rig_create_eq(uint32_t doorbell_page, uint32_t vector)
     uint64_t region = rig_region(&eq);
 
     MUST(RIG_CALL(MANA_CMD_CREATE_QUEUE, MANA_DEVICE_RDMA, mana_create_queue_request,
-                  .type = MANA_QUEUE_EQ, .pd_id = FIRMWARE_PD_ID, .doorbell = doorbell_page,
+                  .type = MANA_QUEUE_EQ, .pd_id = WQ_BUS_PD, .doorbell = doorbell_page,
                   .region = region, .size = eq.size, .vector = vector) == 0);
     eq.id = RIG_RESPONSE(mana_create_queue_response)->id;
     return eq;

@@ -21,8 +21,7 @@ struct rig_port_queue rig_create_port_queue(enum mana_queue_type type, uint32_t 
     uint64_t wq_region = rig_region(&queue.wq), cq_region = rig_region(&queue.cq);
 
     MUST(RIG_CALL(MANA_CMD_CONFIGURE_TRANSMIT, MANA_DEVICE_ETHERNET,
-                  mana_configure_transmit_request, .vport = RIG_VPORT,
-                  .pd_id = FIRMWARE_PD_ID) == 0);
+                  mana_configure_transmit_request, .vport = RIG_VPORT, .pd_id = WQ_BUS_PD) == 0);
     MUST(RIG_CALL(MANA_CMD_CREATE_WQ, MANA_DEVICE_ETHERNET, mana_create_wq_request,
                   .vport = RIG_VPORT, .type = type, .wq_region = wq_region, .cq_region = cq_region,
                   .wq_size = queue.wq.size, .cq_size = queue.cq.size, .eq_id = eq_id) == 0);

@@ -70,7 +70,7 @@ static const struct {
 } wrong_functions[] = {
     {VFIO_USER_VERSION, 0, 3, "speaks vfio-user 3.1"},
     {VFIO_USER_VERSION, 4, '[', "run the rnic-adapter that came with this rnicd"},
-    {VFIO_USER_REGION_READ, 16 + 2, 0xb9, "is 1414:00b9, not a MANA virtual function"},
+    {VFIO_USER_REGION_READ, 16 + 2, 0xb8, "is 1414:00b8, not a MANA virtual function"},
     {VFIO_USER_REGION_READ, 16 + 0x40, 0, "no MSI-X"},
 };
 

@@ -55,7 +55,7 @@ recovers() {
 
 @test "resets, servicing and registers of all ones are fatal to programs, and then it runs again" {
     local restarts=0
-    for event in reset-request reconfigure rdma-suspend vanish; do
+    for event in reset-request reconfigure vanish; do
         spawn "$event" rnicctl run -- stdbuf -oL ibv_asyncwatch
         wait_until grep -q "async event FD" "$event.log"
         rnicctl fault rnic0 event "$event"
@@ -63,4 +63,16 @@ recovers() {
         kill -- "-$(pid_of "$event")" 2>/dev/null || true
         recovers $((++restarts))
     done
+}
+
+@test "suspended RDMA is fatal to programs, and comes back when the host resumes it, with no reset" {
+    spawn watcher rnicctl run -- stdbuf -oL ibv_asyncwatch
+    wait_until grep -q "async event FD" watcher.log
+    rnicctl fault rnic0 event rdma-suspend
+    wait_until grep -q IBV_EVENT_DEVICE_FATAL watcher.log
+    json_is '.[0].state == "suspended"' rnicctl -j dev show
+    run ! works
+    rnicctl fault rnic0 event rdma-resume
+    kill -- "-$(pid_of watcher)" 2>/dev/null || true
+    recovers 0
 }

@@ -28,9 +28,14 @@ static void expect_commands(const uint32_t *codes, size_t count)
 
 TEST(bring_up_and_teardown_send_their_commands_in_the_order_of_linux)
 {
-    static const uint32_t up[] = {10, 1,  3,  2,  4,  0x20001, 0x20008, 4,       0x30001,
-                                  25, 12, 10, 25, 12, 10,      0x30002, 0x30005, 0x30004};
-    static const uint32_t down[] = {0x30004, 0x30003, 10, 13, 10, 13, 5, 5};
+    // clang-format off
+    static const uint32_t up[] = {
+        10, 1, 3, 2, 4, 0x20001, 0x20008, 0x20008, 4,
+        25, 12, 10, 0x20003, 25, 25, 0x20004, 25, 25, 0x20004, 0x20007,
+        0x30001, 25, 12, 10, 25, 12, 10, 0x30002, 0x30005, 0x30004};
+    static const uint32_t down[] = {
+        0x30004, 0x30003, 10, 13, 10, 13, 0x20007, 0x20005, 0x20005, 10, 13, 5, 5};
+    // clang-format on
 
     ck_assert_int_eq(daemon_add_device(0), 0);
     expect_commands(up, ARRAY_SIZE(up));
@@ -95,10 +100,23 @@ static void reconfigure_fpga(void)
     script_event(SCRIPT_CHANNEL_EQ, MANA_EQE_FPGA_RECONFIGURE, 0, 0);
 }
 
-static void suspend_rdma(void)
+static void service(enum mana_service_kind kind)
 {
-    script_event(SCRIPT_CHANNEL_EQ, MANA_EQE_SERVICE,
-                 MANA_PUT(MANA_EQE_SERVICE_KIND, MANA_SERVICE_RDMA_SUSPEND), 0);
+    script_event(SCRIPT_CHANNEL_EQ, MANA_EQE_SERVICE, MANA_PUT(MANA_EQE_SERVICE_KIND, kind), 0);
+}
+
+static void suspend_rdma_briefly(void)
+{
+    service(MANA_SERVICE_RDMA_SUSPEND);
+    service(MANA_SERVICE_RDMA_RESUME);
+}
+
+static void take_away_and_return(void)
+{
+    script.absent = true;
+    script_request_release();
+    run_until(daemon_device()->state == DEVICE_WAITING && !daemon_device()->gdma.bus);
+    script.absent = false;
 }
 
 static void reset_by_operator(void)
@@ -113,8 +131,14 @@ static void vanish_until_reset(void)
     script.reads_all_ones = false;
 }
 
-static void (*const mishaps[])(void) = {ask_for_reset, reconfigure_fpga,  suspend_rdma,
-                                        script_lose,   reset_by_operator, vanish_until_reset};
+static const struct {
+    void (*happen)(void);
+    unsigned int opens, resets, restarts;
+} mishaps[] = {
+    {ask_for_reset, 1, 1, 1},        {reconfigure_fpga, 1, 0, 1},  {suspend_rdma_briefly, 1, 0, 0},
+    {script_lose, 2, 0, 1},          {reset_by_operator, 1, 1, 1}, {vanish_until_reset, 1, 1, 1},
+    {take_away_and_return, 2, 1, 1},
+};
 
 TEST_EACH(after_a_reset_or_a_death_programs_are_told_and_can_open_the_device_again, mishaps)
 {
@@ -129,11 +153,12 @@ TEST_EACH(after_a_reset_or_a_death_programs_are_told_and_can_open_the_device_aga
     ck_assert_int_gt(peer_create_qp(&peer, pd, peer_create_cq(&peer)), 0);
     uint32_t index = daemon_device()->index;
 
-    mishaps[_i]();
+    mishaps[_i].happen();
     ck_assert_int_eq(peer_next_event(&peer, NULL), -1);
     run_until(daemon_device()->state == DEVICE_RUNNING);
-    ck_assert_uint_eq(script.opens, mishaps[_i] == script_lose ? 2 : 1);
-    ck_assert_uint_eq(daemon_device()->counters.restarts, 1);
+    ck_assert_uint_eq(script.opens, mishaps[_i].opens);
+    ck_assert_uint_eq(script.resets, mishaps[_i].resets);
+    ck_assert_uint_eq(daemon_device()->counters.restarts, mishaps[_i].restarts);
     ck_assert_uint_ne(daemon_device()->index, index);
     ck_assert_uint_eq(script.objects, objects);
     ck_assert_uint_eq(script.mappings, mappings);
@@ -144,6 +169,30 @@ TEST_EACH(after_a_reset_or_a_death_programs_are_told_and_can_open_the_device_aga
     ck_assert_int_eq(peer_open(&peer), 0);
     ck_assert_uint_eq(peer_use_everything(&peer), 0);
     peer_disconnect(&peer);
+}
+
+TEST(suspended_rdma_waits_for_the_host_to_resume_it)
+{
+    struct peer peer;
+
+    ck_assert_int_eq(daemon_add_device(0), 0);
+    service(MANA_SERVICE_RDMA_SUSPEND);
+    run_until(script_count(MANA_CMD_DISABLE_QUEUE) == 2);
+    ck_assert_int_eq(peer_open(&peer), -ENODEV);
+    ck_assert_ptr_nonnull(strstr(daemon_refusal, "the host has suspended RDMA"));
+    ck_assert_uint_eq(script_count(MANA_CMD_CREATE_ADAPTER), 1);
+    peer_disconnect(&peer);
+    service(MANA_SERVICE_RDMA_RESUME);
+    run_until(daemon_device()->state == DEVICE_RUNNING);
+    ck_assert_uint_eq(script_count(MANA_CMD_DESTROY_WQ), 0);
+}
+
+TEST(the_host_may_set_any_timeout)
+{
+    ck_assert_int_eq(daemon_add_device(0), 0);
+    script_event(SCRIPT_CHANNEL_EQ, MANA_EQE_RECONFIGURE,
+                 MANA_PUT(MANA_EQE_KEY, MANA_RECONFIGURE_TIMEOUT) | 600000, 0);
+    run_until(daemon_device()->gdma.timeout_ms == 600000);
 }
 
 static void withhold(UNUSED const union message *request, struct reply *reply)
@@ -160,9 +209,11 @@ TEST(deleting_a_device_twice_during_a_command_fails_the_call_and_tears_it_down_o
     ck_assert_int_eq(peer_open(&peer), 0);
     struct device *device = daemon_device();
 
+    unsigned int regions = script_count(MANA_CMD_CREATE_REGION);
+
     script.after = withhold;
     peer_send(&peer, "cq.create", "'cqe':1,'bytes':4096");
-    run_until(script_count(MANA_CMD_CREATE_REGION) == 3);
+    run_until(script_count(MANA_CMD_CREATE_REGION) > regions);
     device_delete(device, keep_error, &first);
     device_delete(device, keep_error, &second);
     ck_assert_ptr_null(daemon_device());

@@ -24,6 +24,7 @@ static struct device *device;
 static void start(void)
 {
     daemon_open();
+    script.extended = true;
     ck_assert_int_eq(daemon_add_device(0), 0);
     device = daemon_device();
 }
@@ -91,6 +92,52 @@ TEST(as_many_requests_as_announced_are_in_flight_and_may_be_answered_in_any_orde
     }
 }
 
+/* MANA's own PF announces a depth too, which no public driver uses. */
+static void become_mana(void)
+{
+    script.extended = false;
+    device_reset(device, NULL, NULL);
+    run_until(device->state == DEVICE_RUNNING);
+    script.resets = 0;
+}
+
+TEST(mana_is_sent_one_request_at_a_time)
+{
+    struct query queries[3] = {0};
+
+    become_mana();
+    script.after = hold;
+    for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
+        ck_assert_int_eq(task_start(ask, &queries[i]), 0);
+    for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
+        run_until(held_count > i);
+        ck_assert_uint_eq(held_count, i + 1);
+        script_send(&held[i]);
+    }
+    run_until(queries[2].done);
+    script.after = NULL;
+}
+
+static void echo_no_header(const union message *request, struct reply *reply)
+{
+    echo(request, reply);
+    reply->message.response.header.code = reply->message.response.activity = 0;
+}
+
+TEST(mana_need_not_echo_the_code_or_the_activity)
+{
+    become_mana();
+    script.after = echo_no_header;
+    for (uint64_t number = 1; number <= 3; number++) {
+        struct query query = {.number = number};
+
+        daemon_run(ask, &query);
+        ck_assert_int_eq(query.error, 0);
+        ck_assert_uint_eq(query.answer, number);
+    }
+    script.after = NULL;
+}
+
 TEST(a_slow_command_holds_up_no_other)
 {
     struct query slow = {.number = 7};
@@ -126,16 +173,23 @@ TEST(a_late_reply_is_counted_and_is_not_taken_for_the_next_request)
     expect_a_working_channel();
 }
 
-TEST(a_duplicate_reply_is_dropped_even_when_its_slot_is_in_use_again)
+static const bool on_mana[] = {false, true};
+
+TEST_EACH(a_duplicate_reply_is_dropped_even_when_its_slot_is_in_use_again, on_mana)
 {
     struct query queries[] = {{.number = 1}, {.number = 2}};
 
+    if (on_mana[_i])
+        become_mana();
     script.after = hold;
     for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
         ck_assert_int_eq(task_start(ask, &queries[i]), 0);
         run_until(held_count > i);
         script_send(&held[0]);
+        run_until(device->counters.gdma.bad_replies == 2 * i);
+        run_until(i || queries[0].done);
         script_send(&held[i]);
+        run_until(device->counters.gdma.bad_replies == i + 1);
         run_until(queries[i].done);
         ck_assert_uint_eq(queries[i].answer, i + 1);
     }

@@ -189,7 +189,6 @@ TEST(exactly_the_transitions_of_infiniband_are_allowed)
 }
 
 static const char *const extensions[][2] = {
-    {"mw.create", "'pd':1,'type':1"},
     {"srq.create", "'pd':1,'max_wr':1,'max_sge':1,'bytes':4096"},
     {"cq.resize", "'cq':2,'cqe':1,'bytes':4096"},
     {"cq.create", "'cqe':1,'bytes':4096,'timestamps':true"},
@@ -222,9 +221,12 @@ TEST(the_fatal_event_reaches_the_owner_alone_and_is_explained)
 
 TEST(events_that_a_stopped_program_has_not_read_are_all_kept)
 {
-    for (int i = 0; i < 3000; i++)
-        script_event(script.fatal_eq, MANA_EQE_QP_FATAL, qpn, 0);
-    ck_assert_int_eq(peer_call(&peer, "qp.query", "'qp':%" PRId64, qp), IBV_QPS_ERR);
+    /* A thousand at a time, which the EQ holds. Each names another of the queue pair's ids. */
+    for (uint32_t round = 0; round < 3; round++) {
+        for (int i = 0; i < 1000; i++)
+            script_event(script.fatal_eq, MANA_EQE_QP_FATAL, qpn + round, 0);
+        ck_assert_int_eq(peer_call(&peer, "qp.query", "'qp':%" PRId64, qp), IBV_QPS_ERR);
+    }
     for (int i = 0; i < 3000; i++)
         ck_assert_int_eq(peer_next_event(&peer, NULL), IBV_EVENT_QP_FATAL);
 }

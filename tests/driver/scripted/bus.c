@@ -41,12 +41,16 @@ const char *bus_reason(void)
 int bus_open(sd_event *loop, const struct bus_config *config, const struct bus_events *events,
              void *arg, struct bus **opened)
 {
+    if (script.absent)
+        return -ENODEV;
     int fd = eventfd(0, EFD_CLOEXEC);
 
     (void)loop, (void)config;
     memset(&function, 0, sizeof(function));
     memset(function.vectors, -1, sizeof(function.vectors));
     function.info = (struct bus_info){.name = script.client_maps ? "type1" : "vfio-user",
+                                      .address = "",
+                                      .device_id = MANA_PCI_DEVICE_VF,
                                       .bar_size = 1 << 24,
                                       .vectors = script.vectors,
                                       .client_maps = script.client_maps};
@@ -74,6 +78,11 @@ void script_lose(void)
     channel_reset();
     pf_reset();
     function.events.lost(function.arg, "the adapter died");
+}
+
+void script_request_release(void)
+{
+    function.events.release_requested(function.arg);
 }
 
 const struct bus_info *bus_info(UNUSED const struct bus *bus)

@@ -63,6 +63,7 @@ void daemon_open(void)
     script = (struct script){.depth = 4,
                              .max_request = MANA_MESSAGE_MAX_SIZE,
                              .vectors = 3,
+                             .eqs = 16,
                              .page_size = MANA_PAGE_SIZE};
     strcpy(runtime_dir, "/tmp/rnic-test.XXXXXX");
     json_set_alloc_funcs(malloc, free);

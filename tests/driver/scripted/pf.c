@@ -37,6 +37,8 @@ static const struct creation {
     {MANA_CMD_CREATE_CQ, AT(mana_create_cq_request, region), 1, AT(mana_create_cq_response, id), 1},
     {MANA_CMD_CREATE_RC_QP, AT(mana_create_rc_qp_request, regions), MANA_RC_QUEUES,
      AT(mana_create_rc_qp_response, ids), MANA_RC_QUEUES},
+    {MANA_CMD_CREATE_WQ, AT(mana_create_wq_request, wq_region), 2,
+     AT(mana_create_wq_response, wq_id), 3},
     {EXT_CREATE_CQ, AT(ext_create_cq_request, region), 1, AT(ext_create_response, id), 1},
     {EXT_CREATE_SRQ, AT(ext_create_srq_request, region), 1, AT(ext_create_response, id), 1},
     {EXT_CREATE_QP, AT(ext_create_qp_request, sq_region), 2, AT(ext_create_response, id), 2},
@@ -54,6 +56,7 @@ static const struct {
     {MANA_CMD_FREE_DOORBELL, AT(mana_free_doorbell_request, doorbell), 4},
     {MANA_CMD_DESTROY_CQ, AT(mana_destroy_request, handle), 8},
     {MANA_CMD_DESTROY_QP, AT(mana_destroy_request, handle), 8},
+    {MANA_CMD_DESTROY_WQ, AT(mana_destroy_wq_request, handle), 8},
     {EXT_DESTROY_SRQ, AT(ext_srq_request, srq), 8},
 };
 
@@ -207,7 +210,7 @@ static void describe(uint32_t code, void *response)
         .max_inbound_reads = 16,
         .max_outbound_reads = 16,
         .max_requester_sq_size = 1 << 20,
-        .max_responder_rq_size = 1 << 20,
+        .max_requester_rq_size = 1 << 20,
         .max_send_sges = 8,
         .max_receive_sges = 8,
     };
@@ -233,12 +236,17 @@ static void describe(uint32_t code, void *response)
         break;
     case MANA_CMD_LIST_DEVICES:
         memcpy(response, &devices, sizeof(devices));
+        ((struct mana_list_devices_response *)response)->count -= script.no_rdma;
         break;
     case MANA_CMD_QUERY_RESOURCES:
         ((struct mana_query_resources_response *)response)->max_vectors = script.vectors;
+        ((struct mana_query_resources_response *)response)->max_eqs = script.eqs;
+        ((struct mana_query_resources_response *)response)->max_sqs = 8;
+        ((struct mana_query_resources_response *)response)->max_rqs = 8;
+        ((struct mana_query_resources_response *)response)->max_cqs = 8;
         break;
     case MANA_CMD_QUERY_ETHERNET:
-        ((struct mana_query_ethernet_response *)response)->vports = 1;
+        ((struct mana_query_ethernet_response *)response)->vports = 2;
         break;
     case MANA_CMD_QUERY_CAPABILITIES:
         memcpy(response, &capabilities, sizeof(capabilities));

@@ -36,10 +36,11 @@ struct reply {
 
 struct script {
     /* What the function is like. */
-    uint32_t depth, max_request, vectors;
-    bool extended, client_maps;
+    uint32_t depth, max_request, vectors, eqs;
+    bool extended, client_maps, no_rdma;
     bool reads_all_ones, keeps_window, loses_interrupts;
     bool lies;          /* its replies may be untrue, so the driver cannot keep memory safe */
+    bool absent;        /* it cannot be opened */
     uint64_t page_size; /* of registered memory */
 
     /* Returns a status to refuse the command with, or 0 to carry it out. May be NULL. */
@@ -70,3 +71,6 @@ void script_event(uint32_t eq, uint8_t type, uint32_t data, uint32_t more_data);
 
 /* The adapter dies. */
 void script_lose(void);
+
+/* The kernel asks for the function back. */
+void script_request_release(void);

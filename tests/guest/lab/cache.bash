@@ -39,6 +39,7 @@ apt_in_root() {
         as_root chroot "$ROOT" env DEBIAN_FRONTEND=noninteractive sh -ec "apt-get update; $1"
 }
 
+# prepare_root [PACKAGE...]: those are wanted beside the list's.
 prepare_root() {
     local missing
     if [[ ! -d $ROOT ]]; then
@@ -46,7 +47,7 @@ prepare_root() {
         logged root bootstrap_root
     fi
     missing=$(dpkg-query --admindir "$ROOT/var/lib/dpkg" --show | cut -f 1 | cut -d : -f 1 |
-        grep -vxFf - "$LAB/packages.txt" | xargs) || true
+        grep -vxFf - "$LAB/packages.txt" <(printf '%s\n' "$@") -h | xargs) || true
     [[ -z $missing ]] || logged root apt_in_root "apt-get install -y --no-install-recommends $missing"
 }
 
@@ -79,8 +80,8 @@ prepare_kernel() {
     logged kernel build_kernel
 }
 
-# prepare root|kernel: builds that part if it is missing. Other runs wait their turn.
+# prepare root|kernel [ARGUMENT...]: builds that part if it is missing. Other runs wait their turn.
 prepare() {
     mkdir -p "$CACHE"
-    { flock 9 && "prepare_$1"; } 9>"$CACHE/$1.lock"
+    { flock 9 && "prepare_$1" "${@:2}"; } 9>"$CACHE/$1.lock"
 }

@@ -81,7 +81,7 @@ def record:
 # A program's records lie between the allocation of its doorbell page and its release. The drivers
 # ask for counters on a clock of their own.
 def program:
-    map(select(.command // "" | test("^query_|^read_faults") | not))
+    map(select(.doorbell or (.command // "" | test("^query_|^read_faults")) | not))
     | (map(.command) | rindex(["allocate_doorbell"])) as $first
     | (map(.command) | rindex(["free_doorbell"])) as $last
     | .[$first:$last + 1] | map(record | without_ring_pages);

@@ -38,8 +38,9 @@ TEST(objects_can_be_made_exactly_when_they_are_advertised)
     struct ibv_cq_init_attr_ex cq = {.cqe = 1, .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP};
 
     assert_made_if(limits.max_srq, OBJECT_SRQ, ibv_create_srq(here.pd, &srq));
-    assert_made_if(limits.max_mw, OBJECT_MW, ibv_alloc_mw(here.pd, IBV_MW_TYPE_1));
-    assert_made_if(limits.max_mw, OBJECT_MW, ibv_alloc_mw(here.pd, IBV_MW_TYPE_2));
+    /* As on Linux, MANA makes windows although it advertises none: it cannot bind them. */
+    assert_made_if(true, OBJECT_MW, ibv_alloc_mw(here.pd, IBV_MW_TYPE_1));
+    assert_made_if(true, OBJECT_MW, ibv_alloc_mw(here.pd, IBV_MW_TYPE_2));
     assert_made_if(limits.max_ah, OBJECT_AH, ibv_create_ah(here.pd, &path.ah_attr));
     assert_made_if(limits.max_ah, OBJECT_QP, ibv_create_qp(here.pd, &ud));
     assert_made_if(extended, OBJECT_QP, ibv_create_qp(here.pd, &uc));
@@ -72,7 +73,7 @@ TEST(atomics_can_be_posted_exactly_when_they_are_advertised)
     assert_connection_works();
 }
 
-TEST(inline_data_is_either_carried_or_refused)
+TEST(a_request_for_inline_data_is_granted_or_as_on_linux_sends_from_registered_memory)
 {
     struct ibv_qp_init_attr shape = qp_shape(&here, IBV_QPT_RC);
     struct work request = work(IBV_WR_RDMA_WRITE, 1, 64);
@@ -82,12 +83,9 @@ TEST(inline_data_is_either_carried_or_refused)
     struct ibv_qp *qp = ibv_create_qp(here.pd, &shape);
 
     request.wr.send_flags |= IBV_SEND_INLINE;
-    request.sge.lkey = 0;
-    if (!qp) {
-        ck_assert(!extended);
-        ck_assert_int_ne(try_post(here.qp, request), 0);
-        return;
-    }
+    ck_assert_int_eq(shape.cap.max_inline_data >= 64, extended);
+    if (extended)
+        request.sge.lkey = 0;
     here.qp = own(OBJECT_QP, qp);
     there.qp = NULL;
     connect_ends(IBV_QPT_RC);
@@ -142,9 +140,6 @@ TEST(other_vendors_verbs_are_refused)
 {
     struct ibv_ece ece = {0};
 
-    assert_refused(ibv_alloc_dm(here.context, &(struct ibv_alloc_dm_attr){.length = 64}),
-                   EOPNOTSUPP);
-    assert_refused(ibv_reg_dmabuf_mr(here.pd, 0, PAGE, 0, -1, 0), EOPNOTSUPP);
     assert_refused(ibv_alloc_null_mr(here.pd), EOPNOTSUPP);
     assert_refused(ibv_import_pd(here.context, here.pd->handle), EOPNOTSUPP);
     assert_refused(ibv_import_mr(here.pd, here.mr->handle), EOPNOTSUPP);

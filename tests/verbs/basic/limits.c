@@ -85,7 +85,8 @@ TEST(a_queue_pair_needs_its_own_contexts_cqs_and_a_known_type)
     assert_refused(ibv_create_qp(here.pd, &shape), EINVAL);
     shape = qp_shape(&here, IBV_QPT_RC);
     shape.cap.max_inline_data = 1 << 20;
-    assert_refused(ibv_create_qp(here.pd, &shape), EINVAL);
+    if (extended)
+        assert_refused(ibv_create_qp(here.pd, &shape), EINVAL);
     shape = qp_shape(&here, (enum ibv_qp_type)77);
     ck_assert_ptr_null(ibv_create_qp(here.pd, &shape));
 }

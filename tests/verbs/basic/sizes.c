@@ -25,7 +25,7 @@ static bool try_qp(struct end *end, struct ibv_qp_cap *cap)
     ck_assert_uint_ge(shape.cap.max_recv_wr, cap->max_recv_wr);
     ck_assert_uint_ge(shape.cap.max_send_sge, cap->max_send_sge);
     ck_assert_uint_ge(shape.cap.max_recv_sge, cap->max_recv_sge);
-    ck_assert_uint_ge(shape.cap.max_inline_data, cap->max_inline_data);
+    ck_assert_uint_ge(shape.cap.max_inline_data, extended ? cap->max_inline_data : 0);
     *cap = shape.cap;
     assert_done(ibv_query_qp(qp, &attr, IBV_QP_CAP, &shape));
     ck_assert_mem_eq(&attr.cap, cap, sizeof(*cap));

@@ -30,6 +30,7 @@ struct loop {
     struct ibv_comp_channel *channel;
     struct end near, far;
     char detail[512]; /* about the latest step */
+    bool skipped;     /* it could not be tried */
 };
 
 /* Sets the detail, and returns `passed`. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "loop.h"
+#include "ethernet.h"
 
 static const struct step {
     const char *name;
@@ -26,7 +26,7 @@ static bool take_step(struct loop *loop, const struct step *step)
 {
     bool passed = step->run(loop);
     json_t *line =
-        json_pack("{ss sb ss}", "step", step->name, "passed", passed, "detail", loop->detail);
+        json_pack("{ss sb sb ss}", "step", step->name, "passed", passed, "skipped", loop->skipped, "detail", loop->detail);
 
     json_dumpf(line, stdout, JSON_COMPACT);
     json_decref(line);
@@ -40,15 +40,18 @@ int main(int argc, char **argv)
     static struct loop loop;
     bool passed = true;
 
-    if (argc != 3) {
+    /* With no GID there is no RDMA to try. */
+    if (argc != 2 && argc != 3) {
         fputs("rnic-selftest is part of 'rnicctl selftest'; run that\n", stderr);
         return 2;
     }
     loop.device = argv[1];
-    loop.gid_index = (uint8_t)strtoul(argv[2], NULL, 10);
-    for (size_t i = 0; i < ARRAY_SIZE(steps) && passed; i++)
+    loop.gid_index = argc == 3 ? (uint8_t)strtoul(argv[2], NULL, 10) : 0;
+    for (size_t i = 0; argc == 3 && i < ARRAY_SIZE(steps) && passed; i++)
         passed = take_step(&loop, &steps[i]);
     if (loop.context)
         passed &= take_step(&loop, &(struct step){"release", release_all});
+    if (argc == 2 || has_ethernet(&loop))
+        passed &= take_step(&loop, &(struct step){"ethernet", try_ethernet});
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

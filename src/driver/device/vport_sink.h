@@ -1,0 +1,13 @@
+/*
+ * The daemon's own queues on a vPort. Linux's RDMA port is never active without such queues, and
+ * MANA may depend on them. They send nothing, and count and drop what they receive.
+ */
+#pragma once
+
+#include "device/vport.h"
+
+/* Configures the vPort and makes `vport->sink`. vport_sink_close() undoes any part of it. Waits. */
+int vport_sink_open(struct device *device, struct vport *vport, struct refusal *why);
+
+/* Harmless without a sink. Waits. */
+void vport_sink_close(struct device *device, struct vport *vport);

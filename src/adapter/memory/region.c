@@ -136,7 +136,7 @@ static uint8_t *locate(void *base, uint64_t offset, uint64_t *length, bool writi
 
 struct memory dma_region_memory(struct dma_region *region)
 {
-    return (struct memory){region, locate};
+    return (struct memory){.base = region, .locate = locate};
 }
 
 uint64_t dma_regions_add(struct dma_regions *regions, struct dma_region *region)

@@ -80,5 +80,5 @@ static uint8_t *locate(void *space, uint64_t iova, uint64_t *length, bool writin
 
 struct memory dma_space_memory(struct dma_space *space)
 {
-    return (struct memory){space, locate};
+    return (struct memory){.base = space, .locate = locate};
 }

@@ -72,6 +72,7 @@ static int add_extensions(struct device *device, struct refusal *why)
     if (error || (ext.features & EXTENDED_MODE) != EXTENDED_MODE)
         return error;
     capabilities->extended = true;
+    capabilities->pageless_mrs = ext.features & EXT_FEATURE_PAGELESS_MRS;
     capabilities->max_message_size = (uint32_t)MIN(ext.max_message_bytes, 1U << 31);
     capabilities->max_mw = capabilities->max_mw_held;
     capabilities->max_srq = as_int(ext.max_srqs);

@@ -41,7 +41,8 @@ enum device_state {
 
 /* What the adapter can do, in verbs' words. */
 struct device_capabilities {
-    bool extended; /* the software adapter's extensions, and with them its completion mode */
+    bool extended;     /* the software adapter's extensions, and with them its completion mode */
+    bool pageless_mrs; /* regions that are paged on demand, or empty */
     bool error_completions;
     bool congestion_counters;
     uint64_t page_sizes; /* ORed together */

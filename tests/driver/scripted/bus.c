@@ -285,3 +285,9 @@ void bus_release(struct bus_mapping *mapping, bus_done_fn *done, void *arg)
     script.mappings--;
     done(arg, 0);
 }
+
+int bus_control(UNUSED struct bus *bus, UNUSED const json_t *request, UNUSED int fd,
+                UNUSED bus_control_fn *done, UNUSED void *arg)
+{
+    return -EOPNOTSUPP;
+}

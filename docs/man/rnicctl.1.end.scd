@@ -12,12 +12,17 @@
 :  Not permitted.
 
 Once *run* has started its program, the status is the program's: 126 if it
-cannot be run, and 127 if it is not found.
+cannot be run, and 127 if it is not found. With *--expect-traffic* it is 1 if
+the program succeeded and nothing went by RDMA.
 
 # ENVIRONMENT
 
 *RNIC_SOCKET*
 	The daemon's socket, in place of the search. *run* sets it for its program.
+
+*RNIC_RUN*, *RNIC_GUEST_SOCKET*, *RNIC_JOB*
+	The run's key, the socket for a program that has left root, and the job's
+	folder. *run* and *job start* set them; pass them on with the environment.
 
 *RNIC_RUNTIME_DIR*
 	The folder for sockets, a private daemon's log, and explanations. Without

@@ -53,3 +53,8 @@ command_names() {
 on_terminal() {
     TERM=xterm SHELL=/bin/sh timeout "$DEADLINE" script -qec "$1" /dev/null
 }
+
+# has_a_connection_waiting SOCKET
+has_a_connection_waiting() {
+    [[ $(ss -xlH src "$1" | awk '{ print $3 }') == 1 ]]
+}

@@ -58,10 +58,6 @@ daemon_pid() {
     done
 }
 
-has_a_connection_waiting() {
-    [[ $(ss -xlH src "$1" | awk '{ print $3 }') == 1 ]]
-}
-
 # The daemon wakes to a connection and then a signal, so it reads the request when it is stopping.
 @test "a run that a daemon accepts just before it stops starts another" {
     need ss

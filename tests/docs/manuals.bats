@@ -2,19 +2,12 @@
 # shellcheck disable=SC2016 # backquotes are Markdown's
 
 load ../cli/helpers
+load blocks
 
 # page NAME: prints it as text, on lines that are not broken. It fails on any warning.
 page() {
     LC_ALL=C MANWIDTH=2000 man --warnings --local-file "$RNIC_BUILD/docs/man/$1" 2>warnings
     [[ ! -s warnings ]] || fail "$(<warnings)"
-}
-
-# blocks FILE LANGUAGE [HEADING]: prints the lines of a doc's code blocks, or of one section's.
-blocks() {
-    awk -v fence="\`\`\`$2" -v heading="## ${3:-}" '
-        /^## / { chosen = $0 == heading }
-        /^```/ { inside = $0 == fence; next }
-        inside && (chosen || heading == "## ")' "$RNIC_SOURCE/docs/$1"
 }
 
 @test "rnicctl(1) has every command as help gives it" {
@@ -74,4 +67,13 @@ blocks() {
         count=$((count + 1))
     done < <(command_names)
     ((count > 10))
+}
+
+@test "the demo installs what Debian's build needs, and the programs that it shows" {
+    lists=$RNIC_SOURCE/scripts/packages
+    grep -x 'install_packages build demo' "$RNIC_SOURCE/scripts/demo"
+    while read -r package; do
+        grep -qx "$package" "$lists/build.txt" || fail "build.txt lacks $package"
+    done < <(sed -n '/^Build-Depends/,/^Standards/p' "$RNIC_SOURCE/debian/control" | grep -o 'lib[-a-z0-9]*-dev')
+    run -1 grep -Ex 'bats|check|tshark|spin|zsh|fish|python3-.*' "$lists/build.txt" "$lists/demo.txt"
 }

@@ -12,3 +12,11 @@ verbs_tests += {
 }
 
 bats_tests += {'explain-run': {'file': files('run.bats')}}
+
+executable(
+  'mistakes',
+  files('../../examples/loopback.c', 'mistakes.c'),
+  include_directories: '../../examples',
+  dependencies: [dependency('librdmacm'), system_verbs],
+)
+bats_tests += {'explain-refusals': {'file': files('refusals.bats')}}

@@ -151,6 +151,7 @@ static void on_stopping(UNUSED void *arg, struct device *device)
     close_contexts(device, true);
     map_clear(&device->rdma->cqs);
     map_clear(&device->rdma->srqs);
+    map_clear(&device->rdma->dying_qps);
     free(device->rdma);
     device->rdma = NULL;
 }

@@ -11,6 +11,7 @@
 #include "rdma/usage.h"
 #include "run/injection.h"
 #include "service/monitor.h"
+#include "service/service.h"
 
 bool context_explain(struct context *context, const struct device *device, const char *kind,
                      uint32_t qp, const char *status, const char *message)
@@ -45,16 +46,24 @@ static void report(struct qp *qp, const char *status, const struct sentence *sen
                     "%s", sentence->text);
 }
 
+static struct qp *find_qp(struct device *device, uint32_t number)
+{
+    struct qp *dying = map_get(&device->rdma->dying_qps, number);
+
+    return dying ? dying : map_get(&device->qps, number);
+}
+
 static void take_fault(struct device *device, const struct ext_fault *fault)
 {
-    struct qp *qp = map_get(&device->qps, fault->qpn);
-    struct qp *peer = map_get(&device->qps, fault->peer_qpn);
+    struct qp *qp = find_qp(device, fault->qpn);
+    struct qp *peer = find_qp(device, fault->peer_qpn);
     struct sentence sentence;
 
     if (!qp)
         return;
     /* What a key allows, and where it ends, is its owner's to know. */
-    bool may_see_peer = peer && peer->object.context->owner.uid == qp->object.context->owner.uid;
+    bool may_see_peer = peer ? peer->object.context->owner.uid == qp->object.context->owner.uid
+                             : service_is_private();
 
     explain_fault(fault, may_see_peer, &sentence);
     if (fault->reason == EXT_FAULT_PEER_SILENT)

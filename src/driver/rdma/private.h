@@ -8,6 +8,7 @@
 struct rdma_device {
     uint32_t counts[2][OBJECT_KINDS]; /* of RDMA contexts, and of Ethernet ones */
     struct map cqs, srqs;             /* by id */
+    struct map dying_qps;             /* by number, while the adapter destroys them */
     struct task_lock fault_lock;
     bool faults_pending;
 };

@@ -225,8 +225,15 @@ void qp_release(struct object *object)
     /* While the number still says whose they are. The PF may give it out again at once. */
     faults_collect(device);
     object_unindex(object, &device->qps, qp->number);
-    if (qp->adapter_handle)
+    if (qp->adapter_handle) {
+        /* The adapter may hear the engine's last words only as it destroys the queue pair. */
+        bool findable = map_add(&device->rdma->dying_qps, qp->number, qp) == 0;
+
         GDMA_DESTROY(&device->gdma, MANA_CMD_DESTROY_QP, &request);
+        faults_collect(device);
+        if (findable)
+            map_remove(&device->rdma->dying_qps, qp->number);
+    }
     slabs_give(object->context, &qp->memory);
     count_uses(qp, -1);
 }

@@ -72,8 +72,8 @@ struct context {
     struct list events;               /* not yet delivered */
     struct list blocks;
     struct list channels;
-    char empty_gid[256];             /* of an index that the program has asked for in vain, or "" */
-    _Atomic uint32_t after_last_gid; /* the index that it last asked for, plus 1 */
+    char empty_gid[256];         /* of an index that the program has asked for in vain, or "" */
+    _Atomic uint64_t gids_asked; /* a bit for each index */
 
     pthread_mutex_t numbers_lock; /* creating and destroying queue pairs take turns */
 

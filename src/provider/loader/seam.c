@@ -32,11 +32,12 @@ void seam_refuse(atomic_bool *asked, const void *caller)
 int seam_note_gid(struct ibv_context *base, uint32_t index, int result)
 {
     struct context *context = context_of(base);
-    uint32_t after_last = atomic_exchange(&context->after_last_gid, index + 1);
+    uint64_t bit = index < 64 ? 1ULL << index : 0;
+    uint64_t asked = atomic_fetch_or(&context->gids_asked, bit);
 
     if (current_verb.error != -ENODATA)
         return result;
-    current_verb.recorded = after_last && (index == after_last || index + 1 == after_last);
+    current_verb.recorded = asked & (bit | bit >> 1);
     if (current_verb.recorded)
         return result;
     SCOPED_LOCK(&context->lock);

@@ -5,19 +5,8 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "net/address.h"
+#include "run/layers.h"
 #include "task/task.h"
-
-/* What one run, or nobody's, has set on one adapter. */
-struct layer {
-    struct list link;
-    char device[DEVICE_NAME_SIZE];
-    pid_t adapter; /* one that replaces it has no faults */
-    uint64_t run;
-    bool ended;
-    json_t *packets; /* the members of "fault" requests */
-    json_t *undo;    /* for each lasting fault of the PF, the request that ends it */
-};
 
 struct exchange {
     struct task_event done;
@@ -25,8 +14,7 @@ struct exchange {
     struct refusal *why;
 };
 
-static struct list layers = {&layers, &layers}; /* a later one overrides an earlier */
-static struct task_lock lock;                   /* over a request and the change that it makes */
+static struct task_lock lock; /* over a request and the change that it makes */
 
 static void on_reply(void *arg, int error, json_t *reply)
 {
@@ -66,19 +54,13 @@ static void free_layer(struct layer *layer)
     free(layer);
 }
 
-static bool is_on(const struct layer *layer, const struct device *device)
-{
-    return !strcmp(layer->device, device->name) &&
-           layer->adapter == bus_info(device->gdma.bus)->adapter_pid;
-}
-
 /* Returns the run's layer, as the latest, or NULL without memory. */
 static struct layer *raise_layer(const struct device *device, uint64_t run)
 {
     struct layer *found = NULL;
 
-    list_for_each (layer, &layers, struct layer, link)
-        if (is_on(layer, device) && layer->run == run)
+    list_for_each (layer, &fault_layers, struct layer, link)
+        if (layer_is_on(layer, device) && layer->run == run)
             found = layer;
     if (found) {
         list_remove(&found->link);
@@ -91,15 +73,15 @@ static struct layer *raise_layer(const struct device *device, uint64_t run)
     } else {
         return NULL;
     }
-    list_append(&layers, &found->link);
+    list_append(&fault_layers, &found->link);
     return found;
 }
 
 static void note_packets(struct layer *own, const struct device *device, json_t *request)
 {
     if (json_is_true(json_object_get(request, "clear")))
-        list_for_each (layer, &layers, struct layer, link)
-            if (is_on(layer, device))
+        list_for_each (layer, &fault_layers, struct layer, link)
+            if (layer_is_on(layer, device))
                 json_object_clear(layer->packets);
     json_object_update(own->packets, request);
     json_object_del(own->packets, "clear");
@@ -122,8 +104,8 @@ static void note_pf(struct layer *own, const struct device *device, const json_t
 
         if (!value || (!cures && lasting[i].fault && strcasecmp(value, lasting[i].fault) != 0))
             continue;
-        list_for_each (layer, &layers, struct layer, link)
-            if (is_on(layer, device))
+        list_for_each (layer, &fault_layers, struct layer, link)
+            if (layer_is_on(layer, device))
                 json_object_del(layer->undo, lasting[i].cure);
         if (!cures)
             json_object_set_new(
@@ -169,30 +151,20 @@ int injection_send(const char *name, json_t *request, uint64_t run, json_t **rep
     return error;
 }
 
-/* Returns the request for the packet faults that have not ended, and for no others. */
-static json_t *remaining_packets(const struct device *device)
-{
-    json_t *request = json_pack("{ss sb}", "command", "fault", "clear", true);
-
-    list_for_each (layer, &layers, struct layer, link)
-        if (is_on(layer, device) && !layer->ended)
-            json_object_update(request, layer->packets);
-    return request;
-}
-
 /* Forgets the device's layers that have ended, and has its adapter follow. Waits. */
 static void settle(struct device *device)
 {
     json_t *requests = json_object(), *request;
     const char *name;
 
-    list_for_each_safe (layer, &layers, struct layer, link) {
-        if (strcmp(layer->device, device->name) != 0 || (is_on(layer, device) && !layer->ended))
+    list_for_each_safe (layer, &fault_layers, struct layer, link) {
+        if (strcmp(layer->device, device->name) != 0 ||
+            (layer_is_on(layer, device) && !layer->ended))
             continue;
-        if (is_on(layer, device)) {
+        if (layer_is_on(layer, device)) {
             json_object_update(requests, layer->undo);
             if (json_object_size(layer->packets))
-                json_object_set_new(requests, "packets", remaining_packets(device));
+                json_object_set_new(requests, "packets", layers_remaining(device));
         }
         free_layer(layer);
     }
@@ -217,7 +189,7 @@ static void settle_all(UNUSED void *arg)
         settle(device);
         device_drop(device);
     }
-    list_for_each_safe (layer, &layers, struct layer, link)
+    list_for_each_safe (layer, &fault_layers, struct layer, link)
         if (!device_find(layer->device))
             free_layer(layer);
     task_unlock(&lock);
@@ -227,7 +199,7 @@ static bool mark_ended(uint64_t run)
 {
     bool any = false;
 
-    list_for_each (layer, &layers, struct layer, link) {
+    list_for_each (layer, &fault_layers, struct layer, link) {
         if (layer->run == run)
             any = layer->ended = true;
     }
@@ -246,31 +218,6 @@ void injection_withdraw_soon(uint64_t run)
         log_warning("no memory to end a run's faults; 'rnicctl fault DEV clear' does it");
 }
 
-void injection_explain_silence(const struct device *device, const void *peer_gid,
-                               struct sentence *sentence)
-{
-    static const char *const harms[] = {"drop", "corrupt", "delay"};
-    const struct in6_addr peer = net_address_from_bytes(AF_INET6, peer_gid);
-    json_t *faults = device->state == DEVICE_RUNNING ? remaining_packets(device) : NULL;
-    bool injected = json_is_true(json_object_get(faults, "link_down"));
-
-    if (injected)
-        sentence_add(sentence, "; 'rnicctl fault' has taken the link of %s down", device->name);
-    for (size_t i = 0; i < ARRAY_SIZE(harms); i++) {
-        double share = json_number_value(json_object_get(faults, harms[i]));
-
-        if (share > 0)
-            sentence_add(sentence, "; 'rnicctl fault' has %s %s %g%% of its packets", device->name,
-                         harms[i], 100 * share);
-        injected |= share > 0;
-    }
-    if (!injected && net_port_find_gid(device->port, &peer) < 0)
-        sentence_add(
-            sentence,
-            "; check that it is ready at that address, and that UDP port 4791 gets through");
-    json_decref(faults);
-}
-
 /* It needs no lock, since whoever has that cannot hold this device. */
 static int on_started(UNUSED void *arg, struct device *device, UNUSED struct refusal *why)
 {
@@ -287,6 +234,6 @@ void injection_start(void)
 
 void injection_stop(void)
 {
-    list_for_each_safe (layer, &layers, struct layer, link)
+    list_for_each_safe (layer, &fault_layers, struct layer, link)
         free_layer(layer);
 }

@@ -1,1 +1,1 @@
-driver_sources += files('injection.c', 'run.c')
+driver_sources += files('injection.c', 'layers.c', 'run.c')

@@ -27,7 +27,7 @@ has_no_job() {
     rnicctl run --job -- sh -ec 'rnicctl -j status; rnicctl run rnicctl -j status
         rnicctl run --private rnicctl -j status; rnicctl run --job rnicctl -j status' >seen
     json_is 'map(.pid) | .[0] == .[1] and .[0] == .[2] and .[0] != .[3]' jq -s . seen
-    has_no_job
+    wait_until has_no_job
     for pid in $(jq .pid seen); do
         wait_until is_gone "$pid"
     done

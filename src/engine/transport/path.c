@@ -54,8 +54,8 @@ unsigned roce_path_budget(struct roce_qp *qp)
 
     if (!path)
         return roce_turn_budget(qp);
-    uint64_t bytes =
-        roce_rate_allowance(&path->rate, roce_owner_now(qp), path->round_trip, &qp->paced_until);
+    uint64_t bytes = roce_rate_allowance(&path->rate, roce_owner_now(qp), path->least_round_trip,
+                                         &qp->paced_until);
 
     if (!bytes)
         roce_wake_by(qp, qp->paced_until);
@@ -108,7 +108,10 @@ static void grow_window(struct roce_path *path, uint32_t arrived)
         return;
     path->acknowledged = 0;
     path->rounds++;
-    path->earned += GROWTH_UNIT / 2 +
+    /* A window four times as large gains twice as much, so shares even out. */
+    uint32_t root = 1U << (32 - __builtin_clz(path->window)) / 2;
+
+    path->earned += MAX(root + path->window / root, 8) * GROWTH_UNIT / 16 +
                     MIN((uint64_t)path->rounds * path->rounds, path->window * GROWTH_UNIT / 4);
     path->window = path->threshold =
         MIN(path->window + path->earned / GROWTH_UNIT, ROCE_WINDOW_MAX);
@@ -130,6 +133,7 @@ void roce_path_release(struct roce_qp *qp, uint64_t packets, bool arrived)
 
 void roce_path_measure(struct roce_path *path, uint64_t round_trip)
 {
+    path->backoff = 0;
     /* It creeps up, in case the route has become longer. */
     path->least_round_trip =
         MIN(path->least_round_trip + path->least_round_trip / 4096 + 1, round_trip);

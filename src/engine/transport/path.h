@@ -29,6 +29,7 @@ struct roce_path {
     uint32_t in_flight;
     uint64_t round_trip; /* smoothed, in nanoseconds; 0 until measured */
     uint64_t variation;
+    uint8_t backoff;           /* of probes, since the last measurement, which they prevent */
     uint64_t least_round_trip; /* what it takes with no queue on the way */
     struct list waiting;
 

@@ -73,7 +73,8 @@ void roce_qp_stop(struct roce_qp *qp)
     if (owes_ack)
         roce_responder_turn(qp);
     roce_requester_stop(qp);
-    qp->responder.running = false;
+    qp->responder.running = qp->owes_notification = false;
+    qp->paced_until = 0;
 }
 
 static bool is_response(const struct roce_packet *packet)
@@ -112,11 +113,12 @@ void roce_qp_receive_packets(struct roce_qp *qp, struct roce_packet *segment)
         roce_owner_count(qp, ROCE_EVENT_CNP_RECEIVED);
         if (path) {
             path->notifies = true;
-            roce_rate_cut(&path->rate, roce_owner_now(qp), path->round_trip);
+            roce_rate_cut(&path->rate, roce_owner_now(qp), path->least_round_trip,
+                          path->round_trip);
         }
         return;
     }
-    if (unlikely(segment->ecn == ROCE_ECN_CONGESTED)) {
+    if (unlikely(segment->ecn == ROCE_ECN_CONGESTED) && qp->responder.running) {
         for (uint32_t i = roce_segment_packets(segment); i; i--)
             roce_owner_count(qp, ROCE_EVENT_MARKED);
         if (!qp->notified_at || roce_owner_now(qp) - qp->notified_at >= NOTIFICATION_GAP) {

@@ -22,9 +22,10 @@ struct roce_rate {
     uint64_t measured, measured_sent, measured_at;
 };
 
-/* A notification has come. `round_trip` is 0 if it is not known. */
-void roce_rate_cut(struct roce_rate *rate, uint64_t now, uint64_t round_trip);
+/* A notification has come. Round trips are 0 if they are not known. */
+void roce_rate_cut(struct roce_rate *rate, uint64_t now, uint64_t least_round_trip,
+                   uint64_t round_trip);
 
 /* How many bytes may go now. With 0, `resume_at` says when to ask again. */
-uint64_t roce_rate_allowance(struct roce_rate *rate, uint64_t now, uint64_t round_trip,
+uint64_t roce_rate_allowance(struct roce_rate *rate, uint64_t now, uint64_t least_round_trip,
                              uint64_t *resume_at);

@@ -18,7 +18,7 @@ static uint64_t probe_wait(const struct roce_qp *qp)
 {
     uint64_t least = roce_path_loss_delay(qp->path);
     uint64_t most = roce_ack_timeout_ns(qp->limits.ack_timeout) / PROBES_A_TIMEOUT;
-    uint64_t wait = least << qp->requester.probes;
+    uint64_t wait = least << MAX(qp->requester.probes, qp->path->backoff);
 
     return most ? MIN(wait, MAX(most, least)) : wait;
 }
@@ -197,6 +197,7 @@ void roce_qp_expire(struct roce_qp *qp)
     } else if (rq->probe_at && rq->probe_at <= now) {
         rq->probe_at = 0;
         rq->probes += rq->probes < MOST_BACKOFF;
+        qp->path->backoff += rq->timed_at && qp->path->backoff < MOST_BACKOFF;
         if (qp->limits.retries) {
             roce_owner_count(qp, ROCE_EVENT_PROBE);
             probe(qp);

@@ -1,4 +1,5 @@
-/* How the send window shares a link, in simulated time. */
+/* How the send window and the rate share a link, in simulated time. */
+#include "engine/transport/turn.h"
 #include "simulator/world.h"
 
 enum {
@@ -110,4 +111,137 @@ TEST(a_queue_pair_whose_peer_is_gone_holds_up_no_other)
     ck_assert(world_run(60 * NS_PER_S));
     ck_assert_int_eq(orphan->status, ROCE_RETRIES_EXCEEDED);
     ck_assert_uint_lt(finished_at(healthy), 30 * NS_PER_MS);
+}
+
+enum {
+    SENDERS = 8,
+    LONG_MESSAGE_PACKETS = 4096
+};
+
+static void plan_endless(struct end *end, enum roce_operation operation)
+{
+    while (end->planned < MOST_JOBS)
+        world_plan(end, (struct roce_request){.operation = operation,
+                                              .length = LONG_MESSAGE_PACKETS * end->qp.mtu});
+}
+
+static uint64_t packets_through(const struct end *end)
+{
+    return end->qp.requester.unacked - roce_psn_origin(end->first_psn);
+}
+
+struct outcome {
+    unsigned useful, least, most; /* in percent: of the link, and of an equal share */
+    unsigned retries;
+};
+
+/* Runs for `duration` to settle, and then measures for as long. */
+static struct outcome measure(uint64_t duration)
+{
+    uint64_t before[MOST_ENDS], total = 0, least = UINT64_MAX, most = 0, senders = 0;
+    unsigned retries = 0;
+
+    world_run(duration);
+    for (unsigned i = 0; i < world.end_count; i++) {
+        before[i] = packets_through(&world.ends[i]);
+        retries -= world.ends[i].events[ROCE_EVENT_RETRY];
+    }
+    world_run(duration);
+    for (unsigned i = 0; i < world.end_count; i++) {
+        uint64_t packets = packets_through(&world.ends[i]) - before[i];
+
+        if (!world.ends[i].planned)
+            continue;
+        ck_assert_uint_lt(world.ends[i].completed, MOST_JOBS);
+        senders++, total += packets;
+        least = MIN(least, packets), most = MAX(most, packets);
+        retries += world.ends[i].events[ROCE_EVENT_RETRY];
+    }
+    ck_assert_uint_gt(total, 0);
+    return (struct outcome){100 * total * world.network.packet_time / duration,
+                            100 * least * senders / total, 100 * most * senders / total, retries};
+}
+
+static struct outcome share_link(enum roce_operation operation)
+{
+    for (unsigned host = 1; host <= SENDERS; host++) {
+        struct end *end = world_connect(host, ROCE_RC, 1024, 0);
+
+        plan_endless(operation == ROCE_READ ? end->peer : end, operation);
+    }
+    return measure(400 * NS_PER_MS);
+}
+
+static void assert_full_and_fair(struct outcome outcome, unsigned useful)
+{
+    ck_assert_uint_ge(outcome.useful, useful);
+    ck_assert_uint_ge(outcome.least, 75);
+    ck_assert_uint_le(outcome.most, 125);
+}
+
+static const unsigned queue_lengths[] = {128, 256, 512};
+
+TEST_EACH(eight_writers_fill_a_link_in_equal_shares, queue_lengths)
+{
+    narrow_link(SENDERS + 1);
+    world.network.queue_length = queue_lengths[_i];
+    assert_full_and_fair(share_link(ROCE_WRITE), 90);
+}
+
+static const enum roce_operation carriers[] = {ROCE_WRITE, ROCE_READ};
+
+TEST_EACH(marks_slow_the_senders_before_anything_is_lost, carriers)
+{
+    narrow_link(SENDERS + 1);
+    world.network.queue_length = 1024;
+    world.network.mark_length = 128;
+    struct outcome outcome = share_link(carriers[_i]);
+
+    assert_full_and_fair(outcome, carriers[_i] == ROCE_READ ? 85 : 90);
+    ck_assert_uint_eq(outcome.retries, 0);
+    for (const struct end *end = world.ends; end < world.ends + world.end_count; end += 2) {
+        ck_assert_uint_gt(end->events[ROCE_EVENT_CNP_RECEIVED], 0);
+        ck_assert_uint_ge(end->peer->events[ROCE_EVENT_CNP_SENT],
+                          end->events[ROCE_EVENT_CNP_RECEIVED]);
+    }
+}
+
+TEST(ecn_is_not_claimed_for_long_to_a_peer_that_tells_of_no_marks)
+{
+    narrow_link(SENDERS + 1);
+    world.network.mark_length = 32;
+    world.network.ignores_marks = true;
+    assert_full_and_fair(share_link(ROCE_WRITE), 90);
+    for (struct end *end = world.ends; end < world.ends + world.end_count; end += 2)
+        ck_assert_int_eq(roce_path_ecn(&end->qp), ROCE_ECN_NONE);
+}
+
+TEST(the_rate_comes_back_once_the_marks_stop)
+{
+    narrow_link(2);
+    world.network.mark_length = 1;
+    plan_endless(world_connect(1, ROCE_RC, 1024, 0), ROCE_WRITE);
+    world_run(100 * NS_PER_MS);
+    ck_assert_uint_gt(world.ends[0].path->rate.current, 0);
+    world.network.mark_length = world.network.queue_length = 0;
+    ck_assert_uint_ge(measure(100 * NS_PER_MS).useful, 95);
+    ck_assert_uint_eq(world.ends[0].path->rate.current, 0);
+}
+
+static const struct {
+    unsigned round_trip_ms;
+    enum roce_operation operation;
+    unsigned useful;
+} long_paths[] = {{1, ROCE_WRITE, 95}, {10, ROCE_WRITE, 95}, {10, ROCE_READ, 75}};
+
+TEST_EACH(one_queue_pair_fills_a_long_path, long_paths)
+{
+    narrow_link(2);
+    world.network.packet_time = 8 * NS_PER_US;
+    world.network.latency = long_paths[_i].round_trip_ms * NS_PER_MS / 2;
+    world.network.queue_length = 1024;
+    struct end *end = world_connect(1, ROCE_RC, 1024, 0);
+
+    plan_endless(long_paths[_i].operation == ROCE_READ ? end->peer : end, long_paths[_i].operation);
+    ck_assert_uint_ge(measure(NS_PER_S).useful, long_paths[_i].useful);
 }

@@ -76,6 +76,8 @@ static void take(struct end *end, struct roce_packet *packet)
         if (end->on_ring && !end->stopped)
             roce_qp_resume(&end->qp);
         break;
+    case ROCE_CONGESTION:
+        break;
     default:
         world.long_segments += packet->length > packet->mtu;
         roce_qp_receive(&end->qp, packet);

@@ -32,6 +32,7 @@ static bool draw_network(struct network *network)
     network->delay = draw_rate();
     network->full = draw_rate();
     network->stall = draw_rate();
+    network->mark_length = chance(30) ? between(1, 32) : 0;
     network->most_mishaps = 6;
     network->latency = rng_size(&world.rng, NS_PER_MS);
     network->longest_delay = rng_size(&world.rng, 20 * NS_PER_MS);

@@ -3,12 +3,15 @@
 #include "engine/transport/turn.h"
 
 #define LEAST_LOSS_DELAY (500 * NS_PER_US)
+#define LOSSY_LOSS_DELAY (50 * NS_PER_US) /* after a recent loss, silence is more likely another */
 #define FIRST_LOSS_DELAY (10 * NS_PER_MS)
 
 #define DEAF_NS (10 * NS_PER_S)
 
 enum {
     KEEP_TENTHS = 7,          /* what a loss leaves of the window */
+    RESTART_PACKETS = 16,
+    LOSSY_ROUNDS = 32,
     GROWTH_UNIT = 1024,       /* parts of a packet */
     QUEUED_BYTES = 512 << 10, /* of ours in a queue: more would only delay others, and be lost */
     LOSSES_TO_DOUBT = 4,      /* with no notification before them */
@@ -107,11 +110,11 @@ static void grow_window(struct roce_path *path, uint32_t arrived)
     if (path->acknowledged < path->window)
         return;
     path->acknowledged = 0;
-    path->rounds++;
+    path->is_lossy &= ++path->rounds < LOSSY_ROUNDS;
     /* A window four times as large gains twice as much, so shares even out. */
     uint32_t root = 1U << (32 - __builtin_clz(path->window)) / 2;
 
-    path->earned += MAX(root + path->window / root, 8) * GROWTH_UNIT / 16 +
+    path->earned += MAX(root + path->window / root, 12) * GROWTH_UNIT / 12 +
                     MIN((uint64_t)path->rounds * path->rounds, path->window * GROWTH_UNIT / 4);
     path->window = path->threshold =
         MIN(path->window + path->earned / GROWTH_UNIT, ROCE_WINDOW_MAX);
@@ -158,8 +161,9 @@ void roce_path_lost(struct roce_qp *qp)
                               KEEP_TENTHS / 10,
                           ROCE_WINDOW_MIN);
     /* What was sent after the lost packet is still in the queue that dropped it. */
-    path->window = MAX(path->threshold / 2, ROCE_WINDOW_MIN);
+    path->window = MAX(path->threshold / 2, MIN(path->threshold, RESTART_PACKETS));
     path->acknowledged = path->rounds = path->earned = 0;
+    path->is_lossy = true;
     if (!path->notifies && ++path->losses % LOSSES_TO_DOUBT == 0)
         path->deaf_until = roce_owner_now(qp) + DEAF_NS;
 }
@@ -168,7 +172,8 @@ uint64_t roce_path_loss_delay(const struct roce_path *path)
 {
     if (!path->round_trip)
         return FIRST_LOSS_DELAY;
-    return MAX(path->round_trip + MAX(4 * path->variation, path->round_trip), LEAST_LOSS_DELAY);
+    return MAX(path->round_trip + MAX(4 * path->variation, path->round_trip),
+ path->is_lossy ? LOSSY_LOSS_DELAY : LEAST_LOSS_DELAY);
 }
 
 uint8_t roce_path_ecn(struct roce_qp *qp)

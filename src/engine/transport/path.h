@@ -24,6 +24,7 @@ struct roce_path {
     uint32_t threshold;    /* below it the window doubles each round, above it grows by a step */
     uint32_t acknowledged; /* in this round, which ends when that is a window */
     uint32_t rounds;       /* since the last loss */
+    bool is_lossy; /* those are few */
     uint32_t earned;       /* towards the next packet of growth */
     uint64_t quiet_until;  /* losses before then are taken for the last one */
     uint32_t in_flight;

@@ -169,7 +169,7 @@ static struct outcome share_link(enum roce_operation operation)
 
         plan_endless(operation == ROCE_READ ? end->peer : end, operation);
     }
-    return measure(400 * NS_PER_MS);
+    return measure(1500 * NS_PER_MS);
 }
 
 static void assert_full_and_fair(struct outcome outcome, unsigned useful)

@@ -6,6 +6,7 @@
 
 enum {
     TASKS_A_POLL = 64,
+    PACKETS_A_POLL = 4,
     CATCH_UP_POLLS = RING_BYTES / FRAME_UNIT / 16,
 };
 
@@ -68,8 +69,12 @@ int engine_link(struct engine *engine, const struct notice *notice, int fd)
 
 void engine_send(struct engine *engine)
 {
-    for (int i = 0; i < TASKS_A_POLL && agenda_has_tasks(&engine->agenda); i++)
+    for (int i = 0; i < TASKS_A_POLL && agenda_has_tasks(&engine->agenda); i++) {
         agenda_run_first(&engine->agenda);
+        /* Then a NAK gets a look, as it would make all further packets useless. */
+        if (unlikely(engine->sockets) && engine->sockets->burst.count >= PACKETS_A_POLL)
+            break;
+    }
     links_flush(&engine->links);
     if (unlikely(engine->sockets))
         sockets_flush(engine->sockets);

@@ -3,15 +3,19 @@
 #include "engine/transport/turn.h"
 
 #define LEAST_LOSS_DELAY (500 * NS_PER_US)
-#define LOSSY_LOSS_DELAY (50 * NS_PER_US) /* after a recent loss, silence is more likely another */
+#define LOSSY_LOSS_DELAY (50 * NS_PER_US) /* after a recent loss, silence is more likely another   \
+                                           */
 #define FIRST_LOSS_DELAY (10 * NS_PER_MS)
 
+#define SHORT_ROUND_TRIP (200 * NS_PER_US)
 #define DEAF_NS (10 * NS_PER_S)
 
 enum {
-    KEEP_TENTHS = 7,          /* what a loss leaves of the window */
+    KEEP_TENTHS = 7, /* what a loss leaves of the window */
     RESTART_PACKETS = 16,
     LOSSY_ROUNDS = 32,
+    NOISY_BURST = 8,
+    NOISY_WINDOW = 32,        /* rare losses on a short path leave this much */
     GROWTH_UNIT = 1024,       /* parts of a packet */
     QUEUED_BYTES = 512 << 10, /* of ours in a queue: more would only delay others, and be lost */
     LOSSES_TO_DOUBT = 4,      /* with no notification before them */
@@ -23,6 +27,13 @@ void roce_path_init(struct roce_path *path)
     list_init(&path->waiting);
 }
 
+/* A short path that loses packets with no queue to blame. Short bursts waste less on it. */
+static bool is_noisy(const struct roce_path *path)
+{
+    return path->is_lossy && path->round_trip < SHORT_ROUND_TRIP &&
+           path->window <= 2 * NOISY_WINDOW;
+}
+
 /*
  * Half the window at most, so that one burst travels while the last is acknowledged. A sliver is
  * not offered, since a burst costs the same system calls whatever its size.
@@ -30,7 +41,7 @@ void roce_path_init(struct roce_path *path)
 static unsigned room(const struct roce_path *path)
 {
     uint32_t size = path->window;
-    uint32_t burst = MIN((size + 1) / 2, ROCE_TURN_PACKETS);
+    uint32_t burst = MIN((size + 1) / 2, is_noisy(path) ? NOISY_BURST : ROCE_TURN_PACKETS);
     uint32_t spare = size > path->in_flight ? size - path->in_flight : 0;
 
     return spare * 2 >= burst ? MIN(spare, burst) : 0;
@@ -77,6 +88,17 @@ unsigned roce_path_admit(struct roce_qp *qp)
     unsigned budget = packets ? roce_path_budget(qp) : 0;
 
     return MIN(packets, budget);
+}
+
+bool roce_path_wants_ack(const struct roce_qp *qp, uint64_t end)
+{
+    const struct roce_requester *rq = &qp->requester;
+    const struct roce_path *path = qp->path;
+
+    /* Short bursts share an ACK, as long as another of them is sure to follow. */
+    return !is_noisy(path) || path->rate.current || path->in_flight != rq->share ||
+           rq->pace != ROCE_FLOWING || end - rq->unacked + NOISY_BURST > path->window ||
+           end - MAX(rq->asked, rq->unacked) >= path->window / 2;
 }
 
 void roce_path_leave(struct roce_qp *qp, uint32_t packets)
@@ -128,6 +150,7 @@ void roce_path_release(struct roce_qp *qp, uint64_t packets, bool arrived)
 
     if (!path)
         return;
+    path->since_loss += arrived ? qp->requester.share - share : 0;
     /* A window that is not being filled has not been shown to be too small. */
     if (arrived && path->in_flight * 2 >= path->window && !is_queued(path, qp->mtu))
         grow_window(path, qp->requester.share - share);
@@ -157,11 +180,15 @@ void roce_path_lost(struct roce_qp *qp)
     if (!path || roce_owner_now(qp) < path->quiet_until)
         return;
     path->quiet_until = roce_owner_now(qp) + path->round_trip;
-    path->threshold = MAX((path->threshold == ROCE_WINDOW_MAX ? path->window : path->threshold) *
-                              KEEP_TENTHS / 10,
-                          ROCE_WINDOW_MIN);
+    uint32_t before = path->threshold == ROCE_WINDOW_MAX ? path->window : path->threshold;
+    bool is_rare = path->round_trip < SHORT_ROUND_TRIP && path->since_loss >= NOISY_WINDOW / 2;
+
+    path->threshold =
+        MAX(before * KEEP_TENTHS / 10, is_rare ? MIN(before + 1, NOISY_WINDOW) : ROCE_WINDOW_MIN);
     /* What was sent after the lost packet is still in the queue that dropped it. */
-    path->window = MAX(path->threshold / 2, MIN(path->threshold, RESTART_PACKETS));
+    path->window =
+        MAX(path->threshold / 2, MIN(path->threshold, is_rare ? NOISY_WINDOW : RESTART_PACKETS));
+    path->since_loss = 0;
     path->acknowledged = path->rounds = path->earned = 0;
     path->is_lossy = true;
     if (!path->notifies && ++path->losses % LOSSES_TO_DOUBT == 0)
@@ -173,7 +200,7 @@ uint64_t roce_path_loss_delay(const struct roce_path *path)
     if (!path->round_trip)
         return FIRST_LOSS_DELAY;
     return MAX(path->round_trip + MAX(4 * path->variation, path->round_trip),
- path->is_lossy ? LOSSY_LOSS_DELAY : LEAST_LOSS_DELAY);
+               path->is_lossy ? LOSSY_LOSS_DELAY : LEAST_LOSS_DELAY);
 }
 
 uint8_t roce_path_ecn(struct roce_qp *qp)

@@ -24,7 +24,8 @@ struct roce_path {
     uint32_t threshold;    /* below it the window doubles each round, above it grows by a step */
     uint32_t acknowledged; /* in this round, which ends when that is a window */
     uint32_t rounds;       /* since the last loss */
-    bool is_lossy; /* those are few */
+    bool is_lossy;         /* those are few */
+    uint64_t since_loss;   /* packets that have arrived */
     uint32_t earned;       /* towards the next packet of growth */
     uint64_t quiet_until;  /* losses before then are taken for the last one */
     uint32_t in_flight;
@@ -55,6 +56,9 @@ void roce_path_leave(struct roce_qp *qp, uint32_t packets);
 
 /* Lowers the share of `qp` to `packets` at most. `arrived` says that the rest reached the peer. */
 void roce_path_release(struct roce_qp *qp, uint64_t packets, bool arrived);
+
+/* Whether a turn that ends before the PSN `end` is to ask for an ACK. */
+bool roce_path_wants_ack(const struct roce_qp *qp, uint64_t end);
 
 void roce_path_measure(struct roce_path *path, uint64_t round_trip);
 

@@ -174,7 +174,8 @@ static uint32_t fail_in_turn(struct roce_qp *qp)
 }
 
 /* Sends `count` packets of a send or write, and returns that; or none. */
-static uint32_t send_payload(struct roce_qp *qp, const struct roce_request *request, uint32_t count)
+static uint32_t send_payload(struct roce_qp *qp, const struct roce_request *request, uint32_t count,
+                             bool ends_turn)
 {
     struct roce_requester *rq = &qp->requester;
     uint32_t offset = (rq->next - rq->index_psn) * qp->mtu;
@@ -192,6 +193,12 @@ static uint32_t send_payload(struct roce_qp *qp, const struct roce_request *requ
         .address = request->address,
     };
 
+    /* On the wire an ACK is dear. */
+    if (qp->path && !(segment.flags & ROCE_LAST) &&
+        !(ends_turn && roce_path_wants_ack(qp, rq->next + count)))
+        segment.flags &= ~ROCE_ACK_REQUEST;
+    else if (qp->path)
+        rq->asked = rq->next + count;
     if (!roce_reserve(qp, &segment))
         return 0;
     if (unlikely(!roce_owner_gather(qp, rq->index, offset, segment.payload, length)))
@@ -241,7 +248,8 @@ static unsigned serve(struct roce_qp *qp, const struct roce_request *request, un
         return 1;
     }
     if (!roce_fetches(request->operation))
-        psns = send_payload(qp, request, MIN(MIN(left, budget), roce_segment_most(qp)));
+        psns = send_payload(qp, request, MIN(MIN(left, budget), roce_segment_most(qp)),
+                            budget <= roce_segment_most(qp));
     else if (roce_owner_gather(qp, rq->index, 0, NULL, 0))
         psns = send_fetch(qp, request, left);
     else

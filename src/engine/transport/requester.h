@@ -31,6 +31,7 @@ struct roce_requester {
     uint64_t unsent; /* the first that has never been sent */
     uint32_t index;  /* of the request that holds `next` */
     uint64_t index_psn;
+    uint64_t asked;       /* after the latest packet that asked for an ACK, on a path */
     uint64_t retry_psn;   /* where the oldest read was last asked for from */
     uint64_t last_stray;  /* the latest response that came ahead of a missing one */
     uint64_t probe_end;   /* the PSN after the latest probe, or 0 */

@@ -76,7 +76,7 @@ static void go_back(struct roce_qp *qp, enum roce_pace pace)
 
     rq->pace = pace;
     rq->epoch++;
-    rq->next = rq->unacked;
+    rq->next = rq->asked = rq->unacked;
     rq->index = 0;
     rq->index_psn = rq->oldest_psn;
     rq->timed_at = rq->probe_at = 0;

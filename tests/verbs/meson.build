@@ -15,6 +15,7 @@ verbs_tests += {
       'basic/chains.c',
       'basic/channels.c',
       'basic/closed_contexts.c',
+      'basic/conversations.c',
       'basic/device.c',
       'basic/events.c',
       'basic/failures.c',
@@ -33,7 +34,7 @@ verbs_tests += {
       'basic/transitions.c',
     ),
     'dependencies': [verbs_fixture],
-    'modes': ['extended', 'native', 'packets', 'native-packets', 'system', 'wire', 'native-wire'],
+    'modes': ['extended', 'native', 'packets', 'native-packets', 'system', 'wire', 'native-wire', 'system-wire'],
   },
   'verbs-extended': {
     'sources': files(

@@ -1,5 +1,6 @@
 # Two hosts, a and b: network namespaces of an ordinary user, each with an eth0 on one veth pair.
 # Host a is 192.0.2.1 and 2001:db8::1, and b is 192.0.2.2 and 2001:db8::2.
+# With AS_ROOT set they are root's, for what the kernel lets nobody else do.
 
 load ../support/helpers
 
@@ -8,8 +9,11 @@ HOLD=(sh -c 'echo held && exec sleep 3600')
 # enter HOST: sets ADMIN to a prefix that runs a program there as its administrator, and USER_AT to
 # one that runs it with no capability.
 enter() {
-    ADMIN=(nsenter --target "$(pid_of "$1")" --user --net --preserve-credentials)
+    ADMIN=(nsenter --target "$(pid_of "$1")" --net --preserve-credentials)
+    [[ ${AS_ROOT:-} ]] || ADMIN+=(--user)
     USER_AT=("${ADMIN[@]}" setpriv --bounding-set=-all --inh-caps=-all)
+    # A host with a folder of its own has a system daemon that the other does not see.
+    [[ ! -d $RNIC_RUNTIME_DIR/$1 ]] || USER_AT+=(env "RNIC_RUNTIME_DIR=$RNIC_RUNTIME_DIR/$1")
 }
 
 # configure HOST COMMAND...
@@ -34,7 +38,9 @@ spawn_at() {
 make_namespaces() {
     need ip nsenter setpriv
     need_namespaces
-    spawn a unshare --map-root-user --net "${HOLD[@]}"
+    local owner=(--map-root-user)
+    [[ ! ${AS_ROOT:-} ]] || owner=()
+    spawn a unshare "${owner[@]}" --net "${HOLD[@]}"
     wait_until grep -qx held a.log
     enter a
     local host

@@ -2,6 +2,7 @@
 #include "peer.h"
 
 #include <netinet/in.h>
+#include <netinet/udp.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -59,21 +60,31 @@ void peer_open(const uint8_t device_gid[16])
     sockets[1] = open_socket(PEER_OTHER);
 }
 
+void peer_mark(int traffic_class)
+{
+    ck_assert_int_eq(setsockopt(sockets[0], SOL_IP, IP_TOS, &traffic_class, sizeof(int)), 0);
+    ck_assert_int_eq(setsockopt(sockets[0], SOL_IPV6, IPV6_TCLASS, &traffic_class, sizeof(int)), 0);
+}
+
 void peer_close(void)
 {
     close(sockets[0]);
     close(sockets[1]);
 }
 
-void peer_seal(enum peer peer, uint8_t *bytes, size_t size)
+void peer_seal_with_id(enum peer peer, uint8_t *bytes, size_t size, uint16_t id)
 {
-    const uint16_t any_id = 0x1234;
     struct route path = path_from(peer);
     struct headers headers;
 
     headers_build(&headers, &path);
-    headers_fit(&headers, size, any_id);
+    headers_fit(&headers, size, id);
     roce_icrc_seal(headers.ip, bytes, size);
+}
+
+void peer_seal(enum peer peer, uint8_t *bytes, size_t size)
+{
+    peer_seal_with_id(peer, bytes, size, 0x1234);
 }
 
 void peer_send(enum peer peer, const uint8_t *bytes, size_t size)
@@ -83,6 +94,13 @@ void peer_send(enum peer peer, const uint8_t *bytes, size_t size)
     ck_assert_int_eq(
         sendto(sockets[peer - PEER_CONNECTED], bytes, size, 0, (struct sockaddr *)&to, sizeof(to)),
         size);
+}
+
+void peer_send_joined(const uint8_t *bytes, size_t total, uint16_t size)
+{
+    ck_assert_int_eq(setsockopt(sockets[0], SOL_UDP, UDP_SEGMENT, &(int){size}, sizeof(int)), 0);
+    peer_send(PEER_CONNECTED, bytes, total);
+    ck_assert_int_eq(setsockopt(sockets[0], SOL_UDP, UDP_SEGMENT, &(int){0}, sizeof(int)), 0);
 }
 
 struct peer_reply peer_receive(void)

@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "engine/link/route.h"
 #include "fixture/expect.h"
 #include "peer.h"
 
@@ -154,6 +155,55 @@ TEST(packets_cut_within_their_payload_or_changed_fail_the_icrc)
     assert_dropped("rx_icrc_encapsulated", 2);
 }
 
+/* Over IPv4 such damage leaves an ICRC that is right for a packet with another identification. */
+TEST(damage_that_looks_like_another_identification_is_noticed_in_a_sockets_packets)
+{
+    struct roce_packet packet = good_write();
+
+    packet.length = packet.dma_length = 0;
+    for (int i = 0; i < 2; i++) {
+        size_t size = build(packet);
+
+        peer_seal_with_id(PEER_CONNECTED, bytes, size, 0);
+        peer_send(PEER_CONNECTED, bytes, size);
+        expect_reply(ROCE_ACK);
+    }
+    packet = good_write();
+    packet.psn++;
+    size_t size = build(packet);
+
+    peer_seal(PEER_CONNECTED, bytes, size);
+    bytes[size - 1] ^= !gid_is_ipv4(gid.raw);
+    peer_send(PEER_CONNECTED, bytes, size);
+    wait_for(counted("rx_icrc_encapsulated") == 1);
+    assert_delivered(0);
+}
+
+/* The kernel steers the datagram by its first packet, and so the second to the wrong engine. */
+TEST(packets_for_two_programs_in_one_datagram_both_arrive_by_the_second_try)
+{
+    uint8_t joined[2 * ROCE_MAX_PACKET];
+    struct roce_packet packets[] = {good_write(), good_write()};
+    size_t size = 0;
+
+    here.qp = add_qp(&here, IBV_QPT_RC);
+    raise_to(here.qp, IBV_QPS_RTS, PEER_QPN + 1);
+    packets[1].qpn = here.qp->qp_num;
+    packets[1].rkey = here.mr->rkey;
+    packets[1].address = (uintptr_t)here.memory + PAGE;
+    for (int i = 0; i < 2; i++) {
+        size = build(packets[i]);
+        peer_seal(PEER_CONNECTED, bytes, size);
+        memcpy(joined + i * size, bytes, size);
+    }
+    peer_send_joined(joined, 2 * size, size);
+    wait_for(counted("rcvd_messages") + counted("rx_undeliverable") == 2);
+    peer_send_joined(joined, 2 * size, size);
+    wait_for(counted("rcvd_messages") == 2);
+    assert_delivered(LENGTH);
+    ck_assert_mem_eq(here.memory + PAGE, here.memory, LENGTH);
+}
+
 TEST(packets_longer_than_any_mtu_are_malformed)
 {
     build(good_write());
@@ -223,6 +273,20 @@ TEST(a_congestion_notification_is_counted_and_not_answered)
     bytes[0] = ROCE_OPCODE_CNP;
     seal_and_send(PEER_CONNECTED, ROCE_BTH_SIZE + 16 + ROCE_ICRC_SIZE);
     assert_dropped("rp_cnp_handled", 1);
+}
+
+TEST(a_marked_packet_gets_a_congestion_notification_and_its_ack)
+{
+    peer_mark(ROCE_ECN_CONGESTED);
+    send_packet(good_write());
+    struct peer_reply reply = peer_receive();
+
+    ck_assert_int_eq(reply.packet.operation, ROCE_CONGESTION);
+    ck_assert_uint_eq(reply.packet.qpn, PEER_QPN);
+    expect_reply(ROCE_ACK);
+    assert_delivered(LENGTH);
+    ck_assert_int_eq(counted("np_ecn_marked_roce_packets"), 1);
+    ck_assert_int_eq(counted("np_cnp_sent"), 1);
 }
 
 TEST(an_early_packet_gets_a_sequence_nak)

@@ -113,3 +113,55 @@ TEST(nearly_all_flipped_bits_are_noticed_without_the_identification)
     }
     ck_assert_uint_eq(missed, 0);
 }
+
+/* Flips `count` bits at random, or with `span` within so many in a row. The ICRC leaves out byte 4.
+ */
+static void damage(struct rng *rng, size_t size, unsigned count, size_t span)
+{
+    size_t first = 5 * 8, bits = size * 8 - first;
+
+    if (span) {
+        first += rng_below(rng, bits - span);
+        bits = span;
+    }
+    while (count--) {
+        size_t bit = first + rng_below(rng, bits);
+
+        bytes[bit / 8] ^= 1 << bit % 8;
+    }
+}
+
+/* With 26 bits of check, one of these would pass in 70 such runs. The seed is fixed. */
+TEST(no_damage_is_delivered_from_a_peer_that_sends_by_a_socket)
+{
+    struct rng rng = {1};
+    uint8_t intact[ROCE_MAX_PACKET];
+    size_t size = build(ROCE_SEND, 256);
+    unsigned passed_half = 0, delivered = 0;
+
+    roce_icrc_seal((uint8_t[ROCE_IPV4_HEADERS]){0x45}, bytes, size);
+    memcpy(intact, bytes, size);
+    for (int round = 0; round < 1000000; round++) {
+        uint8_t headers[ROCE_IPV4_HEADERS] = {0x45};
+        enum icrc_peer peer = ICRC_PEER_SOCKET;
+
+        memcpy(bytes, intact, size);
+        damage(&rng, size, 1 + round % 16, round % 3 ? 0 : 128);
+        if (!memcmp(bytes, intact, size) || !roce_icrc_recover_id(headers, bytes, size))
+            continue;
+        passed_half++;
+        delivered += roce_icrc_fits_peer(&peer, roce_icrc_class_of_id(headers));
+    }
+    ck_assert_uint_gt(passed_half, 0);
+    ck_assert_uint_eq(delivered, 0);
+}
+
+TEST(a_peer_that_numbers_its_packets_as_it_likes_loses_one_at_most)
+{
+    enum icrc_peer peer = ICRC_PEER_NEW;
+
+    ck_assert(roce_icrc_fits_peer(&peer, ROCE_ID_ZERO) && roce_icrc_fits_peer(&peer, ROCE_ID_ZERO));
+    ck_assert(!roce_icrc_fits_peer(&peer, ROCE_ID_ANY));
+    for (int i = 0; i < 12; i++)
+        ck_assert(roce_icrc_fits_peer(&peer, i % 4 ? ROCE_ID_ZERO : ROCE_ID_ANY));
+}

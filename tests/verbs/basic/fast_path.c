@@ -13,7 +13,8 @@
 
 TEST_FIXTURE(connect_rc, destroy_all);
 
-#define ROUNDS 500
+/* Few, since beside a busy program each yield costs a whole time slice. */
+#define ROUNDS 62
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
@@ -22,6 +23,7 @@ TEST_FIXTURE(connect_rc, destroy_all);
 #define ALLOW(call) UNLESS_EQUAL_SKIP(call, 1), RETURN(SECCOMP_RET_ALLOW)
 
 /* Allows yielding, the return from a signal, waking, and packets on a socket that is checked first.
+ * The C library reads the clock by a system call when the machine's is unstable.
  */
 static struct sock_filter filter[] = {
     LOAD(nr),
@@ -33,6 +35,7 @@ static struct sock_filter filter[] = {
     ALLOW(SYS_sendmmsg),
     ALLOW(SYS_recvmmsg),
     ALLOW(SYS_epoll_ctl),
+    ALLOW(SYS_clock_gettime),
     RETURN(SECCOMP_RET_TRAP),
 };
 

@@ -53,9 +53,11 @@ explanation_has() {
 
 @test "a smaller MTU on the way is named" {
     prepare
+    configure a ip link set eth0 mtu 9000
     configure b ip link set eth0 mtu 9000
     configure router ip link set to-b mtu 9000
     wait_until json_is '.[0].path_mtu == 4096' at b rnicctl -j link show
+    wait_until json_is '.[0].path_mtu == 4096' at a rnicctl -j link show
     send_from_b 4 -m 2048 -- -m 2048
     explains b "has an MTU of 1500, too small for path_mtu 2048"
     send_from_b 6 -m 4096 -- -m 4096

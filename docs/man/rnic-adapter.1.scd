@@ -42,6 +42,19 @@ all of a guest's traffic.
 *--no-extensions*
 	Offer only what MANA hardware has.
 
+*--grudging*
+	Offer the least on which Linux's drivers work.
+
+*--no-rdma*
+	Offer only the Ethernet device.
+
+*--vports* _N_
+	Virtual Ethernet ports, from 1, which is the default, to 8.
+
+*--device-id* _ID_
+	*00ba*, a virtual function, which is the default; or *00b9* or *00c1*, a
+	physical one.
+
 *--max-page-size* _N_
 	The largest page of a DMA region, from 4K to 2G, which is the default.
 

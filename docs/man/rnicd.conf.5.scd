@@ -101,7 +101,7 @@ and *.*, and begins with neither of the last two.
 
 *command_timeout_ms*
 	How long the adapter has to answer a command, up to 600000. The default is
-	10000.
+	10000 on a *soft* link, and 30000 on the others.
 
 # EXAMPLE
 

@@ -69,7 +69,6 @@ provider = declare_dependency(
 foreach name, library : loader_libraries
   shared_library(
     name,
-    'c_args' in library ? files('loader/mana.c') : [],
     kwargs: library,
     dependencies: provider,
     gnu_symbol_visibility: 'hidden',

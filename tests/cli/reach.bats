@@ -30,8 +30,7 @@ build_own_rdma_core() {
 
 sees_both() {
     [[ $("$@") == own0 ]] || fail "without rnic: $("$@" 2>&1)" || return
-    run -0 rnicctl run -- bash -c '"$@"; exit' bash "$@"
-    [[ $output == $'rnic0\nown0' ]]
+    diff <(printf '%s\n' rnic0 own0) <(rnicctl run -- bash -c '"$@" && echo' bash "$@" | head -n -1)
 }
 
 @test "a program keeps its own rdma-core, by RPATH, RUNPATH or LD_LIBRARY_PATH" {

@@ -16,7 +16,7 @@ void injection_stop(void);
  * Sends a device's adapter a fault request for the run with this id, or with 0 for none. Returns 0
  * and the adapter's reply, or a negative errno. Waits.
  */
-int injection_send(const char *device, json_t *request, uint64_t run, json_t **reply,
+int injection_send(const char *name, json_t *request, uint64_t run, json_t **reply,
                    struct refusal *why);
 
 /* Ends the run's faults, and leaves those of others. Waits. */

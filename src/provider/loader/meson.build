@@ -9,6 +9,7 @@ loader_sources = files(
   'dlopen.c',
   'exec.c',
   'exports.c',
+  'mana.c',
   'paths.c',
   'refused.c',
   'seam.c',

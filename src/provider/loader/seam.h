@@ -8,7 +8,7 @@ void seam_leave(struct ibv_device *const *device);
 
 /* Makes the rest of the block the verb `name`, on a device of ours, or on NULL. */
 #define IN_VERB(name, device)                                                                      \
-    struct ibv_device *const in_verb __attribute__((cleanup(seam_leave))) =                        \
+    struct ibv_device *const in_verb __attribute__((cleanup(seam_leave), unused)) =                \
         (verb_begin(name), (device))
 
 /* Has the verbs that the header calls through a new context, which may be NULL, pass here too. */

@@ -16,7 +16,7 @@ CASES=(
     'rnicctl stats --prom|rnicctl stats --prometheus'
     'rnicctl --pret|rnicctl --pretty'
     'rnicctl help mon|rnicctl help monitor'
-    'rnicctl call daemon.st|rnicctl call daemon.status'
+    'rnicctl call daemon.sta|rnicctl call daemon.status'
     'rnicctl capture second -w rnicd.co|rnicctl capture second -w rnicd.conf'
     'rnicctl run -- ibv_asyncw|rnicctl run -- ibv_asyncwatch'
     'rnicctl run --private rnicctl doc|rnicctl run --private rnicctl doctor'

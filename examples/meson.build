@@ -1,4 +1,4 @@
 # Plain verbs programs: they link the system's libibverbs, and know nothing of rnic.
-foreach name : ['remote_counter', 'send_receive']
+foreach name : ['early_reuse', 'remote_counter', 'send_receive']
   executable(name.replace('_', '-'), name + '.c', 'loopback.c', dependencies: dependency('libibverbs'))
 endforeach

@@ -5,6 +5,7 @@ commands_source = custom_target(output: 'commands.scd', command: [rnicctl, '--ma
 
 foreach page, parts : {
   'rnicctl.1': ['rnicctl.1.scd', commands_source, 'rnicctl.1.end.scd'],
+  'rnicctl-check.1': ['rnicctl-check.1.scd'],
   'rnic-adapter.1': ['rnic-adapter.1.scd'],
   'rnicd.conf.5': ['rnicd.conf.5.scd'],
   'rnicd.8': ['rnicd.8.scd'],

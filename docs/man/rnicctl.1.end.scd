@@ -42,4 +42,4 @@ _/usr/share/rnic/schema.json_
 
 # SEE ALSO
 
-*rnicd*(8), *rnicd.conf*(5), *rnic-adapter*(1), *rdma*(8)
+*rnicctl-check*(1), *rnicd*(8), *rnicd.conf*(5), *rnic-adapter*(1), *rdma*(8)

@@ -4,8 +4,19 @@
  */
 #pragma once
 
-#include <infiniband/verbs.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What `rnicctl check` tells that library: an empty file for the run to share, and the seed. */
+#define CHECK_BOARD_VARIABLE "RNIC_CHECK_BOARD"
+#define CHECK_SEED_VARIABLE "RNIC_CHECK_SEED"
+
+struct ibv_async_event;
+struct ibv_context;
+struct ibv_cq;
+struct ibv_pd;
+union ibv_gid;
 
 /* What the checker uses of the provider besides the verbs that the program calls. */
 struct check_services {
@@ -13,6 +24,8 @@ struct check_services {
     bool (*guard)(void (*access)(void *argument), void *argument);
     /* Raises an event on the channel of a CQ that has one. */
     void (*raise_event)(struct ibv_cq *cq);
+    void (*acknowledge_cq_events)(struct ibv_cq *cq, unsigned count);
+    void (*acknowledge_async_event)(struct ibv_async_event *event);
     struct ibv_mr *(*register_memory)(struct ibv_pd *pd, void *address, size_t length);
     int (*deregister_memory)(struct ibv_mr *mr);
     int (*query_gid)(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid);

@@ -1,1 +1,40 @@
 # `rnicctl check`: the library that it loads into programs, and the reader of what they find.
+shared_library(
+  'rnic-check',
+  files(
+    'library/batch.c',
+    'library/channels.c',
+    'library/claims.c',
+    'library/completions.c',
+    'library/contexts.c',
+    'library/cqs.c',
+    'library/events.c',
+    'library/findings.c',
+    'library/held.c',
+    'library/model.c',
+    'library/objects.c',
+    'library/peers.c',
+    'library/qps.c',
+    'library/receives.c',
+    'library/regions.c',
+    'library/requests.c',
+    'library/seam.c',
+    'library/sends.c',
+    'library/shadows.c',
+    'library/sites.c',
+    'library/srqs.c',
+  ),
+  dependencies: [base, formats, isal, threads, ibverbs.partial_dependency(compile_args: true)],
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,-z,nodelete', '-Wl,--exclude-libs,ALL'],
+  install: true,
+  install_dir: provider_dir,
+)
+
+executable(
+  'rnic-check-report',
+  files('report/main.c', 'report/symbols.c'),
+  dependencies: [base, dependency('libdw')],
+  install: true,
+  install_dir: provider_dir,
+)

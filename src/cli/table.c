@@ -4,6 +4,7 @@
 // clang-format off
 const struct command *const commands[] = {
     &run_command,
+    &check_command,
     &job_start_command,
     &job_stop_command,
     &status_command,

@@ -1,1 +1,12 @@
 # The tests of `rnicctl check`.
+executable(
+  'check-programs',
+  files('habits.c', 'mistakes.c', 'scene.c'),
+  dependencies: [ibverbs, threads],
+  c_args: '-fno-optimize-sibling-calls', # the tests look for each caller in the stacks
+)
+
+bats_tests += {
+  'check-rules': {'file': files('rules.bats')},
+  'check-command': {'file': files('command.bats')},
+}

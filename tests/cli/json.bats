@@ -14,6 +14,7 @@ shows() {
     start_rnicd
     start_monitor events -j
     echo monitor >commands
+    echo check >>commands # tests/check has its JSON
     run -1 rnicctl run -- holder failing overrun
     spawn server rnicctl run -- rping -s -a 127.0.0.1 -C 1
     wait_until json_is 'any(.state | test("listen"; "i"))' rnicctl -j resource show cm_id

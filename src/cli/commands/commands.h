@@ -13,7 +13,7 @@ extern const struct command run_command, status_command, reload_command, log_lev
 extern const struct command job_start_command, job_stop_command;
 
 extern const struct command pci_list_command, pci_bind_command, pci_unbind_command,
-    selftest_command;
+    selftest_command, check_command;
 
 #define ANY_DEVICE                                                                                 \
     {                                                                                              \

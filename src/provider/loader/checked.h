@@ -25,8 +25,10 @@ static inline struct ibv_mr *checked_register(struct ibv_pd *pd, void *address, 
 
 static inline void *checked_verb(void *_Atomic *cache, const char *name, void *verb)
 {
-    static const struct check_services services = {guard_call, checked_raise_event,
-                                                   checked_register, mr_destroy, query_gid};
+    static const struct check_services services = {
+        guard_call,        checked_raise_event, channel_acknowledge,
+        async_acknowledge, checked_register,    mr_destroy,
+        query_gid};
 
     if (!rnic_check_wrap)
         return verb;

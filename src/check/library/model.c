@@ -1,0 +1,35 @@
+/* The one instance of the checker's record. */
+#include "library/model.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct world world = {EMPTY_WORLD};
+
+void out_of_memory(void)
+{
+    fputs("rnicctl check: the checker is out of memory\n", stderr);
+    abort();
+}
+
+void *must_allocate(size_t size)
+{
+    void *memory = malloc(size); /* calloc() passes by the thread's cache */
+
+    if (!memory)
+        out_of_memory();
+    explicit_bzero(memory, size);
+    return memory;
+}
+
+void must_add(struct map *map, uint64_t key, void *value)
+{
+    int error = map_add(map, key, value);
+
+    if (error == -EEXIST) { /* the program released the old one in a way that we do not see */
+        map_remove(map, key);
+        error = map_add(map, key, value);
+    }
+    if (error)
+        out_of_memory();
+}

@@ -1,0 +1,333 @@
+/* A checksum stands for a send's bytes. A read or receive lands in a shadow, so its sum holds too.
+ */
+#include "library/requests.h"
+
+#include <isa-l/crc.h>
+#include <stdlib.h>
+
+#include "library/claims.h"
+#include "library/dice.h"
+#include "library/findings.h"
+#include "library/peers.h"
+#include "library/shadows.h"
+#include "library/sites.h"
+
+enum {
+    LEAST_PIECE = 64,
+    CHEAP_SHADOW = 4096, /* bytes */
+    SHADOW_ODDS = 32,    /* against a larger one, for a call stack that is not fresh */
+    MOST_SEGMENTS = 64,
+};
+
+struct summing {
+    const struct request *request;
+    uint32_t sums[REQUEST_SUMS];
+};
+
+struct landing {
+    const struct request *request;
+    uint64_t length;
+};
+
+static bool find_buffer(const struct context *context, const struct ibv_pd *pd, bool inbound,
+                        const struct ibv_sge *sge, struct buffer *buffer)
+{
+    struct region *region = map_get(&context->regions, sge->lkey);
+
+    if (!region || region->pd != pd || (inbound && !(region->access & IBV_ACCESS_LOCAL_WRITE)) ||
+        !range_contains(region->iova, region->length, sge->addr, sge->length))
+        return false;
+    *buffer = (struct buffer){(uint8_t *)(region->address + (sge->addr - region->iova)),
+                              sge->length, region, NULL};
+    return true;
+}
+
+struct request *request_new(struct object *owner, struct ibv_pd *pd, enum request_kind kind,
+                            const struct ibv_sge *sges, int count)
+{
+    bool inbound = kind != REQUEST_SEND, known = true;
+
+    if (kind == REQUEST_OTHER || count < 0 || count > MOST_SEGMENTS)
+        count = 0;
+    struct request *request = must_allocate(sizeof(*request) + count * sizeof(struct buffer));
+
+    request->kind = kind;
+    request->owner = owner;
+    list_init(&request->link);
+    list_init(&request->kind_link);
+    list_append(&world.requests, &request->all_link);
+    for (int i = 0; i < count && known; i++) {
+        if (sges[i].length)
+            known = find_buffer(owner->context, pd, inbound, &sges[i],
+                                &request->buffers[request->buffer_count++]);
+    }
+    if (!known)
+        request->buffer_count = 0;
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        struct buffer *buffer = &request->buffers[i];
+
+        buffer->claim = claim_take(buffer->bytes, buffer->length, inbound);
+        buffer->region->users++;
+        request->length += buffer->length;
+    }
+    return request;
+}
+
+void request_free(struct request *request)
+{
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        claim_drop(request->buffers[i].claim);
+        if (request->buffers[i].region)
+            request->buffers[i].region->users--;
+    }
+    if (request->shadow)
+        shadow_drop(request->shadow);
+    list_remove(&request->link);
+    list_remove(&request->all_link);
+    list_remove(&request->kind_link);
+    free(request);
+}
+
+/* Each sum is of one piece of the message, so that a report can say roughly where it changed. */
+static uint64_t piece_size(const struct request *request)
+{
+    return align_up((request->length + REQUEST_SUMS - 1) / REQUEST_SUMS, LEAST_PIECE);
+}
+
+static void add_up(void *argument)
+{
+    struct summing *summing = argument;
+    uint64_t piece = piece_size(summing->request), room = piece;
+    uint32_t *sum = summing->sums;
+
+    for (uint32_t i = 0; i < summing->request->buffer_count; i++) {
+        const struct buffer *buffer = &summing->request->buffers[i];
+
+        for (uint64_t done = 0, step; done < buffer->length; done += step, room -= step) {
+            if (!room) {
+                room = piece;
+                sum++;
+            }
+            step = MIN(room, buffer->length - done);
+            *sum = crc32_iscsi(buffer->bytes + done, (int)step, *sum);
+        }
+    }
+}
+
+static void take_sums(struct request *request)
+{
+    struct summing summing = {.request = request};
+
+    request->summed =
+        request->length && request->length <= UINT32_MAX && world.services->guard(add_up, &summing);
+    memcpy(request->sums, summing.sums, sizeof(request->sums));
+}
+
+/* The part of a buffer that holds the start of a piece. */
+static struct buffer piece_at(const struct request *request, unsigned index)
+{
+    uint64_t offset = index * piece_size(request);
+    const struct buffer *buffer = request->buffers;
+
+    for (; offset >= buffer->length; buffer++)
+        offset -= buffer->length;
+    uint64_t wanted = piece_size(request);
+
+    return (struct buffer){.bytes = buffer->bytes + offset,
+                           .length = (uint32_t)MIN(wanted, buffer->length - offset)};
+}
+
+/* Whether another of the program's reads or receives has shared its memory. */
+static bool is_contested(const struct request *request)
+{
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        if (claim_writers(request->buffers[i].claim) > (request->kind != REQUEST_SEND))
+            return true;
+    }
+    return false;
+}
+
+static bool is_open_to_peers(const struct request *request)
+{
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        if (peers_may_have_written(&request->buffers[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool has_failed(const struct request *request)
+{
+    return request->owner->kind == OBJECT_QP && ((const struct qp *)request->owner)->failed;
+}
+
+static void report_change(const struct request *request, unsigned index, const struct site *found)
+{
+    struct buffer piece = piece_at(request, index);
+
+    if (request->kind != REQUEST_SEND)
+        report(
+            RULE_BUFFER_WRITTEN, request->posted, found,
+            "the program wrote among the %u bytes at %p before the completion of " REQUEST_FORMAT,
+            piece.length, piece.bytes, REQUEST_WORDS(request));
+    else if (request->answered)
+        report(RULE_UNCONFIRMED_SEND, request->posted, found,
+               "the %u bytes at %p changed before the completion of " REQUEST_FORMAT
+               ", which is safe only if a message since then proved that it had arrived",
+               piece.length, piece.bytes, REQUEST_WORDS(request));
+    else
+        report(RULE_BUFFER_CHANGED, request->posted, found,
+               "the %u bytes at %p changed while " REQUEST_FORMAT " was using them", piece.length,
+               piece.bytes, REQUEST_WORDS(request));
+}
+
+/* Returns false if the buffers are not as they were, whoever changed them. */
+static bool compare_sums(struct request *request, bool called)
+{
+    struct summing summing = {.request = request};
+    bool mapped = world.services->guard(add_up, &summing);
+    unsigned index = 0;
+
+    while (index < REQUEST_SUMS && summing.sums[index] == request->sums[index])
+        index++;
+    if (mapped && index == REQUEST_SUMS)
+        return true;
+    const struct site *found = called ? site_here() : NULL;
+
+    request->summed = false;
+    if (!mapped && !request->answered)
+        report(RULE_REGION_UNMAPPED, request->posted, NULL,
+               "the memory at %p was unmapped or freed while " REQUEST_FORMAT " was using it",
+               request->buffers[0].bytes, REQUEST_WORDS(request));
+    else if (mapped && !is_contested(request) && !is_open_to_peers(request))
+        report_change(request, index, found);
+    return false;
+}
+
+void request_watch(struct request *request)
+{
+    if (!is_contested(request))
+        take_sums(request);
+    if (request->buffer_count)
+        list_append(&world.unanswered, &request->kind_link);
+}
+
+bool request_divert(struct request *request, struct ibv_pd *pd, struct ibv_sge *sge)
+{
+    bool fresh = request->length <= CHEAP_SHADOW || site_is_fresh(request->posted);
+
+    if (!dice_say_late(request->owner, fresh, SHADOW_ODDS) || !request->length)
+        return false;
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        if (!claim_is_alone(request->buffers[i].claim))
+            return false;
+    }
+    request->shadow = shadow_take(pd, request->length);
+    if (request->shadow)
+        take_sums(request);
+    if (request->summed) {
+        *sge = (struct ibv_sge){(uintptr_t)request->shadow->bytes, (uint32_t)request->length,
+                                request->shadow->lkey};
+    } else if (request->shadow) { /* the device is to meet the hole itself */
+        shadow_drop(request->shadow);
+        request->shadow = NULL;
+    }
+    return request->summed;
+}
+
+void request_verify(struct request *request, bool called)
+{
+    if (request->kind == REQUEST_SEND && request->summed && !has_failed(request) &&
+        !is_contested(request))
+        compare_sums(request, called);
+}
+
+static void copy_out(void *argument)
+{
+    const struct landing *landing = argument;
+    const struct request *request = landing->request;
+    uint64_t done = 0;
+
+    for (uint32_t i = 0; i < request->buffer_count && done < landing->length; i++) {
+        uint64_t step = MIN(request->buffers[i].length, landing->length - done);
+
+        memcpy(request->buffers[i].bytes, request->shadow->bytes + done, step);
+        done += step;
+    }
+}
+
+static void report_loss(const struct request *request, enum rule rule)
+{
+    report(rule, request->posted, request->lost,
+           "the memory at %p was %s before the completion of " REQUEST_FORMAT,
+           request->buffers[0].bytes,
+           request->lost_rule == RULE_REGION_UNMAPPED ? "unmapped" : "deregistered",
+           REQUEST_WORDS(request));
+}
+
+void request_land(struct request *request, uint64_t length)
+{
+    if (request->lost && request->kind == REQUEST_RECEIVE && length)
+        report_loss(request, request->lost_rule);
+    if (!request->shadow)
+        return;
+    /* A later request for the same memory has no shadow, and what it has brought must stay. */
+    if (length && !request->lost && (compare_sums(request, true) || !is_contested(request)))
+        world.services->guard(copy_out, &(struct landing){request, length});
+    shadow_drop(request->shadow);
+    request->shadow = NULL;
+}
+
+void requests_answer(void)
+{
+    list_for_each_safe (request, &world.unanswered, struct request, kind_link) {
+        if (request->held)
+            continue;
+        request_verify(request, true);
+        request->answered = true;
+        list_remove(&request->kind_link);
+    }
+}
+
+static bool uses(const struct request *request, const struct region *region, uintptr_t start,
+                 uint64_t length)
+{
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        const struct buffer *buffer = &request->buffers[i];
+
+        if (region ? buffer->region == region
+                   : ranges_overlap(start, length, (uintptr_t)buffer->bytes, buffer->length))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Programs end with receives posted that nothing will fill, so one of those is judged only if a
+ * message comes. They also end with a send unsignalled, having learnt of its arrival in another
+ * way.
+ */
+void requests_lose(const struct region *region, uintptr_t start, uint64_t length)
+{
+    list_for_each (request, &world.requests, struct request, all_link) {
+        if (request->lost || !uses(request, region, start, length))
+            continue;
+        request->lost = site_here();
+        request->lost_rule = region ? RULE_REGION_DEREGISTERED : RULE_REGION_UNMAPPED;
+        request->summed = false;
+        if (request->kind == REQUEST_RECEIVE || request->answered || has_failed(request))
+            continue;
+        report_loss(request, request->signalled || request->held ? request->lost_rule
+                                                                 : RULE_UNCONFIRMED_SEND);
+    }
+}
+
+void requests_forget_region(const struct region *region)
+{
+    list_for_each (request, &world.requests, struct request, all_link) {
+        for (uint32_t i = 0; i < request->buffer_count; i++) {
+            if (request->buffers[i].region == region)
+                request->buffers[i].region = NULL;
+        }
+    }
+}

@@ -184,6 +184,7 @@ void host_finish(struct host *host)
         lane->waiting--;
         if (!taken)
             continue;
+        lane_note_taken(lane);
         lane_for_each (engine, lane)
             engine_send(*engine);
         lane_release(lane);

@@ -34,7 +34,7 @@ void lane_release_and_signal(struct lane *lane)
     const struct deferred deferred = lane->deferred;
 
     lane->deferred.wake_count = lane->deferred.raise_count = 0;
-    lock_release(&lane->lock);
+    lane_unlock(lane);
     for (unsigned i = 0; i < deferred.wake_count; i++)
         wake(lane->host, deferred.wakes[i]);
     for (unsigned i = 0; i < deferred.raise_count; i++)

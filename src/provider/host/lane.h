@@ -5,22 +5,42 @@
 #include "host/faults.h"
 #include "host/host.h"
 
+/* A program's ThreadSanitizer sees our calls to malloc() and free(), and must see this lock too. */
+void sanitizer_acquire(void *lock) __asm__("__tsan_acquire") __attribute__((weak));
+void sanitizer_release(void *lock) __asm__("__tsan_release") __attribute__((weak));
+
+static inline bool lane_note_taken(struct lane *lane)
+{
+    if (unlikely(sanitizer_acquire))
+        sanitizer_acquire(lane);
+    return true;
+}
+
+static inline void lane_unlock(struct lane *lane)
+{
+    if (unlikely(sanitizer_release))
+        sanitizer_release(lane);
+    lock_release(&lane->lock);
+}
+
 /* For a poll, which can leave the work to whoever has the lane. */
 static inline bool lane_try(struct lane *lane)
 {
     faults_allow();
     return !atomic_load_explicit(&lane->waiting, memory_order_relaxed) &&
-           !atomic_load_explicit(&lane->lock.held, memory_order_relaxed) && lock_try(&lane->lock);
+           !atomic_load_explicit(&lane->lock.held, memory_order_relaxed) && lock_try(&lane->lock) &&
+           lane_note_taken(lane);
 }
 
 static inline void lane_take(struct lane *lane)
 {
     faults_allow();
-    if (likely(lock_try(&lane->lock)))
-        return;
-    lane->waiting++;
-    lock_contend(&lane->lock);
-    lane->waiting--;
+    if (unlikely(!lock_try(&lane->lock))) {
+        lane->waiting++;
+        lock_contend(&lane->lock);
+        lane->waiting--;
+    }
+    lane_note_taken(lane);
 }
 
 /* Takes the lane that a queue is in. That can change until it is held. */
@@ -46,7 +66,7 @@ void lane_release_and_signal(struct lane *lane);
 static inline void lane_release(struct lane *lane)
 {
     if (likely(!(lane->deferred.wake_count | lane->deferred.raise_count)))
-        lock_release(&lane->lock);
+        lane_unlock(lane);
     else
         lane_release_and_signal(lane);
 }

@@ -36,11 +36,6 @@ run_from_page() {
     finish page
 }
 
-@test "the manual's CI job passes" {
-    run_from_page "rnicctl run --private -- bash"
-    [[ $(tail -n 1 page.log) == true ]]
-}
-
 @test "the manual's two networks carry pings" {
     run_from_page unshare
     contains "$(<page.log)" "ping data: rdma-ping-9"

@@ -40,11 +40,13 @@ static void *hold_the_page(void *unused)
 static void offer_slow_page(void)
 {
     pthread_t thread;
+    int file = memfd_create("page", MFD_CLOEXEC);
 
-    there.memory = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_done(ftruncate(file, PAGE));
+    there.memory = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     there.mr = make_mr(there.pd, there.memory, PAGE, READ_WRITE);
     receive(1, PAGE);
-    assert_done(madvise(there.memory, PAGE, MADV_DONTNEED));
+    assert_done(fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, PAGE));
     faults = open_faults();
     assert_done(ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}));
     assert_done(ioctl(faults, UFFDIO_REGISTER,

@@ -3,11 +3,14 @@
 #include <sys/random.h>
 
 #include "engine/rdma/keys.h"
+#include "extension/region.h"
+#include "extension/wqe.h"
 #include "rdma/device.h"
 
 enum {
     KNOWN_ACCESS = MANA_ACCESS_LOCAL_READ | MANA_ACCESS_LOCAL_WRITE | MANA_ACCESS_REMOTE_READ |
-                   MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC | MANA_ACCESS_BIND,
+                   MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC | MANA_ACCESS_BIND |
+                   EXT_ACCESS_FLUSH,
 };
 
 struct device_memory {
@@ -97,7 +100,7 @@ static uint32_t cover_range(struct rdma_key *key, struct memory memory, uint64_t
 {
     bool changed_remotely = access & (MANA_ACCESS_REMOTE_WRITE | MANA_ACCESS_REMOTE_ATOMIC);
 
-    if ((access & ~(uint32_t)KNOWN_ACCESS) || address + length - 1 < address ||
+    if ((access & ~(uint32_t)KNOWN_ACCESS) || (length && address + length - 1 < address) ||
         (changed_remotely && !(access & MANA_ACCESS_LOCAL_WRITE)))
         return command_refuse(EXT_STATUS_INVALID, "the range wraps, or access %#x is not allowed",
                               access);
@@ -158,6 +161,9 @@ static uint32_t cover(struct rdma *rdma, struct rdma_key *key,
         return cover_region(rdma, key, mr->zero_based.region, 0, mr->zero_based.access);
     case MANA_MR_DEVICE_MEMORY:
         return cover_device_memory(rdma, key, mr);
+    case EXT_MR_PAGELESS:
+        return rdma->extensions ? cover_range(key, (struct memory){0}, 0, 0, mr->virt.access)
+                                : EXT_STATUS_INVALID;
     case MANA_MR_WINDOW_1:
     case MANA_MR_WINDOW_2:
         return MANA_STATUS_OK;

@@ -1,6 +1,7 @@
 /* Memory regions: a range is reserved, mapped, paged to the PF and then given keys. */
 #include "contract/access.h"
 #include "extension/commands.h"
+#include "extension/region.h"
 #include "gdma/command.h"
 #include "gdma/region.h"
 #include "mana/memory_commands.h"
@@ -12,20 +13,29 @@
 /* IBV_ACCESS_HUGETLB is only a hint. */
 #define KNOWN_ACCESS                                                                               \
     (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |                   \
-     IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB)
+     IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB |  \
+     IBV_ACCESS_ON_DEMAND)
 
 static bool is_congruent(const struct mr_spec *spec)
 {
     return !((spec->address ^ spec->iova) % MANA_PAGE_SIZE);
 }
 
-static int check_range(const struct context *context, const struct mr_spec *spec,
+/* Whether the adapter is given no page of it. */
+static bool is_pageless(const struct context *context, const struct mr_spec *spec)
+{
+    return context_capabilities(context)->pageless_mrs && !spec->dm && !spec->reservation &&
+           (!spec->length || spec->access & IBV_ACCESS_ON_DEMAND);
+}
+
+static int check_range(const struct context *context, const struct mr_spec *spec, bool pageless,
                        struct refusal *why)
 {
-    int error = check_limit("length", spec->length, 1, "max_mr_size",
-                            context_capabilities(context)->max_mr_size, why);
+    int error = pageless ? 0
+                         : check_limit("length", spec->length, 1, "max_mr_size",
+                                       context_capabilities(context)->max_mr_size, why);
 
-    if (!error && spec->length - 1 > UINT64_MAX - MAX(spec->address, spec->iova))
+    if (!error && spec->length && spec->length - 1 > UINT64_MAX - MAX(spec->address, spec->iova))
         return refuse(why, -EINVAL,
                       "%" PRIu64 " bytes at address %#" PRIx64 " and iova %#" PRIx64
                       " run past the end of the address space",
@@ -38,14 +48,17 @@ static int check_spec(const struct context *context, const struct mr_spec *spec,
 {
     const struct device *device = context->device;
     uint32_t access = spec->access;
+    uint32_t known =
+        KNOWN_ACCESS | (context_capabilities(context)->extended ? EXT_ACCESS_FLUSH : 0);
+    bool pageless = is_pageless(context, spec);
 
-    if (access & IBV_ACCESS_ON_DEMAND)
+    /* It needs the engines to be in the client. */
+    if (access & IBV_ACCESS_ON_DEMAND && (!pageless || bus_info(device->gdma.bus)->client_maps))
         return refuse(why, -EOPNOTSUPP,
-                      "access has IBV_ACCESS_ON_DEMAND, and %s does not page on demand",
+                      "access has IBV_ACCESS_ON_DEMAND, and %s does not page this on demand",
                       device->name);
-    if (access & ~KNOWN_ACCESS)
-        return refuse(why, -EINVAL, "access is %#x, and the known flags are %#x", access,
-                      KNOWN_ACCESS);
+    if (access & ~known)
+        return refuse(why, -EINVAL, "access is %#x, and the known flags are %#x", access, known);
     if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
         !(access & IBV_ACCESS_LOCAL_WRITE))
         return refuse(why, -EINVAL,
@@ -62,7 +75,7 @@ static int check_spec(const struct context *context, const struct mr_spec *spec,
                       "a region of device memory needs IBV_ACCESS_ZERO_BASED, and must lie in its "
                       "%" PRIu64 " bytes",
                       spec->dm->length);
-    return check_range(context, spec, why);
+    return check_range(context, spec, pageless, why);
 }
 
 static struct bus_range range_of(const struct context *context, const struct mr_spec *spec)
@@ -106,7 +119,7 @@ int reservation_create(struct context *context, const struct mr_spec *spec,
 
     if (!bus_info(device->gdma.bus)->client_maps)
         return refuse(why, -EOPNOTSUPP, "clients of %s do not map their own memory", device->name);
-    int error = check_range(context, spec, why);
+    int error = check_range(context, spec, false, why);
 
     if (error)
         return error;
@@ -160,6 +173,10 @@ static int create_key(struct gdma *gdma, const struct mr_spec *spec, uint64_t re
         request.device_memory.offset = spec->address;
         request.device_memory.length = spec->length;
         request.device_memory.access = contract_region_access(spec->access);
+    } else if (is_pageless(mr->object.context, spec)) {
+        request.kind = EXT_MR_PAGELESS;
+        request.virt.access = contract_region_access(spec->access);
+        mr->iova = spec->access & IBV_ACCESS_ZERO_BASED ? 0 : spec->iova;
     } else if (spec->access & IBV_ACCESS_ZERO_BASED) {
         request.kind = MANA_MR_ZERO_BASED;
         request.zero_based.region = region;
@@ -196,10 +213,10 @@ static int build(struct mr *mr, const struct mr_spec *spec, struct refusal *why)
     mr->length = spec->length;
     mr->access = spec->access;
     mr->dm = spec->dm;
-    if (mr->dm) {
+    if (mr->dm)
         mr->dm->object.users++;
+    if (mr->dm || is_pageless(context, spec))
         return create_key(gdma, spec, 0, mr, why);
-    }
     int error = find_memory(context, spec, &mr->memory, why);
 
     if (!error)

@@ -2,12 +2,13 @@
  * Makes, uses and withdraws the offer of a page.
  *
  * Each store begins with a byte to the offer's anchor, a page at a random address, and the kernel
- * stops at the first failure. So nothing lands in a process that has unmapped the anchor, run
+ * stops at the first failure. So nothing lands in a process that has closed the anchor, run
  * another program, or only inherited the id.
  */
 #include "engine/rdma/direct_write.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/thread_state.h"
+#include "engine/queue/lease.h"
 #include "engine/rdma/keys.h"
 #include "engine/rdma/queue_pair.h"
 
@@ -33,24 +35,71 @@ static void *pointer_to(uint64_t address)
     return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
 }
 
+static size_t offset_in_page(const void *pointer)
+{
+    return (uintptr_t)pointer % (size_t)getpagesize();
+}
+
+static struct ring_offer *map_again(struct ring_offer *offer)
+{
+    size_t offset = offset_in_page(offer);
+    char *pages = mremap((char *)offer - offset, 0, offset + sizeof(*offer), MREMAP_MAYMOVE);
+
+    return pages == MAP_FAILED ? NULL : (struct ring_offer *)(pages + offset);
+}
+
+static void await_writer(const struct direct_write *direct)
+{
+    uint64_t deadline = clock_now_ns() + WRITER_WAIT_NS;
+    pid_t writer;
+    int cancel;
+
+    direct->shared->anchor = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+    /* One that is stopped or asleep is outside its system call, which would now fail. */
+    while ((writer = direct->shared->writer) && clock_now_ns() < deadline &&
+           strchr("RD?", thread_state(direct->link->process, writer)))
+        sched_yield();
+    pthread_setcancelstate(cancel, NULL);
+}
+
+/* It unmaps nothing, so that a thread that is unmapping memory can call it, or wait for it. */
+static void close_offer(struct direct_write *direct)
+{
+    lock_take(&direct->closing);
+    if (direct->open) {
+        mprotect(direct->anchor, 1, PROT_NONE);
+        await_writer(direct);
+    }
+    direct->open = false;
+    direct->lease = NULL;
+    lock_release(&direct->closing);
+}
+
+static void recall(struct lease *lease)
+{
+    int saved = errno;
+
+    for (unsigned engines = lease->offering; engines; engines &= engines - 1) {
+        struct direct_write *direct = &lease->host->engines[__builtin_ctz(engines)]->direct;
+
+        if (direct->lease == lease)
+            close_offer(direct);
+    }
+    errno = saved;
+}
+
 void direct_write_withdraw(struct engine *engine)
 {
     struct direct_write *direct = &engine->direct;
 
     if (!direct->offered)
         return;
-    munmap(direct->anchor, 1);
-    if (!direct->link->gone) {
-        struct ring_offer *offer = &direct->link->ring.in.control->offer;
-        uint64_t deadline = clock_now_ns() + WRITER_WAIT_NS;
-        pid_t writer;
+    size_t offset = offset_in_page(direct->shared);
 
-        offer->anchor = 0;
-        /* One that is stopped or asleep is outside its system call, which would now fail. */
-        while ((writer = offer->writer) && clock_now_ns() < deadline &&
-               strchr("RD?", thread_state(direct->link->process, writer)))
-            sched_yield();
-    }
+    close_offer(direct);
+    munmap(direct->anchor, 1);
+    munmap((char *)direct->shared - offset, offset + sizeof(*direct->shared));
     link_put(direct->link);
     direct->offered = NULL;
     direct->repeats = 0;
@@ -64,23 +113,45 @@ void direct_write_withdraw_key(struct engine_host *host, uint32_t key)
     }
 }
 
+/* An unmapping either has made its hole by now, or waits for this and then recalls the offer. */
+static void open_offer(struct engine *engine, struct lease *lease, const struct ring_terms *terms)
+{
+    struct direct_write *direct = &engine->direct;
+
+    if (!lease || lease_enter(lease, pointer_to(terms->place), terms->length)) {
+        lock_take(&direct->closing);
+        direct->open = true;
+        direct->lease = lease;
+        direct->shared->terms = *terms;
+        direct->shared->anchor = (uintptr_t)direct->anchor;
+        lock_release(&direct->closing);
+        if (lease) {
+            lease->offering |= 1U << engine_id_index(engine->links.own);
+            lease->recall = recall;
+        }
+    }
+    lease_leave();
+}
+
 static void make_offer(struct engine_qp *qp, const struct engine_key *key, uint64_t address)
 {
     struct direct_write *direct = &qp->engine->direct;
-    struct ring_offer *offer = &qp->link->ring.in.control->offer;
+    struct lease *lease = key->spec.memory.lease;
     uint64_t base = (uintptr_t)key->spec.memory.base, anchor;
     uint64_t page = (base + address - key->spec.address) & -(uint64_t)OFFER_BYTES;
     uint64_t start = MAX(page, base), end = MIN(page + OFFER_BYTES, base + key->spec.length);
 
     direct_write_withdraw(qp->engine);
     direct->repeats = 0;
-    /* A withdrawal needs a /proc that speaks of our processes. */
-    if (thread_state(getpid(), gettid()) != 'R' ||
+    /* A withdrawal needs a warning, and a /proc that speaks of our processes. */
+    if ((lease && !lease->warned) || thread_state(getpid(), gettid()) != 'R' ||
         getrandom(&anchor, sizeof(anchor), GRND_NONBLOCK) != sizeof(anchor))
         return;
     anchor &= ANCHOR_BITS;
     direct->anchor = mmap(pointer_to(anchor), 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (direct->anchor != pointer_to(anchor)) { /* it is in use: the next offer draws another */
+    /* If the address is in use, the next offer draws another. */
+    if (direct->anchor != pointer_to(anchor) ||
+        !(direct->shared = map_again(&qp->link->ring.in.control->offer))) {
         munmap(direct->anchor, 1);
         return;
     }
@@ -90,14 +161,10 @@ static void make_offer(struct engine_qp *qp, const struct engine_key *key, uint6
     direct->key = key->spec.value;
     direct->link = qp->link;
     direct->link->holders++;
-    offer->terms = (struct ring_terms){qp->qpn,
-                                       qp->attributes.peer_qpn,
-                                       key->spec.value,
-                                       qp->attributes.mtu,
-                                       (uint32_t)(end - start),
-                                       key->spec.address + (start - base),
-                                       start};
-    offer->anchor = (uintptr_t)direct->anchor;
+    open_offer(qp->engine, lease,
+               &(struct ring_terms){qp->qpn, qp->attributes.peer_qpn, key->spec.value,
+                                    qp->attributes.mtu, (uint32_t)(end - start),
+                                    key->spec.address + (start - base), start});
 }
 
 void engine_offer_page(struct engine *engine)

@@ -6,11 +6,13 @@
 #pragma once
 
 #include "base/agenda.h"
+#include "base/lock.h"
 #include "engine/transport/packet.h"
 
 struct engine;
 struct engine_host;
 struct engine_qp;
+struct lease;
 
 /* An engine has one offer at most. */
 struct direct_write {
@@ -23,6 +25,11 @@ struct direct_write {
     uint32_t key;
     struct link *link; /* held while it is */
     void *anchor;
+    /* A thread that unmaps the page closes the offer too, and cannot wait for the engine. */
+    struct lock closing;
+    bool open;                         /* under that */
+    struct ring_offer *shared;         /* in a mapping of our own, which outlasts the link's */
+    const struct lease *_Atomic lease; /* of the page, or NULL */
 
     uint64_t stored_ns; /* when this engine last used a peer's */
     struct agenda_timer reminder;

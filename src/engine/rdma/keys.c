@@ -110,12 +110,12 @@ bool key_copy(const struct engine_qp *qp, const struct sge_access *access, struc
                                   : access->ends_message && done + part == access->length
                                       ? MEMORY_WRITE_LAST
                                       : MEMORY_WRITE;
+        const struct memory *memory = &keys[i]->spec.memory;
+        uint64_t at = key_offset(keys[i], sges[i].address + offset);
 
-        if (unlikely(!memory_copy(&keys[i]->spec.memory,
-                                  key_offset(keys[i], sges[i].address + offset),
-                                  access->bytes + done, part, kind))) {
+        if (unlikely(!memory_copy(memory, at, access->bytes + done, part, kind))) {
             name_range(fault, &sges[i], access->needed);
-            return fault_because(fault, EXT_FAULT_MEMORY, EFAULT, 0);
+            return fault_because(fault, EXT_FAULT_MEMORY, memory_failure(memory, at, part), 0);
         }
         done += part;
         offset = 0;

@@ -205,9 +205,11 @@ enum roce_verdict receive_side_atomic(struct engine_qp *qp, const struct roce_re
 
     if (!key)
         return refuse_access(qp, message, 0);
-    if (!memory_update(&key->spec.memory, key_offset(key, range.address), message->operand, compare,
-                       original)) {
-        set_refusal(qp, message, EXT_FAULT_MEMORY, EFAULT, 0);
+    uint64_t offset = key_offset(key, range.address);
+
+    if (!memory_update(&key->spec.memory, offset, message->operand, compare, original)) {
+        set_refusal(qp, message, EXT_FAULT_MEMORY,
+                    memory_failure(&key->spec.memory, offset, range.length), 0);
         return refuse_access(qp, message, 0);
     }
     qp_count_message(qp, false, message->operation, 0);

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/guard.h"
+#include "memory/watch.h"
 
 /* The C library's own, in front of which neither we nor a sanitizer stand. */
 int libc_sigaction(int signal, const struct sigaction *action,
@@ -137,7 +138,7 @@ void faults_claim(void)
     }
 }
 
-void faults_unblock(void)
+void faults_prepare_thread(void)
 {
     sigset_t set;
 
@@ -145,6 +146,7 @@ void faults_unblock(void)
     for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
         sigaddset(&set, signals[i]);
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    memory_admit_thread(&faults_allowed);
     faults_allowed = true;
 }
 

@@ -9,15 +9,18 @@
 
 #include "base/macros.h"
 
-/* Whether this thread is known not to block the two signals. A blocked fault kills the process. */
+/*
+ * Whether this thread may copy: it is known not to block the two signals, since a blocked fault
+ * kills the process, and an unmapping knows to wait for it.
+ */
 extern _Thread_local bool faults_allowed __attribute__((tls_model("initial-exec")));
 
-void faults_unblock(void);
+void faults_prepare_thread(void);
 
 static inline void faults_allow(void)
 {
     if (unlikely(!faults_allowed))
-        faults_unblock();
+        faults_prepare_thread();
 }
 
 /* Puts our handler in front of whichever are installed now. */

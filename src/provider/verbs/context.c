@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "contract/version.h"
 #include "verbs/device.h"
+#include "verbs/on_demand.h"
 #include "verbs/raw.h"
 
 enum {
@@ -35,6 +36,7 @@ static void set_operations(struct context *context)
     verbs->query_port = query_port;
     verbs->query_device_ex = query_device_ex;
     verbs->query_rt_values = context->extended ? query_clock : NULL;
+    verbs->advise_mr = on_demand_advise;
     verbs->alloc_td = td_create;
     verbs->dealloc_td = td_destroy;
     verbs->alloc_parent_domain = pd_create_parent;
@@ -106,7 +108,8 @@ static int join_hardware(struct context *context, struct reply *reply)
     const json_t *page = json_object_get(reply->result, "doorbell");
     const json_t *memory = json_object_get(reply->result, "memory");
 
-    if (!is_power_of_two(field_number(page, "bytes")) || field_number(page, "bytes") < MANA_PAGE_SIZE)
+    if (!is_power_of_two(field_number(page, "bytes")) ||
+        field_number(page, "bytes") < MANA_PAGE_SIZE)
         return -EPROTO;
     int fd = reply_take_descriptor(reply, "doorbell");
 

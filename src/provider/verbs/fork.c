@@ -1,4 +1,6 @@
-/* The process's list of contexts, which a child disowns as it starts, and an exit waits for. */
+/* The process's records of its contexts, which a child disowns as it starts, and an exit waits for.
+ */
+#include "memory/watch.h"
 #include "verbs/device.h"
 #include "verbs/verbs.h"
 
@@ -30,6 +32,7 @@ static void disown(struct context *context)
 
 static void start_child(void)
 {
+    memory_disown();
     /* They stay listed, and so reachable: a leak checker in the child has nothing to report. */
     list_for_each (context, &contexts, struct context, link) {
         if (!context->disowned)
@@ -68,6 +71,7 @@ __attribute__((destructor)) static void finish_reports(void)
 
 void fork_forget(struct context *context)
 {
+    memory_unwatch_host(&context->host.shared);
     SCOPED_LOCK(&lock);
     list_remove(&context->link);
 }

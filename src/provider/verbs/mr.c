@@ -1,6 +1,10 @@
 /* Checks or pins a range of the program's memory, and has the daemon give it keys. */
 #include "contract/access.h"
+#include "engine/rdma/keys.h"
 #include "host/faults.h"
+#include "memory/watch.h"
+#include "verbs/on_demand.h"
+#include "verbs/persistence.h"
 #include "verbs/verbs.h"
 
 #include <inttypes.h>
@@ -18,8 +22,9 @@ struct mr {
     struct ibv_mr base;
     uint64_t iova;
     unsigned access;
-    struct dm *dm; /* that it lies in, or NULL */
-    void *view;    /* our mapping of the dma-buf that it lies in, from `view_start` on; or NULL */
+    struct lease *lease; /* NULL on hardware, and for a region that is paged on demand */
+    struct dm *dm;       /* that it lies in, or NULL */
+    void *view; /* our mapping of the dma-buf that it lies in, from `view_start` on; or NULL */
     size_t view_start;
 };
 
@@ -47,12 +52,9 @@ static size_t view_length(const struct mr *mr)
 static int check_pages(struct context *context, const struct mr *mr)
 {
     uintptr_t address = (uintptr_t)first_byte(mr);
-    uintptr_t start = align_down(address, (uint64_t)getpagesize());
     bool writes = mr->access & WRITES;
 
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be any number, null included
-    if (!mr->base.length || mr->view || madvise((void *)start, address - start + mr->base.length,
-                                    writes ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0)
+    if (mr->view || pages_populate(first_byte(mr), mr->base.length, writes))
         return 0;
     return context_refuse(context, EFAULT, "the %zu bytes at %#" PRIxPTR " are not all mapped%s",
                           mr->base.length, address, writes ? " and writable" : " and readable");
@@ -91,15 +93,33 @@ static int pin_pages(struct context *context, const struct mr *mr, uint32_t *map
 /* Refuses what must not get as far as touching the pages. */
 static int check_request(struct context *context, const struct mr *mr)
 {
-    if (mr->access & IBV_ACCESS_ON_DEMAND)
+    bool on_demand = mr->access & IBV_ACCESS_ON_DEMAND;
+
+    if (on_demand && !on_demand_is_offered(context))
         return context_refuse(context, EOPNOTSUPP, "access asks for on-demand paging");
-    if (mr->base.length > context->limits.max_mr_size)
+    if (!on_demand && mr->base.length > context->limits.max_mr_size)
         return context_refuse(context, EINVAL, "length is %zu, but the limit is %" PRIu64,
                               mr->base.length, context->limits.max_mr_size);
     if (mr->base.length > UINTPTR_MAX - (uintptr_t)mr->base.addr)
         return context_refuse(context, EINVAL, "the %zu bytes at %p pass the end of memory",
                               mr->base.length, mr->base.addr);
     return 0;
+}
+
+/* Does for the pages what a card's driver does as it pins them. */
+static int hold_pages(struct context *context, struct mr *mr, uint32_t *mapping)
+{
+    if (mr->access & IBV_ACCESS_ON_DEMAND)
+        return 0;
+    int error = 0;
+
+    if (!mr->dm && mr->base.length)
+        error = held_is_set(&context->iommu) ? pin_pages(context, mr, mapping)
+                                             : check_pages(context, mr);
+    if (error || mr->lease || !host_is_used(&context->host))
+        return error;
+    mr->lease = memory_watch(&context->host.shared, first_byte(mr), mr->base.length);
+    return mr->lease ? 0 : -ENOMEM;
 }
 
 /* Registers `mr` as it is described, and sets its keys. `changes` is 0 for a new region. */
@@ -113,9 +133,10 @@ static int register_range(struct context *context, struct mr *mr, int changes)
         mr->iova = 0;
     int error = check_request(context, mr);
 
-    if (!error && !mr->dm)
-        error = held_is_set(&context->iommu) ? pin_pages(context, mr, &mapping)
-                                             : check_pages(context, mr);
+    if (!error)
+        error = hold_pages(context, mr, &mapping);
+    if (!error)
+        error = persistence_check(context, first_byte(mr), mr->base.length, mr->access);
     if (!error) {
         json_t *params = describe(mr, "access", json_integer(mr->access));
 
@@ -158,6 +179,7 @@ static int host_region(struct context *context, const struct mr *mr)
         .address = mr->iova,
         .length = mr->base.length,
         .memory.base = host_is_used(&context->host) ? first_byte(mr) : NULL,
+        .memory.lease = mr->lease,
     };
     int error = 0;
 
@@ -181,6 +203,7 @@ static struct ibv_mr *create(const struct mr *wanted)
 
     if (error || (error = host_region(context, mr))) {
         context_destroy_handle(context, "mr", mr->base.handle);
+        memory_unwatch(mr->lease);
         context_free(context, mr);
         return fail_with(error);
     }
@@ -191,8 +214,9 @@ static struct ibv_mr *create(const struct mr *wanted)
 static struct mr region_at(struct ibv_pd *pd, uint64_t address, size_t length, uint64_t iova,
                            unsigned access)
 {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be an offset
-    return (struct mr){{pd->context, pd, (void *)address, .length = length}, iova, .access = access};
+    void *start = (void *)address; // NOLINT(performance-no-int-to-ptr): it may be an offset
+
+    return (struct mr){{pd->context, pd, start, .length = length}, iova, .access = access};
 }
 
 struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
@@ -229,14 +253,15 @@ struct ibv_mr *mr_create_in_file(struct ibv_pd *pd, uint64_t offset, size_t leng
     if (fstat(fd, &file) < 0)
         return NULL;
     if (!length || !range_contains(0, (uint64_t)file.st_size, offset, length))
-        return fail_with(context_refuse(context, EINVAL,
-                                        "%zu bytes at offset %" PRIu64 " are not in a dma-buf of %jd",
-                                        length, offset, (intmax_t)file.st_size));
+        return fail_with(context_refuse(
+            context, EINVAL, "%zu bytes at offset %" PRIu64 " are not in a dma-buf of %jd", length,
+            offset, (intmax_t)file.st_size));
     wanted.view_start = align_down(offset, (uint64_t)getpagesize());
     wanted.view = mmap(NULL, view_length(&wanted), PROT_READ | (access & WRITES ? PROT_WRITE : 0),
                        MAP_SHARED | MAP_POPULATE, fd, (off_t)wanted.view_start);
     if (wanted.view == MAP_FAILED)
-        return fail_with(context_refuse(context, errno == EACCES || errno == ENOMEM ? errno : EOPNOTSUPP,
+        return fail_with(context_refuse(context,
+                                        errno == EACCES || errno == ENOMEM ? errno : EOPNOTSUPP,
                                         "the dma-buf cannot be mapped: %s", strerror(errno)));
     struct ibv_mr *made = create(&wanted);
     int error = errno;
@@ -278,17 +303,36 @@ int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, 
         changed.base.pd = pd;
     if (flags & IBV_REREG_MR_CHANGE_ACCESS)
         changed.access = access;
+    /* With the same translation it keeps its pages, and does not regain those that it has lost. */
+    if (flags & IBV_REREG_MR_CHANGE_TRANSLATION || changed.access & IBV_ACCESS_ON_DEMAND)
+        changed.lease = NULL;
     bool bound = false;
 
     with_engines (context)
         bound = engine_key_is_busy(&host->shared, base->lkey);
     int error = bound ? refuse_bound(context, base) : register_range(context, &changed, flags);
 
-    if (as_errno(error ? error : host_region(context, &changed)))
+    if (!error)
+        error = host_region(context, &changed);
+    if (changed.lease != mr->lease)
+        memory_unwatch(error ? changed.lease : mr->lease);
+    if (as_errno(error))
         return IBV_REREG_MR_ERR_CMD;
     pd_of(base->pd)->users--;
     *mr = changed;
     pd_of(base->pd)->users++;
+    return 0;
+}
+
+/* A host that has stopped keeps its keys until it is cleared, but not a lease that is ending. */
+static int remove_key(struct host *host, uint32_t value)
+{
+    if (host->running)
+        return engine_key_remove(&host->shared, value);
+    struct engine_key *key = key_find(&host->shared, value);
+
+    if (key)
+        key->spec.memory.lease = NULL;
     return 0;
 }
 
@@ -299,7 +343,7 @@ int mr_destroy(struct ibv_mr *base)
 
     /* First, as the firmware may give the key to another region at once. */
     with_engines (context)
-        error = host->running ? engine_key_remove(&host->shared, base->lkey) : 0;
+        error = remove_key(host, base->lkey);
     if (error)
         error = refuse_bound(context, base);
     else if ((error = context_destroy_handle(context, "mr", base->handle)))
@@ -307,6 +351,7 @@ int mr_destroy(struct ibv_mr *base)
     if (error)
         return as_errno(error);
     pd_of(base->pd)->users--;
+    memory_unwatch(mr_of(base)->lease);
     if (mr_of(base)->dm)
         mr_of(base)->dm->users--;
     if (mr_of(base)->view)

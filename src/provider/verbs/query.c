@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "verbs/device.h"
+#include "verbs/on_demand.h"
 #include "verbs/raw.h"
 
 enum {
@@ -15,17 +16,18 @@ enum {
 
 #define LIMIT(member) FIELD(struct ibv_device_attr, member)
 static const struct field device_fields[] = {
-    LIMIT(max_mr_size), LIMIT(page_size_cap),
-    LIMIT(vendor_id),   LIMIT(vendor_part_id),
-    LIMIT(hw_ver),      LIMIT(max_qp),
-    LIMIT(max_qp_wr),   LIMIT(max_sge),
-    LIMIT(max_sge_rd),  LIMIT(max_cq),
-    LIMIT(max_cqe),     LIMIT(max_mr),
-    LIMIT(max_pd),      LIMIT(max_qp_rd_atom),
-    LIMIT(max_mw),      LIMIT(max_qp_init_rd_atom),
-    LIMIT(max_ah),      LIMIT(max_res_rd_atom),
-    LIMIT(max_srq),     LIMIT(max_srq_wr),
-    LIMIT(max_srq_sge), LIMIT(local_ca_ack_delay), LIMIT(phys_port_cnt),
+    LIMIT(max_mr_size),   LIMIT(page_size_cap),
+    LIMIT(vendor_id),     LIMIT(vendor_part_id),
+    LIMIT(hw_ver),        LIMIT(max_qp),
+    LIMIT(max_qp_wr),     LIMIT(max_sge),
+    LIMIT(max_sge_rd),    LIMIT(max_cq),
+    LIMIT(max_cqe),       LIMIT(max_mr),
+    LIMIT(max_pd),        LIMIT(max_qp_rd_atom),
+    LIMIT(max_mw),        LIMIT(max_qp_init_rd_atom),
+    LIMIT(max_ah),        LIMIT(max_res_rd_atom),
+    LIMIT(max_srq),       LIMIT(max_srq_wr),
+    LIMIT(max_srq_sge),   LIMIT(local_ca_ack_delay),
+    LIMIT(phys_port_cnt),
 };
 
 #define PORT(member) FIELD(struct ibv_port_attr, member)
@@ -84,6 +86,7 @@ int query_device_ex(struct ibv_context *base, const struct ibv_query_device_ex_i
         full.completion_timestamp_mask = UINT64_MAX;
         full.hca_core_clock = NS_PER_MS; /* in kHz: a tick is a nanosecond */
     }
+    on_demand_describe(context_of(base), &full);
     copy_sized(attr, size, &full, sizeof(full));
     return error;
 }

@@ -114,12 +114,16 @@ TEST(multicast_is_refused)
     ck_assert_int_eq(ibv_detach_mcast(qp, &group, 0), EOPNOTSUPP);
 }
 
-TEST(on_demand_paging_is_refused)
+TEST(on_demand_paging_is_refused_unless_it_is_advertised)
 {
     struct ibv_sge sge = segment(&here, 0, PAGE);
     struct ibv_device_attr_ex attr;
 
     assert_done(ibv_query_device_ex(here.context, NULL, &attr));
+    if (extended && attr.odp_caps.general_caps) {
+        make_mr(here.pd, here.memory, PAGE, IBV_ACCESS_ON_DEMAND);
+        return;
+    }
     ck_assert_uint_eq(attr.odp_caps.general_caps, 0);
     assert_refused(ibv_reg_mr(here.pd, here.memory, PAGE, IBV_ACCESS_ON_DEMAND), EOPNOTSUPP);
     ck_assert_int_eq(ibv_advise_mr(here.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, 0, &sge, 1), EOPNOTSUPP);

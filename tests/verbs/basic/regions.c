@@ -61,6 +61,14 @@ TEST(a_range_that_wraps_is_refused)
     assert_refused(ibv_reg_mr_iova2(here.pd, here.memory, 2 * PAGE, -PAGE, READ_WRITE), EINVAL);
 }
 
+TEST(an_empty_region_needs_the_extensions)
+{
+    if (extended)
+        make_mr(here.pd, here.memory + 1, 0, READ_WRITE);
+    else
+        assert_refused(ibv_reg_mr(here.pd, here.memory, 0, READ_WRITE), EINVAL);
+}
+
 TEST(read_only_memory_can_be_sent_but_not_registered_for_writing)
 {
     static const char text[] = "bytes in a read-only segment";

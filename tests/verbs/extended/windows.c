@@ -244,6 +244,35 @@ TEST(a_zero_based_window_starts_where_it_was_last_bound)
     perform(keyed_work(IBV_WR_RDMA_WRITE, 7, window->rkey, 100), IBV_WC_REM_ACCESS_ERR);
 }
 
+TEST(a_zero_based_window_serves_reads_and_atomics_up_to_its_length)
+{
+    there.mr = make_mr(there.pd, there.memory, MEMORY_SIZE, READ_WRITE | IBV_ACCESS_MW_BIND);
+
+    struct ibv_mw *window = make_mw(there.pd, IBV_MW_TYPE_2);
+    struct ibv_mw_bind_info range = usual_range();
+    struct work addition = work(IBV_WR_ATOMIC_FETCH_AND_ADD, 1, 8);
+
+    range.mw_access_flags |= IBV_ACCESS_ZERO_BASED | IBV_ACCESS_REMOTE_ATOMIC;
+    bind_to(window, range);
+    addition.wr.wr.atomic.remote_addr = LENGTH - 8;
+    addition.wr.wr.atomic.rkey = window->rkey;
+    addition.wr.wr.atomic.compare_add = 0x77;
+    succeed(addition);
+    ck_assert_uint_eq(there.memory[START + LENGTH - 8], 0x77);
+    succeed(keyed_work(IBV_WR_RDMA_READ, 0, window->rkey, LENGTH));
+    ck_assert_mem_eq(here.memory, there.memory + START, LENGTH);
+    perform(keyed_work(IBV_WR_RDMA_READ, 1, window->rkey, LENGTH), IBV_WC_REM_ACCESS_ERR);
+}
+
+TEST(a_type_1_window_cannot_be_zero_based)
+{
+    struct ibv_mw_bind_info range = usual_range();
+
+    range.mw_access_flags |= IBV_ACCESS_ZERO_BASED;
+    assert_done(try_bind(make_mw(there.pd, IBV_MW_TYPE_1), range));
+    expect(there.send_cq, BIND_ID, IBV_WC_MW_BIND_ERR);
+}
+
 TEST(a_type_1_window_moves_when_bound_again_and_closes_at_length_zero)
 {
     struct ibv_mw *window = bound_window(IBV_MW_TYPE_1);

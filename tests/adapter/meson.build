@@ -5,7 +5,7 @@ adapter_rig = declare_dependency(
 )
 
 foreach name, sources : {
-  'ethernet': files('ethernet/commands.c', 'ethernet/frames.c'),
+  'ethernet': files('ethernet/classify.c', 'ethernet/commands.c', 'ethernet/frames.c'),
   'firmware': files(
     'firmware/channel.c',
     'firmware/device_commands.c',

@@ -11,7 +11,8 @@
 
 #include "invocation/command.h"
 
-/* Not in /run/rnic, which the daemon's user may write. dist/70-rnic.rules.in has these names too. */
+/* Not in /run/rnic, which the daemon's user may write. dist/70-rnic.rules.in has these names too.
+ */
 #define CLAIMS "/run/rnic-pci"
 
 static const char *path_of(const char *address, bool no_iommu, char path[PATH_MAX])
@@ -58,5 +59,6 @@ bool claim_exists(const char *address)
 {
     char path[PATH_MAX];
 
-    return !access(path_of(address, false, path), F_OK) || !access(path_of(address, true, path), F_OK);
+    return !access(path_of(address, false, path), F_OK) ||
+           !access(path_of(address, true, path), F_OK);
 }

@@ -161,7 +161,8 @@ static void gather_explanations(struct report *report)
 static void check_device(struct report *report, const json_t *device, const json_t *wanted_gid)
 {
     if (strcmp(field_text(device, "state"), "ethernet-only") == 0) {
-        report_step(report, "bring-up", STEP_PASSED, "the function has Ethernet, and no RDMA device");
+        report_step(report, "bring-up", STEP_PASSED,
+                    "the function has Ethernet, and no RDMA device");
         run_verbs_program(report, NULL);
         return;
     }

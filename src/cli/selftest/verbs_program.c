@@ -50,8 +50,13 @@ static int relay_steps(struct report *report, int input)
         const char *name, *detail;
         int passed, skipped;
 
-        if (!json_unpack(step, "{ss sb sb ss}", "step", &name, "passed", &passed, "skipped", &skipped, "detail", &detail))
-            report_step(report, name, skipped ? STEP_SKIPPED : passed ? STEP_PASSED : STEP_FAILED, "%s", detail);
+        if (!json_unpack(step, "{ss sb sb ss}", "step", &name, "passed", &passed, "skipped",
+                         &skipped, "detail", &detail))
+            report_step(report, name,
+                        skipped  ? STEP_SKIPPED
+                        : passed ? STEP_PASSED
+                                 : STEP_FAILED,
+                        "%s", detail);
         json_decref(step);
     }
     line_reader_clear(&reader);

@@ -1,4 +1,5 @@
-/* Stands in front of libmana's direct verbs, and of the one libibverbs call that takes a dma-buf. */
+/* Stands in front of libmana's direct verbs, and of the one libibverbs call that takes a dma-buf.
+ */
 #include "loader/front.h"
 #include "verbs/raw.h"
 

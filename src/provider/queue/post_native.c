@@ -148,8 +148,9 @@ NEVER_INLINE void ring_reads(struct qp *qp)
             (const void *)(ring + (cursor->rung_read_position & (qp->read.size - 1)));
 
         cursor->rung_read_position += receive_size(MANA_GET(MANA_WQE_SGE_COUNT, header->flags));
-        doorbell_ring(&qp->read_doorbell, mana_doorbell_wq(qp->read.id, cursor->rung_read_position) |
-                                              MANA_PUT(MANA_DOORBELL_WQE_COUNT, 1));
+        doorbell_ring(&qp->read_doorbell,
+                      mana_doorbell_wq(qp->read.id, cursor->rung_read_position) |
+                          MANA_PUT(MANA_DOORBELL_WQE_COUNT, 1));
     }
 }
 

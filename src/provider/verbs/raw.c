@@ -63,8 +63,8 @@ static int check_queue(struct context *context, const struct queue_spec *spec)
     return 0;
 }
 
-static int open_queue(struct context *context, const struct queue_spec *spec, struct raw_queue *queue,
-                      uint32_t *handle)
+static int open_queue(struct context *context, const struct queue_spec *spec,
+                      struct raw_queue *queue, uint32_t *handle)
 {
     int error = check_queue(context, spec);
     SCOPED_REPLY(reply);
@@ -95,7 +95,8 @@ static int open_queue(struct context *context, const struct queue_spec *spec, st
     return 0;
 }
 
-static int refuse_post_wq(struct ibv_wq *wq UNUSED, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+static int refuse_post_wq(struct ibv_wq *wq UNUSED, struct ibv_recv_wr *wr,
+                          struct ibv_recv_wr **bad)
 {
     *bad = wr;
     return EOPNOTSUPP;
@@ -107,7 +108,8 @@ static struct ibv_wq *wq_create(struct ibv_context *base, struct ibv_wq_init_att
     struct queue_spec spec = {attr->pd, attr->cq, attr->max_wr, attr->max_sge, MANA_RQ_MAX_SGES, 0};
 
     if (attr->wq_type != IBV_WQT_RQ || (attr->comp_mask && attr->create_flags))
-        return fail_with(context_refuse(context, EOPNOTSUPP, "a wq is of IBV_WQT_RQ, with no flags"));
+        return fail_with(
+            context_refuse(context, EOPNOTSUPP, "a wq is of IBV_WQT_RQ, with no flags"));
     struct raw_wq *wq = context_allocate(context, sizeof(*wq));
     int error = wq ? open_queue(context, &spec, &wq->queue, &wq->base.handle) : -ENOMEM;
 
@@ -115,9 +117,14 @@ static struct ibv_wq *wq_create(struct ibv_context *base, struct ibv_wq_init_att
         context_free(context, wq);
         return fail_with(error);
     }
-    wq->base = (struct ibv_wq){.context = base, .wq_context = attr->wq_context, .pd = attr->pd,
-                               .cq = attr->cq, .wq_num = wq->base.handle, .handle = wq->base.handle,
-                               .state = IBV_WQS_RESET, .wq_type = IBV_WQT_RQ,
+    wq->base = (struct ibv_wq){.context = base,
+                               .wq_context = attr->wq_context,
+                               .pd = attr->pd,
+                               .cq = attr->cq,
+                               .wq_num = wq->base.handle,
+                               .handle = wq->base.handle,
+                               .state = IBV_WQS_RESET,
+                               .wq_type = IBV_WQT_RQ,
                                .post_recv = refuse_post_wq};
     return &wq->base;
 }
@@ -146,13 +153,14 @@ static struct ibv_rwq_ind_table *table_create(struct ibv_context *base,
     struct context *context = context_of(base);
 
     if (attr->comp_mask || attr->log_ind_tbl_size > (uint32_t)__builtin_ctz(MANA_RSS_ENTRIES))
-        return fail_with(context_refuse(context, EINVAL, "a table has up to %d entries, and no comp_mask",
-                                        MANA_RSS_ENTRIES));
+        return fail_with(context_refuse(
+            context, EINVAL, "a table has up to %d entries, and no comp_mask", MANA_RSS_ENTRIES));
     uint32_t count = 1U << attr->log_ind_tbl_size;
 
     for (uint32_t i = 0; i < count; i++)
         if (!attr->ind_tbl[i] || attr->ind_tbl[i]->context != base)
-            return fail_with(context_refuse(context, EINVAL, "entry %u is no wq of this context", i));
+            return fail_with(
+                context_refuse(context, EINVAL, "entry %u is no wq of this context", i));
     struct raw_table *table = context_allocate(context, sizeof(*table));
 
     if (!table)
@@ -180,8 +188,8 @@ static int table_destroy(struct ibv_rwq_ind_table *base)
     return 0;
 }
 
-static json_t *describe_steering(const struct ibv_qp_init_attr_ex *init, const struct raw_table *table,
-                                 uint32_t port)
+static json_t *describe_steering(const struct ibv_qp_init_attr_ex *init,
+                                 const struct raw_table *table, uint32_t port)
 {
     char key[2 * MANA_RSS_KEY_SIZE + 1];
     json_t *handles = json_array();
@@ -207,19 +215,22 @@ static int open_steering(struct context *context, const struct ibv_qp_init_attr_
 
     if (!init->rwq_ind_tbl || init->rwq_ind_tbl->context != init->pd->context ||
         !(init->comp_mask & IBV_QP_INIT_ATTR_RX_HASH) || !hash->rx_hash_key ||
-        hash->rx_hash_function != IBV_RX_HASH_FUNC_TOEPLITZ || hash->rx_hash_key_len != MANA_RSS_KEY_SIZE)
+        hash->rx_hash_function != IBV_RX_HASH_FUNC_TOEPLITZ ||
+        hash->rx_hash_key_len != MANA_RSS_KEY_SIZE)
         return context_refuse(context, EINVAL,
                               "RSS needs a table of this context, and a Toeplitz key of %d bytes",
                               MANA_RSS_KEY_SIZE);
     struct raw_table *table = container_of(init->rwq_ind_tbl, struct raw_table, base);
-    int error = context_call(context, "steering.create", describe_steering(init, table, port), &reply);
+    int error =
+        context_call(context, "steering.create", describe_steering(init, table, port), &reply);
 
     raw->qp.base.handle = (uint32_t)field_number(reply.result, "steering");
     for (uint32_t i = 0; !error && i < table->count; i++) {
         const json_t *ids = json_array_get(json_object_get(reply.result, "queues"), i);
 
         table->wqs[i]->queue.ring.id = (uint32_t)field_number(ids, "id");
-        error = channel_renumber(cq_of(table->wqs[i]->base.cq), (uint32_t)field_number(ids, "cq_id"));
+        error =
+            channel_renumber(cq_of(table->wqs[i]->base.cq), (uint32_t)field_number(ids, "cq_id"));
     }
     if (error) {
         context_destroy_handle(context, "steering", raw->qp.base.handle);
@@ -237,10 +248,11 @@ static int check_qp(struct context *context, const struct ibv_qp_init_attr_ex *i
     uint32_t known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH;
 
     if (init->qp_type != IBV_QPT_RAW_PACKET || (init->comp_mask & ~known) || init->srq)
-        return context_refuse(context, EOPNOTSUPP,
-                              "a raw Ethernet device has only IBV_QPT_RAW_PACKET, with no srq and a "
-                              "comp_mask within %#x",
-                              known);
+        return context_refuse(
+            context, EOPNOTSUPP,
+            "a raw Ethernet device has only IBV_QPT_RAW_PACKET, with no srq and a "
+            "comp_mask within %#x",
+            known);
     bool has_pd = (init->comp_mask & IBV_QP_INIT_ATTR_PD) && init->pd &&
                   init->pd->context == &context->verbs.context;
     uintptr_t port = has_pd ? (uintptr_t)pd_of(init->pd)->allocator.pd_context : 0;
@@ -261,12 +273,17 @@ struct ibv_qp *raw_qp_create(struct context *context, struct ibv_qp_init_attr_ex
     if (!raw)
         return fail_with(port < 0 ? port : -ENOMEM);
     struct ibv_qp *base = &raw->qp.base;
-    struct queue_spec spec = {init->pd, init->send_cq, init->cap.max_send_wr, init->cap.max_send_sge,
-                              MANA_SQ_MAX_SGES, (uint32_t)port};
+    struct queue_spec spec = {
+        init->pd,         init->send_cq, init->cap.max_send_wr, init->cap.max_send_sge,
+        MANA_SQ_MAX_SGES, (uint32_t)port};
 
-    *base = (struct ibv_qp){.context = init->pd->context, .qp_context = init->qp_context,
-                            .pd = init->pd, .send_cq = init->send_cq, .recv_cq = init->recv_cq,
-                            .qp_type = IBV_QPT_RAW_PACKET, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *base = (struct ibv_qp){.context = init->pd->context,
+                            .qp_context = init->qp_context,
+                            .pd = init->pd,
+                            .send_cq = init->send_cq,
+                            .recv_cq = init->recv_cq,
+                            .qp_type = IBV_QPT_RAW_PACKET,
+                            .mutex = PTHREAD_MUTEX_INITIALIZER};
     list_init(&raw->qp.failed_link);
     int error = init->comp_mask & IBV_QP_INIT_ATTR_IND_TABLE
                     ? open_steering(context, init, (uint32_t)port, raw)
@@ -312,8 +329,9 @@ int raw_describe(struct mana_direct_objects *objects, uint64_t mask)
         const struct raw_queue *queue = &raw_qp_of(objects->qp)->send;
 
         *objects->qp_out = (struct mana_direct_qp){
-            queue->ring.memory.base, queue->depth, queue->ring.size, queue->ring.id,
-            queue->vport_offset, context_of(objects->qp->context)->doorbell_page};
+            queue->ring.memory.base, queue->depth,
+            queue->ring.size,        queue->ring.id,
+            queue->vport_offset,     context_of(objects->qp->context)->doorbell_page};
     }
     if (mask & MANA_DIRECT_CQ) {
         const struct entry_ring *ring = &cq_of(objects->cq)->ring;
@@ -323,9 +341,9 @@ int raw_describe(struct mana_direct_objects *objects, uint64_t mask)
     if (mask & MANA_DIRECT_WQ) {
         const struct raw_queue *queue = &wq_of(objects->wq)->queue;
 
-        *objects->wq_out = (struct mana_direct_wq){
-            queue->ring.memory.base, queue->depth, queue->ring.size, queue->ring.id,
-            context_of(objects->wq->context)->doorbell_page};
+        *objects->wq_out = (struct mana_direct_wq){queue->ring.memory.base, queue->depth,
+                                                   queue->ring.size, queue->ring.id,
+                                                   context_of(objects->wq->context)->doorbell_page};
     }
     return 0;
 }
@@ -336,7 +354,8 @@ static int refuse_send(struct ibv_qp *qp UNUSED, struct ibv_send_wr *wr, struct 
     return EOPNOTSUPP;
 }
 
-static int refuse_receive(struct ibv_qp *qp UNUSED, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+static int refuse_receive(struct ibv_qp *qp UNUSED, struct ibv_recv_wr *wr,
+                          struct ibv_recv_wr **bad)
 {
     *bad = wr;
     return EOPNOTSUPP;

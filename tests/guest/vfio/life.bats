@@ -14,18 +14,6 @@ teardown() {
     kernel_log_is_clean
 }
 
-start_busy_program() {
-    spawn program rnicctl run -- bytecheck --pair --events --rounds 1000000000
-    wait_until json_is 'map(select(.state == "RTS")) | length == 2' rnicctl -j resource show qp
-}
-
-# It fails by itself: no signal ends it.
-program_fails_cleanly() {
-    local status=0
-    finish program || status=$?
-    ((status == 1))
-}
-
 @test "a function that is not bound, absent or not MANA is refused with the cure" {
     rnicctl pci unbind "$FUNCTION"
     start_daemon
@@ -85,6 +73,8 @@ program_fails_cleanly() {
     refused "is in use; delete its link, or add --force" rnicctl pci unbind "$FUNCTION"
     json_is '.driver == null' rnicctl -j pci unbind "$FUNCTION" --force
     program_fails_cleanly
-    json_is '. == []' rnicctl -j dev show
+    json_is 'map(.state) == ["waiting"]' rnicctl -j dev show
     pinned_pages_are -eq "$before"
+    rnicctl pci bind "$FUNCTION" "${BIND_OPTIONS[@]}"
+    wait_until rnicctl selftest mana0
 }

@@ -77,3 +77,15 @@ refused() {
     # shellcheck disable=SC2154
     contains "$output" "$1"
 }
+
+start_busy_program() {
+    spawn program rnicctl run -- bytecheck --pair --events --rounds 1000000000
+    wait_until json_is 'map(select(.state == "RTS")) | length == 2' rnicctl -j resource show qp
+}
+
+# It fails by itself: no signal ends it.
+program_fails_cleanly() {
+    local status=0
+    finish program || status=$?
+    ((status == 1))
+}

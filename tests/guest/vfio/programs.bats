@@ -18,7 +18,7 @@ teardown_file() {
 }
 
 @test "rnicctl selftest passes every step" {
-    json_is '.function.in_use and (.steps | length == 18 and all(.result == "passed"))' \
+    json_is '.function.in_use and (.steps | length == 19 and all(.result == "passed"))' \
         rnicctl -j selftest mana0
 }
 

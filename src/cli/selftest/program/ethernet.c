@@ -94,7 +94,8 @@ static bool read_mac(const struct ibv_device *device, struct ether_addr *mac)
     return found;
 }
 
-/* An ARP reply about the address 0.0.0.0: the host lets ARP through, and nobody acts on this one. */
+/* An ARP reply about the address 0.0.0.0: the host lets ARP through, and nobody acts on this one.
+ */
 static void write_frame(uint8_t *frame, const struct ether_addr *mac)
 {
     struct ether_header header = {.ether_type = htobe16(ETHERTYPE_ARP)};
@@ -133,11 +134,15 @@ static const char *open_port(struct raw_port *raw, struct ibv_device *device)
 static const char *create_raw_queues(struct raw_port *raw)
 {
     static uint8_t key[MANA_RSS_KEY_SIZE];
-    struct ibv_qp_init_attr sender = {.send_cq = raw->send_cq, .recv_cq = raw->send_cq,
+    struct ibv_qp_init_attr sender = {.send_cq = raw->send_cq,
+                                      .recv_cq = raw->send_cq,
                                       .cap = {.max_send_wr = DEPTH, .max_send_sge = 1},
                                       .qp_type = IBV_QPT_RAW_PACKET};
-    struct ibv_wq_init_attr wq = {.wq_type = IBV_WQT_RQ, .max_wr = DEPTH, .max_sge = 1,
-                                  .pd = raw->port, .cq = raw->receive_cq};
+    struct ibv_wq_init_attr wq = {.wq_type = IBV_WQT_RQ,
+                                  .max_wr = DEPTH,
+                                  .max_sge = 1,
+                                  .pd = raw->port,
+                                  .cq = raw->receive_cq};
     struct ibv_rwq_ind_table_init_attr table = {.ind_tbl = &raw->wq};
 
     if (!(raw->sender = ibv_create_qp(raw->port, &sender)))
@@ -158,8 +163,10 @@ static const char *create_raw_queues(struct raw_port *raw)
     if (!(raw->receiver = ibv_create_qp_ex(raw->context, &receiver)))
         return "ibv_create_qp_ex";
     mana_direct_describe_fn *describe = dlsym(RTLD_DEFAULT, "manadv_init_obj");
-    struct mana_direct_objects sends = {raw->sender, &raw->sq, raw->send_cq, .cq_out = &raw->send_entries};
-    struct mana_direct_objects receives = {.cq = raw->receive_cq, &raw->receive_entries, raw->wq, &raw->rq};
+    struct mana_direct_objects sends = {raw->sender, &raw->sq, raw->send_cq,
+                                        .cq_out = &raw->send_entries};
+    struct mana_direct_objects receives = {
+        .cq = raw->receive_cq, &raw->receive_entries, raw->wq, &raw->rq};
 
     errno = describe ? describe(&sends, MANA_DIRECT_QP | MANA_DIRECT_CQ) : ENOSYS;
     if (!errno)
@@ -190,8 +197,10 @@ static void post_both(struct raw_port *raw)
     memcpy(raw->rq.ring, &wqe, sizeof(wqe));
     ring(raw, MANA_DOORBELL_RQ, mana_doorbell_wq(raw->rq.id, sizeof(wqe)));
     wqe.oob[0] = MANA_PUT(MANA_TX_CQ, raw->send_entries.id);
-    wqe.oob[1] = (raw->sq.id & MANA_TX_SQ_HIGH) | MANA_PUT(MANA_TX_VPORT_OFFSET, raw->sq.vport_offset);
-    wqe.sge = (struct mana_sge){(uintptr_t)raw->frames.sent, raw->mr->lkey, sizeof(raw->frames.sent)};
+    wqe.oob[1] =
+        (raw->sq.id & MANA_TX_SQ_HIGH) | MANA_PUT(MANA_TX_VPORT_OFFSET, raw->sq.vport_offset);
+    wqe.sge =
+        (struct mana_sge){(uintptr_t)raw->frames.sent, raw->mr->lkey, sizeof(raw->frames.sent)};
     memcpy(raw->sq.ring, &wqe, sizeof(wqe));
     ring(raw, MANA_DOORBELL_SQ, mana_doorbell_wq(raw->sq.id, sizeof(wqe)));
 }
@@ -236,7 +245,8 @@ static bool exchange(struct loop *loop, struct raw_port *raw)
         return conclude(loop, false, "the frame's %s did not come in %d ms",
                         sent ? "interrupt" : "completion", WAIT_MS);
     if (sent != MANA_TX_OKAY)
-        return conclude(loop, false, "the adapter dropped the frame, with completion type %u", sent);
+        return conclude(loop, false, "the adapter dropped the frame, with completion type %u",
+                        sent);
     if (!first_entry(&raw->receive_entries))
         return conclude(loop, true, "raw queues sent a frame, and received none");
     bool is_ours = !memcmp(raw->frames.received, raw->frames.sent, sizeof(raw->frames.sent));

@@ -25,8 +25,8 @@ static const struct step {
 static bool take_step(struct loop *loop, const struct step *step)
 {
     bool passed = step->run(loop);
-    json_t *line =
-        json_pack("{ss sb sb ss}", "step", step->name, "passed", passed, "skipped", loop->skipped, "detail", loop->detail);
+    json_t *line = json_pack("{ss sb sb ss}", "step", step->name, "passed", passed, "skipped",
+                             loop->skipped, "detail", loop->detail);
 
     json_dumpf(line, stdout, JSON_COMPACT);
     json_decref(line);

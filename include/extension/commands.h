@@ -120,6 +120,17 @@ struct ext_resize_cq_request {
 };
 
 /*
+ * Once armed, the CQ raises its event when it holds `count` entries, or `period_us` after the first
+ * that would have raised it. A count of 0 is never reached, and a period of 0 ends moderation.
+ */
+struct ext_moderate_cq_request {
+    struct mana_request header;
+    uint64_t cq;
+    uint16_t count, period_us;
+    uint32_t reserved;
+};
+
+/*
  * `mr` keeps its handle and keys, and takes the domain, memory and access of `replacement`, which
  * is destroyed. Refused with EXT_STATUS_BUSY while a window is bound to either.
  */
@@ -134,9 +145,11 @@ enum ext_qp_type {
     EXT_QP_RC = 2,
     EXT_QP_UC = 3,
     EXT_QP_UD = 4,
+    EXT_QP_XRC_SEND = 9,
+    EXT_QP_XRC_SRQ = 11, /* ours: it gives an SRQ a number, a domain and a CQ, and stays in RESET */
 };
 
-/* Each region is a bare ring. A stride is a power of two, from 32 bytes to MANA's largest WQE. */
+/* Each region is a bare ring. A stride is a power of two, from 32 bytes to EXT_WQE_MAX_SIZE. */
 struct ext_create_qp_request {
     struct mana_request header;
     uint64_t pd;
@@ -149,6 +162,27 @@ struct ext_create_qp_request {
     uint32_t rq_stride;
     uint32_t type;
     uint32_t doorbell_page;
+    uint32_t xrc_domain; /* of EXT_QP_XRC_SRQ: any number but 0, by which the driver knows it */
+    uint32_t reserved;
+};
+
+/* An XRC receive queue pair, which has no queues and belongs to no context. */
+struct ext_create_xrc_target_request {
+    struct mana_request header;
+    uint32_t xrc_domain;
+    uint32_t reserved;
+};
+
+enum {
+    EXT_GROUPS_MAX = 512,
+    EXT_GROUP_QPS_MAX = 256, /* in each */
+};
+
+/* EXT_ATTACH_GROUP and EXT_DETACH_GROUP, for a UD queue pair. */
+struct ext_group_request {
+    struct mana_request header;
+    uint64_t qp;
+    uint8_t gid[16]; /* in wire order */
 };
 
 enum {
@@ -192,6 +226,13 @@ struct ext_srq_request {
     uint64_t srq;
     uint32_t limit; /* modify: one event when a message leaves fewer receives; 0 disarms */
     uint32_t reserved;
+};
+
+/* The driver has copied the posted WQEs to the same positions in `region`. The old one is freed. */
+struct ext_resize_srq_request {
+    struct mana_request header;
+    uint64_t srq;
+    uint64_t region;
 };
 
 enum {

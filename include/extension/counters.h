@@ -25,7 +25,11 @@
       "Packets dropped, doubled, held or corrupted on purpose")                                    \
     X(ECN_MARKS, "np_ecn_marked_roce_packets", "Packets that a congested switch had marked")       \
     X(CNPS_SENT, "np_cnp_sent", "Congestion notifications sent for those")                         \
-    X(NETWORK_ERRORS, "rx_icmp_errors", "Reports that a packet could not be delivered")
+    X(NETWORK_ERRORS, "rx_icmp_errors", "Reports that a packet could not be delivered")            \
+    X(FLUSHES_RECEIVED, "rx_flush_requests", "Flush requests carried out")                         \
+    X(MULTICAST_SENT, "multicast_xmit_packets", "Datagrams sent to a group")                       \
+    X(MULTICAST_RECEIVED, "multicast_rcv_packets", "Datagrams for a group that has members here")  \
+    X(XRC_SWITCHES, "xrc_srq_switches", "Times that an XRC connection moved on to another SRQ")
 
 #define EXT_QP_COUNTER_LIST(X)                                                                     \
     X(MESSAGES_SENT, "sent_messages", "Requests that reached their peer or the wire")              \

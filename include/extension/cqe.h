@@ -20,6 +20,7 @@ enum ext_cqe_flag {
     EXT_CQE_SOLICITED = 1 << 3,
     EXT_CQE_DATAGRAM = 1 << 4, /* the buffer starts with 40 bytes of network header */
     EXT_CQE_IPV6 = 1 << 5,     /* of a datagram */
+    EXT_CQE_XRC = 1 << 6,      /* `qpn` is the SRQ's number, and `source_qpn` the receive QP's */
 };
 
 struct ext_cqe {

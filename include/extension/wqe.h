@@ -53,7 +53,7 @@ enum ext_bind_flag {
 struct ext_send_wqe {
     uint32_t header[2];
     uint32_t control; /* MANA's OOB dw0: type, fence, signalled, solicited */
-    uint32_t reserved;
+    uint32_t srq;     /* XRC: the number of the peer's SRQ */
     union {
         struct {
             uint32_t address_high;

@@ -48,6 +48,7 @@ engine_library = static_library(
     'rdma/send_side.c',
     'rdma/sockets.c',
     'rdma/work_queue.c',
+    'rdma/xrc.c',
     'wire/burst.c',
     'wire/codec.c',
     'wire/headers.c',

@@ -34,6 +34,7 @@ provider_sources = files(
   'verbs/dm.c',
   'verbs/fork.c',
   'verbs/mr.c',
+  'verbs/multicast.c',
   'verbs/mw.c',
   'verbs/pd.c',
   'verbs/persistence.c',
@@ -43,7 +44,9 @@ provider_sources = files(
   'verbs/raw.c',
   'verbs/rings.c',
   'verbs/srq.c',
+  'verbs/srq_resize.c',
   'verbs/watch.c',
+  'verbs/xrc.c',
 )
 provider_dependencies = [engine, jansson, threads, ibverbs.partial_dependency(compile_args: true)]
 

@@ -16,6 +16,11 @@ verbs_tests += {
     ),
     'dependencies': [rdmacm, system_verbs, threads],
   },
+  'verbs-cm-extended': {
+    'sources': files('extensions.c', 'fixture.c'),
+    'dependencies': [rdmacm, system_verbs],
+    'modes': ['extended', 'system'],
+  },
   'verbs-cm-strays': {
     'sources': files('fixture.c', 'strays.c'),
     'dependencies': [rdmacm, system_verbs],
@@ -24,8 +29,9 @@ verbs_tests += {
 }
 
 executable('cmcycles', 'cmcycles.c', dependencies: [rdmacm, system_verbs])
+executable('flush-peer', 'flush_peer.c', dependencies: [rdmacm, system_verbs, check.partial_dependency(compile_args: true), test_random])
 
-foreach name, suite : {'cycles': 'applications', 'network': 'system', 'wire': 'system'}
+foreach name, suite : {'extensions': 'system', 'cycles': 'applications', 'network': 'system', 'wire': 'system'}
   bats_tests += {'connections-' + name: {'file': files(name + '.bats'), 'suite': suite, 'timeout': 900}}
 endforeach
 

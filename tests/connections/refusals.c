@@ -71,12 +71,9 @@ TEST(another_host_is_an_address_error_and_the_identifier_resolves_again)
     expect(client_channel, RDMA_CM_EVENT_ADDR_RESOLVED);
 }
 
-TEST(multicast_and_infiniband_port_spaces_are_not_supported)
+TEST(the_port_space_of_ipoib_is_not_supported)
 {
     struct rdma_cm_id *id;
 
-    assert_fails(rdma_create_id(client_channel, &id, NULL, RDMA_PS_IB), EOPNOTSUPP);
     assert_fails(rdma_create_id(client_channel, &id, NULL, RDMA_PS_IPOIB), EOPNOTSUPP);
-    client = routed_id(RDMA_PS_UDP, 7471);
-    assert_fails(rdma_join_multicast(client, address("239.0.0.1", 0), NULL), EOPNOTSUPP);
 }

@@ -6,8 +6,9 @@
 
 #define NAME(constant) [constant] = #constant
 static const char *const action_names[ACTION_COUNT] = {
-    NAME(SEND),      NAME(SEND_IMM),     NAME(WRITE),    NAME(WRITE_IMM), NAME(READ),
-    NAME(FETCH_ADD), NAME(COMPARE_SWAP), NAME(SEND_INV), NAME(REGISTER),  NAME(MODIFY),
+    NAME(SEND),         NAME(SEND_IMM),     NAME(WRITE),    NAME(WRITE_IMM), NAME(READ),
+    NAME(FETCH_ADD),    NAME(COMPARE_SWAP), NAME(SEND_INV), NAME(REGISTER),  NAME(MODIFY),
+    NAME(ATOMIC_WRITE), NAME(FLUSH),        NAME(RESIZE),   NAME(MULTICAST),
 };
 static const char *const mistake_names[MISTAKE_COUNT] = {
     NAME(NONE),       NAME(LOCAL_KEY),         NAME(LOCAL_DOMAIN),    NAME(LOCAL_RANGE),

@@ -1,6 +1,6 @@
 executable(
   'differential',
-  files('compare.c', 'perform.c', 'record.c', 'request.c', 'rulings.c', 'step.c', 'trace.c'),
+  files('compare.c', 'extras.c', 'perform.c', 'record.c', 'request.c', 'rulings.c', 'step.c', 'trace.c'),
   dependencies: [test_main, verbs_fixture],
 )
 

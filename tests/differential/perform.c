@@ -162,6 +162,12 @@ struct observation step_perform(const struct step *step)
         modify(step, seen.fields);
     else if (step->action == REGISTER)
         try_registration(step, seen.fields);
+    else if (step->action == RESIZE)
+        extra_resize(step, seen.fields);
+    else if (step->action == MULTICAST)
+        extra_multicast(step, seen.fields);
+    else if (step_needs_builder(step))
+        extra_place(step, seen.fields);
     else
         transfer(step, seen.fields);
     return seen;

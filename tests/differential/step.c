@@ -16,6 +16,11 @@ bool step_names_remote_memory(const struct step *step)
     return !step_is_send(step) && step->action < REGISTER;
 }
 
+bool step_needs_builder(const struct step *step)
+{
+    return step->action == ATOMIC_WRITE || step->action == FLUSH;
+}
+
 static bool transport_has(const struct step *step)
 {
     const enum action last[] = {
@@ -26,6 +31,10 @@ static bool transport_has(const struct step *step)
 
 static bool can_make(const struct step *step)
 {
+    if (step_needs_builder(step))
+        return step->type == IBV_QPT_RC &&
+               (step->mistake == NONE ||
+                (step->mistake >= REMOTE_KEY && step->mistake <= REMOTE_RIGHTS));
     if (step->action >= REGISTER)
         return step->mistake == NONE;
     if (!transport_has(step))
@@ -95,6 +104,17 @@ static void draw_transfer(struct rng *random, struct step *step)
                            step->length && step->mistake != REMOTE_DOMAIN && rng_chance(random, 25);
 }
 
+static void draw_extra(struct rng *random, struct step *step)
+{
+    step->operand = rng_next(random);
+    step->remote_offset = 8 * rng_below(random, ARENA / 16);
+    step->length = step->action == ATOMIC_WRITE ? 8 : rng_between(random, 2, 40);
+    step->split = rng_below(random, 8);
+    /* Devices round a queue's size up in their own ways, so none is near what the queue holds. */
+    if (step->action == RESIZE)
+        step->length = (uint32_t[]){0, 7, 40, INT32_MAX}[step->length % 4];
+}
+
 struct step step_draw(struct rng *random, enum ibv_qp_type type)
 {
     struct step step = {.type = type};
@@ -108,6 +128,8 @@ struct step step_draw(struct rng *random, enum ibv_qp_type type)
         step.flags = rng_below(random, 2 * IBV_ACCESS_MW_BIND);
     else if (step.action == MODIFY)
         draw_transition(random, &step);
+    else if (step.action > MODIFY)
+        draw_extra(random, &step);
     else
         draw_transfer(random, &step);
     return step;

@@ -18,6 +18,10 @@ enum action {
     SEND_INV,
     REGISTER,
     MODIFY,
+    ATOMIC_WRITE,
+    FLUSH,
+    RESIZE, /* an SRQ that holds `split` receives, to `length` */
+    MULTICAST,
     ACTION_COUNT,
 };
 
@@ -87,6 +91,14 @@ struct step step_draw(struct rng *random, enum ibv_qp_type type);
 bool step_is_atomic(const struct step *step);
 bool step_is_send(const struct step *step);
 bool step_names_remote_memory(const struct step *step);
+
+/* Whether it is one of those that only the ibv_wr_* calls can post. */
+bool step_needs_builder(const struct step *step);
+
+/* extras.c: these three, as step_perform() does. */
+void extra_place(const struct step *step, int64_t *seen);
+void extra_resize(const struct step *step, int64_t *seen);
+void extra_multicast(const struct step *step, int64_t *seen);
 
 /* Carries the step out on the current ends, and waits until it has had all its effects. */
 struct observation step_perform(const struct step *step);

@@ -5,7 +5,7 @@ verbs_tests += {
     'modes': ['extended', 'native', 'packets', 'wire'],
   },
   'explain-extended': {
-    'sources': files('explained.c', 'extensions.c'),
+    'sources': files('explained.c', 'extensions.c', 'xrc.c'),
     'dependencies': [jansson, verbs_fixture],
     'modes': ['extended', 'packets', 'wire'],
   },

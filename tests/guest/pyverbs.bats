@@ -3,7 +3,7 @@
 load lab/guest
 load ../differential/rxe
 
-@test "each pyverbs test that passes on rxe passes on the software adapter, or is excused" {
+@test "each pyverbs test that passes on rxe passes on the software adapter" {
     local suite=$RNIC_SOURCE/tests/pyverbs
     add_rxe
     "$suite/run-suite" rxe0 1 >"$LAB_SHARE/rxe.txt" 2>"$LAB_SHARE/rxe.errors"
@@ -16,7 +16,6 @@ load ../differential/rxe
     (($(grep -c ' pass$' rxe.txt) >= 100))
     run ! grep ' fail$' rnic.txt
 
-    grep -Ev '^(#|$)' "$suite/only-on-rxe.txt" | sed 's/^/^/' >excused.txt
-    grep ' pass$' rxe.txt | grep -vxFf rnic.txt | tee only-on-rxe.txt
-    run -1 grep -vf excused.txt only-on-rxe.txt
+    grep ' pass$' rxe.txt >passed-on-rxe.txt
+    run -1 grep -vxFf rnic.txt passed-on-rxe.txt
 }

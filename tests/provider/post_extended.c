@@ -93,7 +93,7 @@ TEST(a_batch_with_a_mistake_or_an_abort_posts_nothing)
     ck_assert_uint_eq(rig_take_doorbell(&QP->send.doorbell) >> 32, 128);
 }
 
-TEST(a_chain_posts_what_fits_with_no_call_to_the_daemon)
+TEST(a_chain_posts_what_fits_and_the_daemon_hears_only_of_the_refusal)
 {
     struct ibv_send_wr chain[RIG_DEPTH + 2] = {0}, *bad = NULL;
     size_t calls = stand_in_call_count();
@@ -103,7 +103,8 @@ TEST(a_chain_posts_what_fits_with_no_call_to_the_daemon)
     ck_assert_int_eq(ibv_post_send(rig.qp, chain, &bad), ENOMEM);
     ck_assert_ptr_eq(bad, &chain[RIG_DEPTH]);
     ck_assert_uint_eq(rig_take_doorbell(&QP->send.doorbell) >> 32, 128ULL * RIG_DEPTH);
-    ck_assert_uint_eq(stand_in_call_count(), calls);
+    stand_in_await("context.report");
+    ck_assert_uint_eq(stand_in_call_count(), calls + 1);
 }
 
 TEST(a_queue_pair_in_a_thread_domain_takes_no_lock)

@@ -32,7 +32,8 @@ TEST(a_read_puts_its_sges_on_the_requester_rq_and_a_placeholder_on_the_sq)
     EXPECT_WORDS(QP->read.memory.base, 0, 0x40000201, 0xfffffe, 0, BUFFER_SGE(5000));
     EXPECT_WORDS(QP->send.ring, 1, 0x04000602, 0xfffffe07, 1, 0x11223344, 0x55667788, 0xabcd, 5000,
                  1, 0, 0, 0);
-    ck_assert_uint_eq(rig_take_doorbell(&QP->read_doorbell), 32ULL << 32 | 1 << 24 | (rig.qp->qp_num + 1));
+    ck_assert_uint_eq(rig_take_doorbell(&QP->read_doorbell),
+                      32ULL << 32 | 1 << 24 | (rig.qp->qp_num + 1));
 }
 
 TEST(a_receive_with_no_sge_has_a_placeholder)

@@ -15,6 +15,9 @@ load exports
     contains "$output" "RoCE v2"
     rnic_pair "$prefix/bin/ibv_rc_pingpong" -g 0 -c -n 20 -e
     rnic_pair "$prefix/bin/ibv_rc_pingpong" -g 0 -c -n 20 -N -t
+    cc -o own-events "$RNIC_SOURCE/tests/provider/own_events.c" -I"$prefix/include" -L"$prefix/lib" \
+        -Wl,-rpath,"$prefix/lib" -lrdmacm
+    rnicctl run -- ./own-events
     # UCX loads a vendor library late, which needs private symbols that only its own release has.
     # shellcheck disable=SC2016 # the inner shell expands them
     run -0 rnicctl run -- bash -c '"$0" -d; exit' "$prefix/bin/ucx_info"

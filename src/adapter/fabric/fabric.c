@@ -24,6 +24,7 @@ int fabric_open(struct fabric *fabric, struct wire_setup wire, fabric_hear_fn *h
 
     *fabric = (struct fabric){.hear = hear, .owner = owner, .loop = wire.loop};
     list_init(&fabric->members);
+    list_init(&fabric->groups);
     introductions_init(fabric);
     uplinks_init(fabric);
     fabric->directory_fd =
@@ -231,6 +232,11 @@ void fabric_remove_qp(struct fabric_qp *qp)
 
     if (!qp->entry.engine)
         return;
+    if (qp->target)
+        fabric_modify_target(qp, QP_RESET);
+    if (qp->type == QP_XRC_SRQ)
+        xrc_forget_srq(qp);
+    groups_forget(qp);
     list_remove(&qp->unanswered);
     steering_remove_qp(qp);
     send_held_ack(qp);

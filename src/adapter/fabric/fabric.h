@@ -30,6 +30,9 @@ struct fabric_qp {
     enum icrc_peer icrc_peer;
     struct inlet *inlet; /* that its packets are steered to, or NULL */
     struct list steered;
+    uint32_t group_count;
+    uint32_t xrc_domain;       /* of an XRC SRQ or receive queue pair */
+    struct xrc_target *target; /* of the latter, from RTR on */
 };
 
 struct user {
@@ -77,11 +80,10 @@ struct trouble {
 };
 
 enum {
-    FABRIC_TROUBLES = 64
+    FABRIC_TROUBLES = 64,
 };
 
 struct fabric {
-
     fabric_hear_fn *hear;
     void *owner;
     struct loop *loop;
@@ -95,6 +97,9 @@ struct fabric {
     struct map qps;   /* struct fabric_qp, by number */
     struct map users; /* by id */
     struct list members;
+    struct list groups;
+    uint32_t group_count;
+    uint32_t xrc_held; /* packets that wait for their SRQ's turn */
     struct member *by_page[DIRECTORY_CONTEXTS];
     uint16_t last_serial;
 
@@ -170,6 +175,15 @@ void fabric_modify_qp(struct fabric_qp *qp, bool rerouted);
 /* Gives a fault of EXT_FAULT_PEER_SILENT the reason that the network has given, if any. */
 void fabric_explain_silence(const struct fabric_qp *qp, struct ext_fault *fault);
 
+/* Attaching twice counts once. Returns 0, -ENOSPC past a limit, -ENOMEM, or the wire's refusal. */
+int fabric_attach_group(struct fabric_qp *qp, const uint8_t gid[16]);
+
+/* Returns 0 or -ENOENT. */
+int fabric_detach_group(struct fabric_qp *qp, const uint8_t gid[16]);
+
+/* Has an XRC receive queue pair follow its attributes into a state. Returns 0 or -ENOMEM. */
+int fabric_modify_target(struct fabric_qp *qp, enum qp_state state);
+
 /* Harmless for one that was not added. */
 void fabric_remove_qp(struct fabric_qp *qp);
 
@@ -229,6 +243,9 @@ void uplink_wake(struct uplink *uplink);
 void uplink_drain(struct uplink *uplink);
 void uplink_destroy(struct uplink *uplink);
 
+/* Gives it a frame, which shows after uplinks_flush(). False, and counted, if there is no room. */
+bool uplink_put(struct uplink *uplink, const struct route *route, const struct roce_packet *packet);
+
 /* The wire's `deliver` and `delivered`. */
 void uplinks_deliver(void *owner, const struct route *route, const struct roce_packet *packet);
 void uplinks_flush(void *owner);
@@ -243,6 +260,19 @@ void steering_apply(struct fabric *fabric);
 void steering_hear(struct member *member, const struct notice *notice);
 void steering_forget(struct member *member);
 void steering_drop_address(struct fabric *fabric, uint32_t index);
+
+/* groups.c */
+void groups_deliver(struct fabric *fabric, const struct route *route, struct roce_packet packet);
+void groups_forget(struct fabric_qp *qp);
+
+/* xrc.c: takes a packet from the peer of a receive queue pair. */
+void xrc_deliver(struct fabric_qp *qp, const struct roce_packet *packet);
+
+/* Sends on an SRQ's answer. Returns the number of packets, or 0 if it may not go. */
+unsigned xrc_answer(const struct fabric_qp *srq, struct roce_packet *packet);
+
+/* An SRQ is going, and its number may be given to another. */
+void xrc_forget_srq(const struct fabric_qp *srq);
 
 /* troubles.c */
 void troubles_note(struct fabric *fabric, uint32_t heard_by, const struct ext_fault *fault);

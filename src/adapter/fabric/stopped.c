@@ -30,7 +30,7 @@ static void hold_peer(struct fabric_qp *qp, uint64_t silent_ns)
     while (code < 31 && roce_rnr_wait_ns(code) < silent_ns)
         code++;
     struct roce_packet nak = {
-        .service = ROCE_RC,
+        .service = qp->target ? ROCE_XRC : ROCE_RC,
         .operation = ROCE_ACKNOWLEDGE,
         .flags = ROCE_ONLY,
         .syndrome = ROCE_KIND_RNR | code,

@@ -17,7 +17,7 @@ static void count(struct fabric *fabric, enum ext_port_counter counter)
 
 static bool is_connected_type(const struct fabric_qp *qp)
 {
-    return qp->type == QP_RC || qp->type == QP_UC;
+    return qp->type != QP_UD && qp->type != QP_GSI;
 }
 
 static bool may_send_datagram(const struct fabric_qp *qp, struct arrived_frame *frame)
@@ -41,8 +41,35 @@ static bool may_send_connected(const struct fabric_qp *qp, const struct roce_pac
             ? fabric_find_qp(fabric, packet->qpn)
             : NULL;
 
-    return is_connected_type(qp) && qp->attributes.mtu && packet->qpn == qp->attributes.peer_qpn &&
+    return is_connected_type(qp) && packet->service != ROCE_XRC && qp->attributes.mtu &&
+           packet->qpn == qp->attributes.peer_qpn &&
            (!peer || !peer->attributes.mtu || peer->attributes.peer_qpn == qp->qpn);
+}
+
+/* Returns the number of packets, or 0 if the queue pair may not send that. */
+static unsigned send_checked(const struct fabric_qp *qp, struct arrived_frame *frame)
+{
+    struct fabric *fabric = qp->member->fabric;
+    struct roce_packet *packet = &frame->packet;
+
+    if (packet->service == ROCE_UD) {
+        if (!may_send_datagram(qp, frame))
+            return 0;
+        fabric->counters.extended[EXT_PORT_MULTICAST_SENT] +=
+            gid_is_group(frame->route.destination_gid);
+        return wire_send(fabric->wire, &frame->route, packet);
+    }
+    if (qp->type == QP_XRC_SRQ)
+        return xrc_answer(qp, packet);
+    struct roce_packet sent = *packet;
+
+    if (qp->type == QP_XRC_SEND && packet->operation < ROCE_LOCAL) {
+        sent.srq = packet->qpn;
+        sent.qpn = packet->qpn = qp->attributes.peer_qpn;
+        sent.service = ROCE_XRC;
+    }
+    return may_send_connected(qp, packet) ? wire_send(fabric->wire, &qp->attributes.path, &sent)
+                                          : 0;
 }
 
 /* Returns the number of packets, and at least 1. */
@@ -54,18 +81,16 @@ static unsigned send_frame(struct uplink *uplink)
     bool well_formed = ring_take(&uplink->ring, &frame);
     const struct fabric_qp *qp = fabric_find_qp(fabric, packet->source_qpn);
     bool datagram = packet->service == ROCE_UD;
+    unsigned packets = 0;
 
     if (packet->operation == FRAME_SKIP)
         return 1;
     packet->ecn = !datagram && frame.addresses ? ROCE_ECN_CAPABLE : ROCE_ECN_NONE;
     if (!well_formed || (packet->operation >= ROCE_UNKNOWN && packet->operation != ROCE_CONGESTION))
         count(fabric, EXT_PORT_MALFORMED);
-    else if (!qp || qp->member != uplink->member ||
-             !(datagram ? may_send_datagram(qp, &frame) : may_send_connected(qp, packet)))
+    else if (!qp || qp->member != uplink->member || !(packets = send_checked(qp, &frame)))
         count(fabric, EXT_PORT_WRONG_SOURCE);
-    else
-        return wire_send(fabric->wire, datagram ? &frame.route : &qp->attributes.path, packet);
-    return 1;
+    return MAX(packets, 1);
 }
 
 static void flush(struct uplink *uplink)
@@ -177,23 +202,28 @@ void uplink_destroy(struct uplink *uplink)
     free(uplink);
 }
 
-static void put_in_uplink(struct uplink *uplink, const struct route *route,
-                          const struct roce_packet *packet)
+bool uplink_put(struct uplink *uplink, const struct route *route, const struct roce_packet *packet)
 {
     struct fabric *fabric = uplink->member->fabric;
     struct roce_packet frame = *packet;
 
+    if (frame.service == ROCE_XRC)
+        frame.service = ROCE_RC;
     if (frame.operation == ROCE_UNKNOWN)
         frame.syndrome = frame.opcode;
-    if (!ring_reserve(&uplink->ring, &frame)) {
+    bool has_room = ring_reserve(&uplink->ring, &frame);
+
+    if (!has_room) {
         ring_insist(&uplink->ring);
         count(fabric, EXT_PORT_RECEIVE_OVERFLOWS);
     } else {
-        memcpy(frame.payload, packet->payload, frame.length);
+        if (frame.length)
+            memcpy(frame.payload, packet->payload, frame.length);
         ring_send(&uplink->ring, &frame, frame.ecn, frame.service == ROCE_UD ? route : NULL);
     }
     if (list_is_empty(&uplink->unflushed))
         list_append(&fabric->unflushed, &uplink->unflushed);
+    return has_room;
 }
 
 void uplinks_deliver(void *owner, const struct route *route, const struct roce_packet *packet)
@@ -203,16 +233,23 @@ void uplinks_deliver(void *owner, const struct route *route, const struct roce_p
     bool datagram = packet->service == ROCE_UD;
     struct uplink *uplink;
 
-    if (!qp || datagram == is_connected_type(qp) || (!datagram && !qp->attributes.mtu)) {
+    if (unlikely(gid_is_group(route->destination_gid))) {
+        groups_deliver(fabric, route, *packet);
+    } else if (!qp || datagram == is_connected_type(qp) || (!datagram && !qp->attributes.mtu)) {
         count(fabric, EXT_PORT_UNDELIVERABLE);
+    } else if ((packet->service == ROCE_XRC) != (qp->type >= QP_XRC_SEND) &&
+               packet->operation != ROCE_CONGESTION) {
+        count(fabric, EXT_PORT_UNEXPECTED);
     } else if (!datagram && !route_is_reverse(route, &qp->attributes.path)) {
         count(fabric, EXT_PORT_WRONG_SOURCE);
     } else if (!datagram && !roce_icrc_fits_peer(&qp->icrc_peer, packet->identification)) {
         count(fabric, EXT_PORT_ICRC_ERRORS);
+    } else if (qp->type == QP_XRC_RECV) {
+        xrc_deliver(qp, packet);
     } else if (!(uplink = uplink_get(qp->member, qp->entry.engine))) {
         count(fabric, EXT_PORT_RECEIVE_OVERFLOWS);
     } else {
-        put_in_uplink(uplink, route, packet);
+        uplink_put(uplink, route, packet);
         if (qp->type == QP_RC && packet->service == ROCE_RC && packet->operation < ROCE_LOCAL)
             stopped_watch(uplink, qp, packet->psn);
     }

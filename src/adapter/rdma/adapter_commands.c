@@ -38,11 +38,12 @@ PF_HANDLER(query_extensions, void *owner UNUSED, mana_request,
         .features = EXT_FEATURE_COMPLETIONS | EXT_FEATURE_UD | EXT_FEATURE_UC | EXT_FEATURE_SRQ |
                     EXT_FEATURE_ATOMICS | EXT_FEATURE_WINDOWS | EXT_FEATURE_TIMESTAMPS |
                     EXT_FEATURE_RESIZE_CQ | EXT_FEATURE_DRAIN | EXT_FEATURE_FAULTS |
-                    EXT_FEATURE_PAGELESS_MRS,
+                    EXT_FEATURE_RESIZE_SRQ | EXT_FEATURE_MODERATION | EXT_FEATURE_FLUSH |
+                    EXT_FEATURE_MULTICAST | EXT_FEATURE_XRC | EXT_FEATURE_PAGELESS_MRS,
         .max_cq_entries = LIMIT_CQ_ENTRIES,
         .max_queue_wqes = LIMIT_QUEUE_WQES,
-        .max_send_sges = LIMIT_SEND_SGES,
-        .max_receive_sges = LIMIT_RECEIVE_SGES,
+        .max_send_sges = LIMIT_EXTENDED_SGES,
+        .max_receive_sges = LIMIT_EXTENDED_SGES,
         .max_inline_bytes = LIMIT_INLINE_BYTES,
         .max_srqs = LIMIT_SRQS,
         .max_message_bytes = ROCE_MAX_MESSAGE,
@@ -80,8 +81,9 @@ PF_HANDLER(destroy_adapter, struct rdma *rdma, mana_handle_request, void *respon
 {
     if (!device_is_adapter(rdma, request->handle))
         return EXT_STATUS_NOT_FOUND;
-    if (rdma->objects[OBJECT_CQ].count || rdma->objects[OBJECT_SRQ].count)
-        return command_refuse(EXT_STATUS_BUSY, "the adapter still has CQs or SRQs");
+    if (rdma->objects[OBJECT_CQ].count || rdma->objects[OBJECT_SRQ].count ||
+        rdma->objects[OBJECT_QP].count)
+        return command_refuse(EXT_STATUS_BUSY, "the adapter still has CQs, SRQs or queue pairs");
     adapter_clear(rdma);
     return MANA_STATUS_OK;
 }

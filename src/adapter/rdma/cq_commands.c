@@ -92,6 +92,17 @@ PF_HANDLER(resize_cq, struct rdma *rdma, ext_resize_cq_request, void *response U
     return MANA_STATUS_OK;
 }
 
+PF_HANDLER(moderate_cq, struct rdma *rdma, ext_moderate_cq_request, void *response UNUSED)
+{
+    struct rdma_cq *cq = device_find(rdma, OBJECT_CQ, request->cq);
+
+    if (!cq || !cq->extended)
+        return EXT_STATUS_NOT_FOUND;
+    if (cq->shared.ring.own && member_engine(cq->shared.ring.member))
+        engine_cq_moderate(&cq->own, request->count, request->period_us);
+    return MANA_STATUS_OK;
+}
+
 PF_HANDLER(destroy_cq, struct rdma *rdma, mana_destroy_request, void *response UNUSED)
 {
     struct rdma_cq *cq = device_find(rdma, OBJECT_CQ, request->handle);
@@ -108,6 +119,7 @@ const struct command cq_commands[] = {
     PF_COMMAND(RDMA, MANA_CMD_CREATE_CQ, create_cq),
     PF_COMMAND(RDMA, MANA_CMD_DESTROY_CQ, destroy_cq),
     PF_COMMAND(RDMA, EXT_CREATE_CQ, create_extended_cq),
+    PF_COMMAND(RDMA, EXT_MODERATE_CQ, moderate_cq),
     PF_COMMAND(RDMA, EXT_RESIZE_CQ, resize_cq),
     {0},
 };

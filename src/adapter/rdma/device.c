@@ -6,8 +6,8 @@
 const struct command *rdma_find_command(const struct rdma *rdma, uint32_t code)
 {
     static const struct command *const tables[] = {
-        adapter_commands,  memory_commands, cq_commands,    qp_commands,
-        qp_state_commands, srq_commands,    fault_commands, NULL};
+        adapter_commands, memory_commands, cq_commands,    qp_commands, qp_state_commands,
+        srq_commands,     group_commands,  fault_commands, NULL};
 
     return code < EXT_QUERY_CAPABILITIES || rdma->extensions ? command_find(tables, code) : NULL;
 }

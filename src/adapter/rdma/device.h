@@ -23,9 +23,9 @@ enum {
     LIMIT_READS = 16, /* and atomics, each way on a queue pair */
     LIMIT_CQ_ENTRIES = 1 << 22,
     LIMIT_QUEUE_WQES = 32768,
-    LIMIT_SEND_SGES = 16,
     LIMIT_RECEIVE_SGES = 15,
-    LIMIT_INLINE_BYTES = 416, /* what the largest WQE holds after an address vector */
+    LIMIT_EXTENDED_SGES = 32,
+    LIMIT_INLINE_BYTES = 416, /* what MANA's largest WQE holds after an address vector */
     LIMIT_SQ_BYTES = LIMIT_QUEUE_WQES * MANA_SQ_WQE_MAX_SIZE,
     LIMIT_RQ_BYTES = LIMIT_QUEUE_WQES * MANA_RQ_WQE_MAX_SIZE,
 };
@@ -223,7 +223,7 @@ void rdma_qp_destroy(struct rdma *rdma, void *object);
 
 /* Each file of commands has one table, which ends with an empty row. */
 extern const struct command adapter_commands[], memory_commands[], cq_commands[], qp_commands[],
-    qp_state_commands[], srq_commands[], fault_commands[];
+    qp_state_commands[], srq_commands[], group_commands[], fault_commands[];
 
 /* Forgets the adapter, its addresses and its counters. */
 void adapter_clear(struct rdma *rdma);

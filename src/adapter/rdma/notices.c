@@ -48,7 +48,9 @@ static void take_event(struct rdma *rdma, const struct member *member, uint32_t 
 /* Gives a NAK the reason that the peer had. The peer reported that before it sent the NAK. */
 static void explain_refusal(struct rdma *rdma, const struct rdma_qp *peer, struct ext_fault *fault)
 {
-    if (peer)
+    if (peer && peer->port.type == QP_XRC_RECV)
+        fabric_hear_all(&rdma->fabric);
+    else if (peer)
         member_hear_all(peer->port.member);
     for (uint32_t age = 1; age <= MIN(rdma->refusal_count, RECENT_REFUSALS); age++) {
         const struct ext_fault *refusal =
@@ -77,7 +79,7 @@ static void explain_silence(const struct rdma_qp *qp, const struct rdma_qp *peer
                        *back = peer ? &peer->port.attributes.path : NULL;
     enum qp_state state = peer ? qp_state_now(peer) : QP_RESET;
 
-    if (!peer || peer->port.type != qp->port.type) {
+    if (!peer || peer->port.type != (qp->port.type == QP_XRC_SEND ? QP_XRC_RECV : qp->port.type)) {
         fault->reason = EXT_FAULT_PEER_MISSING;
     } else if (state < QP_RTR || state == QP_ERR) {
         fault->reason = EXT_FAULT_PEER_STATE;
@@ -90,18 +92,42 @@ static void explain_silence(const struct rdma_qp *qp, const struct rdma_qp *peer
     }
 }
 
+/* An XRC SRQ's engine takes the receive queue pair for its peer. Returns that one, or NULL. */
+static const struct rdma_qp *retell_for_target(const struct rdma *rdma, const struct rdma_qp *srq,
+                                               struct ext_fault *fault)
+{
+    const struct rdma_qp *target = device_find_qp(rdma, fault->peer_qpn);
+
+    if (!target || target->port.type != QP_XRC_RECV ||
+        target->port.xrc_domain != srq->port.xrc_domain)
+        return NULL;
+    fault->flags |= EXT_FAULT_RESPONDER;
+    fault->peer_qpn = target->port.attributes.peer_qpn;
+    memcpy(fault->peer_gid, target->port.attributes.path.destination_gid, sizeof(fault->peer_gid));
+    return target;
+}
+
+/* Under the number that the peer knows. */
+static void keep_refusal(struct rdma *rdma, const struct rdma_qp *qp, struct ext_fault fault)
+{
+    fault.qpn = qp->port.qpn;
+    rdma->refusals[rdma->refusal_count++ % RECENT_REFUSALS] = fault;
+}
+
 static void take_fault(struct rdma *rdma, const struct member *member, struct ext_fault fault)
 {
     const struct rdma_qp *qp = device_find_qp(rdma, fault.qpn);
 
     if (!qp || qp->port.member != member)
         return;
+    if (qp->port.type == QP_XRC_SRQ && !(qp = retell_for_target(rdma, qp, &fault)))
+        return;
     const struct qp_attributes *attributes = &qp->port.attributes;
 
     if (attributes->mtu && fault.peer_qpn == attributes->peer_qpn &&
         directory_has_address(rdma->fabric.directory, attributes->path.destination_gid)) {
         if (fault.flags & EXT_FAULT_RESPONDER)
-            rdma->refusals[rdma->refusal_count++ % RECENT_REFUSALS] = fault;
+            keep_refusal(rdma, qp, fault);
         else if (fault.reason == EXT_FAULT_PEER_REFUSED)
             explain_refusal(rdma, device_find_qp(rdma, fault.peer_qpn), &fault);
         else if (fault.reason == EXT_FAULT_PEER_SILENT)

@@ -12,6 +12,7 @@ struct qp_plan {
     uint32_t doorbell_page;
     uint64_t regions[MANA_RC_QUEUES];
     uint32_t sq_stride, rq_stride;
+    uint32_t xrc_domain;
 };
 
 static uint32_t find_users(struct rdma *rdma, struct rdma_qp *qp, const struct qp_plan *plan)
@@ -140,6 +141,17 @@ static uint32_t give_to_own_engine(struct rdma_qp *qp, const struct ring_spec sp
     return qp->own ? 0 : EXT_STATUS_EXHAUSTED;
 }
 
+/* It has no queues, and the adapter's own member keeps its status. That one is never detached. */
+static uint32_t set_up_target(struct rdma *rdma, struct rdma_qp *qp)
+{
+    qp->port.qpn = next_qpn(rdma);
+    qp->port.member = rdma->fabric.by_page[0];
+    if (!qp->port.qpn || fabric_add_qp(&qp->port, 0))
+        return EXT_STATUS_EXHAUSTED;
+    qp->handle = device_add(rdma, OBJECT_QP, qp);
+    return qp->handle ? 0 : EXT_STATUS_EXHAUSTED;
+}
+
 static uint32_t set_up(struct rdma *rdma, struct rdma_qp *qp, const struct qp_plan *plan)
 {
     struct ring_spec specs[MANA_RC_QUEUES] = {0};
@@ -163,7 +175,7 @@ void rdma_qp_destroy(struct rdma *rdma, void *object)
 
     if (qp->own)
         engine_qp_destroy(qp->own);
-    if (qp->port.entry.engine)
+    if (qp->port.entry.engine && qp->pd)
         count_uses(qp, -1U);
     fabric_remove_qp(&qp->port);
     device_remove(rdma, OBJECT_QP, qp->handle);
@@ -186,7 +198,8 @@ static uint32_t create(struct rdma *rdma, const struct qp_plan *plan, struct rdm
         return EXT_STATUS_EXHAUSTED;
     qp->port.type = plan->type;
     qp->extended = plan->extended;
-    status = set_up(rdma, qp, plan);
+    qp->port.xrc_domain = plan->xrc_domain;
+    status = plan->type == QP_XRC_RECV ? set_up_target(rdma, qp) : set_up(rdma, qp, plan);
     if (status) {
         rdma_qp_destroy(rdma, qp);
         return status;
@@ -278,10 +291,14 @@ PF_HANDLER(create_extended_qp, struct rdma *rdma, ext_create_qp_request,
         .regions[MANA_RC_RESPONDER_RQ] = request->rq_region,
         .sq_stride = request->sq_stride,
         .rq_stride = request->rq_stride,
+        .xrc_domain = request->xrc_domain,
     };
+    bool known = (request->type >= QP_RC && request->type <= QP_UD) ||
+                 (request->type == QP_XRC_SEND && !request->srq) ||
+                 (request->type == QP_XRC_SRQ && request->srq && request->xrc_domain);
     struct rdma_qp *qp;
 
-    if (request->type < QP_RC || request->type > QP_UD || (request->srq && request->rq_region))
+    if (!known || (request->srq && request->rq_region))
         return EXT_STATUS_INVALID;
     uint32_t status = create(rdma, &plan, &qp);
 
@@ -290,6 +307,23 @@ PF_HANDLER(create_extended_qp, struct rdma *rdma, ext_create_qp_request,
     reply->handle = qp->handle;
     reply->id = qp->port.qpn;
     reply->sq_id = qp->rings[MANA_RC_REQUESTER_SQ].queue.id;
+    return MANA_STATUS_OK;
+}
+
+PF_HANDLER(create_xrc_target, struct rdma *rdma, ext_create_xrc_target_request,
+           struct ext_create_response *reply)
+{
+    const struct qp_plan plan = {QP_XRC_RECV, true, .xrc_domain = request->xrc_domain};
+    struct rdma_qp *qp;
+
+    if (!rdma->adapter)
+        return EXT_STATUS_WRONG_STATE;
+    uint32_t status = request->xrc_domain ? create(rdma, &plan, &qp) : EXT_STATUS_INVALID;
+
+    if (status)
+        return status;
+    reply->handle = qp->handle;
+    reply->id = qp->port.qpn;
     return MANA_STATUS_OK;
 }
 
@@ -310,6 +344,7 @@ const struct command qp_commands[] = {
     PF_COMMAND(RDMA, MANA_CMD_CREATE_RC_QP, create_rc_qp),
     PF_COMMAND(RDMA, MANA_CMD_CREATE_UD_QP, create_ud_qp),
     PF_COMMAND(RDMA, EXT_CREATE_QP, create_extended_qp),
+    PF_COMMAND(RDMA, EXT_CREATE_XRC_TARGET, create_xrc_target),
     PF_COMMAND(RDMA, MANA_CMD_DESTROY_QP, destroy_qp),
     PF_COMMAND(RDMA, MANA_CMD_DESTROY_UD_QP, destroy_qp),
     {0},

@@ -41,6 +41,9 @@ static const uint32_t attributes_of[] = {
     [QP_UD] = COMMON | QKEY | PORT,
     [QP_UC] = COMMON | ACCESS | PORT | CONNECT | MIGRATION_STATE,
     [QP_RC] = COMMON | ACCESS | PORT | CONNECT | MIGRATION_STATE | REQUESTS | RESPONSES,
+    [QP_XRC_SEND] = COMMON | ACCESS | PORT | CONNECT | MIGRATION_STATE | REQUESTS,
+    [QP_XRC_RECV] = COMMON | ACCESS | PORT | CONNECT | MIGRATION_STATE | ACK_TIMEOUT | RESPONSES,
+    [QP_XRC_SRQ] = 0,
 };
 
 /* Any state may also go to RESET, and any but RESET to ERR, with no attribute. */
@@ -64,8 +67,10 @@ static uint32_t check_transition(enum qp_type type, enum qp_state state, enum qp
 {
     const struct transition *transition = &transitions[state][next];
     uint32_t required = transition->required & attributes_of[type];
-    uint32_t optional = (transition->optional & attributes_of[type]) |
-                        (type == QP_RC ? transition->optional_for_rc : 0);
+    uint32_t optional =
+        (transition->optional & attributes_of[type]) |
+        (type == QP_RC || type >= QP_XRC_SEND ? transition->optional_for_rc & attributes_of[type]
+                                              : 0);
 
     if (!(required | optional) && next != QP_RESET && (next != QP_ERR || state == QP_RESET))
         return command_refuse(EXT_STATUS_WRONG_STATE, "state %u cannot go to %u", state, next);
@@ -170,6 +175,8 @@ PF_HANDLER(modify_qp, struct rdma *rdma, mana_modify_qp_request, void *response 
 
     if (status || (status = change_attributes(rdma, qp, request)))
         return status;
+    if (qp->port.type == QP_XRC_RECV && fabric_modify_target(&qp->port, next))
+        return EXT_STATUS_EXHAUSTED;
     fabric_modify_qp(&qp->port, request->mask & PATH);
     qp->state = next;
     qp->raised = 0;

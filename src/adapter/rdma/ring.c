@@ -21,7 +21,7 @@ uint32_t rdma_ring_find_region(struct rdma *rdma, const struct ring_plan *plan,
         [MANA_QUEUE_CQ] = {LIMIT_CQ_ENTRIES, sizeof(struct mana_cqe)},
     };
     struct dma_region *region = dma_regions_find_complete(&rdma->shared->regions, plan->region);
-    uint32_t largest = limits[plan->type].largest_entry;
+    uint32_t largest = plan->has_stride ? EXT_WQE_MAX_SIZE : limits[plan->type].largest_entry;
 
     if (!region || !doorbells_page_is_allocated(&rdma->shared->queues, plan->doorbell_page))
         return command_refuse(

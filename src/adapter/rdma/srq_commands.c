@@ -64,6 +64,32 @@ PF_HANDLER(modify_srq, struct rdma *rdma, ext_srq_request, void *response UNUSED
     return MANA_STATUS_OK;
 }
 
+PF_HANDLER(resize_srq, struct rdma *rdma, ext_resize_srq_request, void *response UNUSED)
+{
+    struct rdma_srq *srq = device_find(rdma, OBJECT_SRQ, request->srq);
+
+    if (!srq)
+        return EXT_STATUS_NOT_FOUND;
+    const struct ring_plan plan = {.type = MANA_QUEUE_RQ,
+                                   .region = request->region,
+                                   .has_stride = true,
+                                   .stride = srq->stride};
+    struct queue *queue = &srq->shared.ring.queue;
+    struct ring_spec ring;
+    uint32_t status = rdma_ring_find_region(rdma, &plan, &ring);
+
+    if (status)
+        return status;
+    if (ring.size < queue->size)
+        return command_refuse(EXT_STATUS_INVALID, "an SRQ's ring can only grow");
+    receive_queue_move(&srq->own, &ring);
+    dma_region_destroy(queue->memory.base);
+    queue->memory = ring.memory;
+    queue->size = ring.size;
+    dma_regions_take(&rdma->shared->regions, request->region);
+    return MANA_STATUS_OK;
+}
+
 PF_HANDLER(destroy_srq, struct rdma *rdma, ext_srq_request, void *response UNUSED)
 {
     struct rdma_srq *srq = device_find(rdma, OBJECT_SRQ, request->srq);
@@ -79,6 +105,7 @@ PF_HANDLER(destroy_srq, struct rdma *rdma, ext_srq_request, void *response UNUSE
 const struct command srq_commands[] = {
     PF_COMMAND(RDMA, EXT_CREATE_SRQ, create_srq),
     PF_COMMAND(RDMA, EXT_MODIFY_SRQ, modify_srq),
+    PF_COMMAND(RDMA, EXT_RESIZE_SRQ, resize_srq),
     PF_COMMAND(RDMA, EXT_DESTROY_SRQ, destroy_srq),
     {0},
 };

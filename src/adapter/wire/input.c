@@ -80,8 +80,10 @@ bool wire_take_frame(struct wire *wire, const uint8_t *frame, size_t size)
     const uint8_t *packet = NULL;
     int length = headers_parse(&headers, &path, frame, size, &packet);
 
-    if (length == -ENOMSG || !directory_has_address(wire->setup.directory, path.destination_gid) ||
-        memcmp(path.destination_mac, wire->setup.mac, sizeof(path.destination_mac)) != 0)
+    if (length == -ENOMSG ||
+        (!gid_is_group(path.destination_gid) &&
+         (!directory_has_address(wire->setup.directory, path.destination_gid) ||
+          memcmp(path.destination_mac, wire->setup.mac, sizeof(path.destination_mac)) != 0)))
         return false;
     if (length < 0)
         count(wire, EXT_PORT_MALFORMED);

@@ -3,6 +3,7 @@ adapter_sources += files(
   'control.c',
   'fault.c',
   'input.c',
+  'membership.c',
   'output.c',
   'udp.c',
   'wire.c',

@@ -31,7 +31,9 @@ void packet_copies_free(struct list *copies)
 void output_emit(struct wire *wire, const struct route *path, struct outgoing *packets,
                  unsigned count)
 {
-    bool looped = directory_has_address(wire->setup.directory, path->destination_gid);
+    bool to_group =
+        !wire->udp && gid_is_group(path->destination_gid); /* else the kernel loops it */
+    bool looped = to_group || directory_has_address(wire->setup.directory, path->destination_gid);
     struct route marked = *path;
     struct headers headers;
 
@@ -59,9 +61,9 @@ void output_emit(struct wire *wire, const struct route *path, struct outgoing *p
         outgoing_seal(packet, &headers);
         wire->setup.counters->mana[MANA_COUNTER_TX_PACKETS]++;
         capture_packet(&wire->capture, &headers, packet->bytes, packet->size);
-        if (!looped)
+        if (!looped || (to_group && wire->setup.send_frame))
             wire->setup.send_frame(wire->setup.owner, frame, ARRAY_SIZE(frame));
-        else if (!input_queue(wire, &marked, &headers, packet->bytes, packet->size))
+        if (looped && !input_queue(wire, &marked, &headers, packet->bytes, packet->size))
             wire->setup.counters->extended[EXT_PORT_SEND_ERRORS]++;
     }
 }

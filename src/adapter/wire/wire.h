@@ -41,6 +41,15 @@ void wire_destroy(struct wire *wire);
 int wire_add_address(struct wire *wire, const uint8_t gid[16]);
 void wire_remove_address(struct wire *wire, const uint8_t gid[16]);
 
+struct membership;
+
+/*
+ * Has the kernel join a multicast group on the interface. Returns 0 or a negative errno. A wire
+ * with no sockets has nothing to join, and gives NULL, which wire_leave() takes too.
+ */
+int wire_join(struct wire *wire, const uint8_t gid[16], struct membership **joined);
+void wire_leave(struct membership *membership);
+
 enum {
     WIRE_INLETS = 64, /* at one address */
     WIRE_RULES = 256,

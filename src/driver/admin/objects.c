@@ -47,9 +47,16 @@ static void write_qp(FILE *out, const struct qp *qp, bool secrets)
     write_number(out, "qp", qp->number);
     write_word(out, "type", qp_type_name(qp->type));
     write_word(out, "state", qp_state_name(qp->attributes.qp_state));
-    write_number(out, "pd", qp->pd->object.handle);
-    write_number(out, "send_cq", qp->send_cq->object.handle);
-    write_number(out, "recv_cq", qp->recv_cq->object.handle);
+    if (qp->pd) {
+        write_number(out, "pd", qp->pd->object.handle);
+        write_number(out, "send_cq", qp->send_cq->object.handle);
+        write_number(out, "recv_cq", qp->recv_cq->object.handle);
+    }
+    if (qp->xrcd)
+        write_number(out, "xrc_domain", qp->xrcd->domain->number);
+    for (uint32_t i = 0; i < qp->group_count; i++)
+        fprintf(out, "%s\"%s\"%s", i ? "," : ",\"groups\":[",
+                net_address_format(&qp->groups[i]).text, i + 1 == qp->group_count ? "]" : "");
     if (qp->srq)
         write_number(out, "srq", qp->srq->object.handle);
     write_number(out, "send_depth", qp->attributes.cap.max_send_wr);
@@ -100,6 +107,10 @@ static void write_cq(FILE *out, const struct cq *cq)
 {
     write_number(out, "cq", cq->object.handle);
     write_number(out, "depth", cq->cqe);
+    if (cq->moderation_us) {
+        write_number(out, "moderation_count", cq->moderation_count);
+        write_number(out, "moderation_us", cq->moderation_us);
+    }
     if (cq->channel)
         write_number(out, "channel", cq->channel->object.handle);
 }

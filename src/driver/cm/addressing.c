@@ -1,5 +1,6 @@
 /* Turns an identifier's IP addresses into a device and a pair of GIDs. */
 #include "base/log.h"
+#include "cm/describe.h"
 #include "cm/ports.h"
 #include "net/resolve.h"
 
@@ -7,6 +8,7 @@
 #include <string.h>
 
 #define RESOLVE_TIMEOUT_MAX_MS 60000
+#define GROUP_HOP_LIMIT 64
 
 static struct net *network;
 
@@ -172,6 +174,10 @@ static int start_resolution(struct id *id, uint32_t timeout_ms)
         return -EADDRNOTAVAIL;
     id->path.remote =
         net_address_is_loopback(&id->destination.ip) ? id->path.local : id->destination.ip;
+    if (net_address_is_multicast(&id->path.remote)) {
+        on_resolved(id, 0, &(struct net_next_hop){.hop_limit = GROUP_HOP_LIMIT});
+        return 0;
+    }
     timeout_ms = timeout_ms ? MIN(timeout_ms, RESOLVE_TIMEOUT_MAX_MS) : NET_RESOLVE_TIMEOUT_MS;
     return net_resolve(port, index, &id->path.remote, timeout_ms, on_resolved, id, &id->resolution);
 }
@@ -188,7 +194,7 @@ int id_resolve_address(struct id *id, const struct cm_address *source,
         return error;
     if (id->state != ID_BOUND)
         return id_refuse_state(id, "resolve an address", why);
-    if (!list_is_empty(&id->events))
+    if (events_await_reading(id))
         return refuse(why, -EBUSY, "the event of the last attempt has not been read");
     if (net_address_family(&id->source.ip) != family && !net_address_is_any(&id->source.ip))
         return refuse(why, -EINVAL, "%s and %s are of different families",
@@ -213,4 +219,27 @@ int id_resolve_route(struct id *id, struct refusal *why)
     id->state = ID_ROUTE_RESOLVED;
     event_post(id, RDMA_CM_EVENT_ROUTE_RESOLVED, 0, json_object());
     return 0;
+}
+
+int id_join(struct id *id, const struct in6_addr *group, uint32_t membership, struct refusal *why)
+{
+    struct cm_path path = id->path;
+
+    if (!id->cm_device || (id->state != ID_BOUND && id->state != ID_ADDRESS_RESOLVED))
+        return id_refuse_state(id, id->cm_device ? "join a group" : "join a group without a device",
+                               why);
+    if (!id->cm_device->device->capabilities.extended)
+        return refuse(why, -EOPNOTSUPP,
+                      "%s has no multicast: that is an extension of the software adapter",
+                      id->cm_device->device->name);
+    if (!id_is_datagram(id))
+        return refuse(why, -EINVAL, "only an identifier for datagrams can join a group");
+    if (!net_address_is_multicast(group) ||
+        net_address_family(group) != net_address_family(&path.local))
+        return refuse(why, -EINVAL, "%s is not a multicast address of the family of %s",
+                      net_address_format(group).text, net_address_format(&path.local).text);
+    path.remote = *group;
+    path.hop_limit = GROUP_HOP_LIMIT;
+    return event_post_asked(id, RDMA_CM_EVENT_MULTICAST_JOIN, 0,
+                            describe_group(id, &path, membership), why);
 }

@@ -29,17 +29,34 @@ static int check_qp(const struct id *id, uint32_t qpn, struct refusal *why)
     return 0;
 }
 
+static enum cm_transport transport_of(const struct id *id)
+{
+    return id->qp_type == IBV_QPT_UC         ? CM_TRANSPORT_UC
+           : id->qp_type >= IBV_QPT_XRC_SEND ? CM_TRANSPORT_XRC
+                                             : CM_TRANSPORT_RC;
+}
+
+bool id_suits_request(const struct id *listener, const struct cm_message *request)
+{
+    if (request->kind == CM_SIDR_REQ || id_is_datagram(listener))
+        return request->kind == CM_SIDR_REQ && id_is_datagram(listener);
+    return request->transport == transport_of(listener) && listener->qp_type != IBV_QPT_XRC_SEND;
+}
+
 int id_connect(struct id *id, const struct id_offer *offer, struct refusal *why)
 {
     struct cm_ip_header header = {id->space, id->source, id->destination};
     struct cm_message request = {
-        .kind = id->space == CM_SPACE_TCP ? CM_REQ : CM_SIDR_REQ,
+        .kind = id_is_datagram(id) ? CM_SIDR_REQ : CM_REQ,
+        .transport = transport_of(id),
         .terms = offer->terms,
         .path = id->path,
     };
 
     if (id->state != ID_ROUTE_RESOLVED)
         return id_refuse_state(id, "connect", why);
+    if (id->qp_type == IBV_QPT_XRC_RECV)
+        return refuse(why, -EINVAL, "an XRC connection is asked for by its sending side");
     cm_ip_header_write(&header, &request);
 
     int error = copy_private_data(&request, CM_IP_HEADER_SIZE, offer, why);
@@ -62,7 +79,8 @@ int id_accept(struct id *id, const struct id_offer *offer, struct refusal *why)
 
     if (id->state != ID_CONNECTED)
         return id_refuse_state(id, "accept", why);
-    if (id->space == CM_SPACE_UDP) {
+    answer.terms.xrc_target = id->qp_type == IBV_QPT_XRC_RECV;
+    if (id_is_datagram(id)) {
         answer.kind = CM_SIDR_REP;
         answer.terms.qkey = offer->terms.qkey ? offer->terms.qkey : RDMA_UDP_QKEY;
     }
@@ -81,7 +99,7 @@ int id_accept(struct id *id, const struct id_offer *offer, struct refusal *why)
 int id_reject(struct id *id, const struct id_offer *offer, struct refusal *why)
 {
     struct cm_message answer = {
-        .kind = id->space == CM_SPACE_TCP ? CM_REJ : CM_SIDR_REP,
+        .kind = id_is_datagram(id) ? CM_SIDR_REP : CM_REJ,
         .reason = offer->reason,
     };
 

@@ -1,11 +1,13 @@
 /* Writes identifiers and messages as JSON. */
 #include "cm/describe.h"
 
+#include "extension/wqe.h"
 #include "service/json.h"
 
 #include <errno.h>
 
 #define PORT_NUMBER 1
+#define MULTICAST_QPN 0xffffff
 
 /* Adds the members of `more`, and takes over both. */
 static json_t *joined(json_t *object, json_t *more)
@@ -42,15 +44,24 @@ static json_t *describe_gid(const struct in6_addr *gid)
                         net_address_format(gid).text);
 }
 
-static json_t *describe_path(const struct id *id)
+static json_t *describe_path_from(const struct id *id, const struct cm_path *path)
 {
-    const struct cm_path *path = &id->path;
-
     return json_pack("{so so si si si si}", "sgid", describe_gid(&path->local), "dgid",
                      describe_gid(&path->remote), "sgid_index",
                      source_index(id) < 0 ? NET_PORT_GIDS : source_index(id), "flow_label",
                      path->flow_label, "hop_limit", path->hop_limit, "traffic_class",
                      path->traffic_class);
+}
+
+static json_t *describe_path(const struct id *id)
+{
+    return describe_path_from(id, &id->path);
+}
+
+json_t *describe_group(const struct id *id, const struct cm_path *path, uint32_t membership)
+{
+    return json_pack("{si si so sI}", "qp_num", MULTICAST_QPN, "qkey", RDMA_UDP_QKEY, "path",
+                     describe_path_from(id, path), "membership", (json_int_t)membership);
 }
 
 json_t *describe_request(const struct id *listener, const struct cm_message *request)
@@ -101,14 +112,15 @@ static json_t *attributes_for_init(const struct id *id)
 {
     int mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT, access = 0;
 
-    if (id->space == CM_SPACE_UDP)
+    if (id_is_datagram(id))
         return json_pack("{si si si}", "qp_attr_mask", mask | IBV_QP_QKEY, "port_num", PORT_NUMBER,
                          "qkey", RDMA_UDP_QKEY);
     if (id->connection)
         access = IBV_ACCESS_REMOTE_WRITE;
     if (id->connection && (id->connection->remote.initiator_depth || !id->connection->remote_id))
-        access |= IBV_ACCESS_REMOTE_READ |
-                  (id->cm_device->device->capabilities.extended ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+        access |= IBV_ACCESS_REMOTE_READ | (id->cm_device->device->capabilities.extended
+                                                ? IBV_ACCESS_REMOTE_ATOMIC | EXT_ACCESS_FLUSH
+                                                : 0);
     return json_pack("{si si si}", "qp_attr_mask", mask | IBV_QP_ACCESS_FLAGS, "port_num",
                      PORT_NUMBER, "qp_access_flags", access);
 }
@@ -118,10 +130,11 @@ static json_t *attributes_for_rtr(const struct id *id)
 {
     const struct cm_connection *connection = id->connection;
     uint32_t most = id->cm_device->device->capabilities.max_qp_rd_atom;
+    bool responds = id->qp_type == IBV_QPT_RC || id->qp_type == IBV_QPT_XRC_RECV;
 
     return json_pack("{si so si si si si}", "qp_attr_mask",
                      IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                         IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+                         (responds ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0),
                      "path", describe_path(id), "path_mtu", id->path.mtu, "dest_qp_num",
                      connection->remote.qpn, "rq_psn", connection->local.psn, "max_dest_rd_atomic",
                      MIN(connection->remote.initiator_depth, most));
@@ -131,15 +144,17 @@ static json_t *attributes_for_rts(const struct id *id)
 {
     const struct cm_connection *connection = id->connection;
     uint32_t most = id->cm_device->device->capabilities.max_qp_init_rd_atom;
+    bool retries = id->qp_type == IBV_QPT_RC || id->qp_type == IBV_QPT_XRC_SEND;
 
     /* Only the REQ has a retry count, and only the side that sent it holds a port. */
-    return json_pack("{si si si si si si}", "qp_attr_mask",
-                     IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-                         IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-                     "sq_psn", connection->remote.psn, "timeout", id->path.ack_timeout, "retry_cnt",
-                     id->port ? connection->local.retry_count : connection->remote.retry_count,
-                     "rnr_retry", connection->remote.rnr_retry_count, "max_rd_atomic",
-                     MIN(connection->remote.responder_resources, most));
+    return json_pack(
+        "{si si si si si si}", "qp_attr_mask",
+        IBV_QP_STATE | IBV_QP_SQ_PSN | (id->qp_type == IBV_QPT_UC ? 0 : IBV_QP_TIMEOUT) |
+            (retries ? IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC : 0),
+        "sq_psn", connection->remote.psn, "timeout", id->path.ack_timeout, "retry_cnt",
+        id->port ? connection->local.retry_count : connection->remote.retry_count, "rnr_retry",
+        connection->remote.rnr_retry_count, "max_rd_atomic",
+        MIN(connection->remote.responder_resources, most));
 }
 
 static bool knows_peer(const struct id *id)
@@ -157,7 +172,7 @@ int describe_qp_attributes(const struct id *id, enum ibv_qp_state state, json_t 
         *out = attributes_for_init(id);
     else if (state != IBV_QPS_RTR && state != IBV_QPS_RTS)
         return refuse(why, -EINVAL, "qp_state is %d, and not INIT, RTR or RTS", state);
-    else if (id->space == CM_SPACE_UDP)
+    else if (id_is_datagram(id))
         *out = json_pack("{si}", "qp_attr_mask",
                          IBV_QP_STATE | (state == IBV_QPS_RTS ? IBV_QP_SQ_PSN : 0));
     else if (!knows_peer(id))
@@ -182,8 +197,11 @@ json_t *describe_id(const struct id *id)
                      id->cm_device ? id->cm_device->device->name : NULL, "pid", owner->pid, "uid",
                      (json_int_t)owner->uid, "command", json_text(owner->command), "id", id->handle,
                      "state", id_state_name(id), "port_space",
-                     id->space == CM_SPACE_TCP ? "tcp" : "udp", "source",
-                     id->state == ID_IDLE ? json_null() : address_text(&id->source), "destination",
+                     id->space == CM_SPACE_TCP   ? "tcp"
+                     : id->space == CM_SPACE_UDP ? "udp"
+                                                 : "ib",
+                     "source", id->state == ID_IDLE ? json_null() : address_text(&id->source),
+                     "destination",
                      has_destination(id) ? address_text(&id->destination) : json_null(), "qp",
                      qpn ? json_integer(qpn) : json_null());
 }

@@ -9,6 +9,9 @@ json_t *describe_request(const struct id *listener, const struct cm_message *req
 /* What the event for a REP, a REJ or a SIDR_REP carries. */
 json_t *describe_answer(const struct id *id, const struct cm_message *answer);
 
+/* What the event for a multicast join carries. */
+json_t *describe_group(const struct id *id, const struct cm_path *path, uint32_t membership);
+
 /* Its addresses, device and path. */
 json_t *describe_route(const struct id *id);
 

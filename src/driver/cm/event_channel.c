@@ -10,7 +10,7 @@ struct event {
     struct list on_channel, on_id;
     struct id *id;
     json_t *fields;
-    bool may_defer;
+    bool may_defer, asked;
 };
 
 int event_channel_open(struct session *session, struct event_channel **out, struct refusal *why)
@@ -84,7 +84,8 @@ static void dequeue(struct event_channel *channel, struct event *event)
         continue;
 }
 
-void event_post(struct id *id, enum rdma_cm_event_type type, int status, json_t *fields)
+static bool post(struct id *id, enum rdma_cm_event_type type, int status, json_t *fields,
+                 bool asked)
 {
     struct event *event = malloc(sizeof(*event));
     json_t *common = json_pack("{sisisi}", "id", id->handle, "event", type, "status", status);
@@ -93,19 +94,50 @@ void event_post(struct id *id, enum rdma_cm_event_type type, int status, json_t 
         client_disconnect(id->session->client, "no memory for one of its rdma_cm events");
         json_decref(fields);
         free(event);
-        return;
+        return false;
     }
     event->id = id;
     event->fields = fields;
     event->may_defer = type == RDMA_CM_EVENT_DISCONNECTED;
+    event->asked = asked;
     list_append(&id->events, &event->on_id);
     enqueue(id->channel, event);
+    return true;
+}
+
+void event_post(struct id *id, enum rdma_cm_event_type type, int status, json_t *fields)
+{
+    post(id, type, status, fields, false);
+}
+
+int event_post_asked(struct id *id, enum rdma_cm_event_type type, int status, json_t *fields,
+                     struct refusal *why)
+{
+    struct usage *usage = id->session->usage;
+
+    if (usage_charge(usage, USAGE_OBJECTS, 1, why)) {
+        json_decref(fields);
+        return -ENOMEM;
+    }
+    if (!post(id, type, status, fields, true))
+        usage_credit(usage, USAGE_OBJECTS, 1);
+    return 0;
+}
+
+bool events_await_reading(const struct id *id)
+{
+    list_for_each (event, &id->events, struct event, on_id)
+        if (!event->asked)
+            return true;
+    return false;
 }
 
 static json_t *remove_event(struct event *event)
 {
     json_t *fields = event->fields;
 
+    if (event->asked)
+        usage_credit(event->id->session->usage, USAGE_OBJECTS, 1);
     dequeue(event->id->channel, event);
     list_remove(&event->on_id);
     free(event);
@@ -131,6 +163,13 @@ void events_discard(struct id *id)
 {
     list_for_each_safe (event, &id->events, struct event, on_id)
         json_decref(remove_event(event));
+}
+
+void events_discard_join(struct id *id, uint32_t membership)
+{
+    list_for_each_safe (event, &id->events, struct event, on_id)
+        if (json_integer_value(json_object_get(event->fields, "membership")) == membership)
+            json_decref(remove_event(event));
 }
 
 void events_migrate(struct id *id, struct event_channel *to)

@@ -25,6 +25,16 @@ void event_channel_close(struct event_channel *channel);
 /* Queues an event, and takes over `fields`: an object of what the event carries. */
 void event_post(struct id *id, enum rdma_cm_event_type type, int status, json_t *fields);
 
+/* The same for one that a program can ask for at will. Until read, it counts as an object. */
+int event_post_asked(struct id *id, enum rdma_cm_event_type type, int status, json_t *fields,
+                     struct refusal *why);
+
+/* Whether it has an unread event other than those. */
+bool events_await_reading(const struct id *id);
+
+/* Drops the event of a multicast join, if that is unread. */
+void events_discard_join(struct id *id, uint32_t membership);
+
 /*
  * Takes the oldest event as JSON, or returns NULL. A client that is `polling` gets a disconnect
  * only at its second try. So it has looked at its CQs since the event came, however long it was

@@ -19,6 +19,7 @@ int id_create(struct event_channel *channel, enum cm_port_space space, struct id
     *id = (struct id){
         .session = session,
         .space = space,
+        .qp_type = space == CM_SPACE_UDP ? IBV_QPT_UD : IBV_QPT_RC,
         .channel = channel,
         .path = {.ack_timeout = ID_DEFAULT_ACK_TIMEOUT},
     };

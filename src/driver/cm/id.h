@@ -23,6 +23,7 @@ struct id {
     struct session *session;
     uint32_t handle;
     enum cm_port_space space;
+    enum ibv_qp_type qp_type;
     enum id_state state;
     struct event_channel *channel;
     struct list on_channel;
@@ -48,8 +49,14 @@ struct id {
     bool unanswered; /* a request not yet accepted: librdmacm can take no other event for it */
 };
 
+static inline bool id_is_datagram(const struct id *id)
+{
+    return id->qp_type == IBV_QPT_UD;
+}
+
 /* id.c */
 
+/* Its queue pair's type is UD in the UDP space, and otherwise RC until it is set. */
 int id_create(struct event_channel *channel, enum cm_port_space space, struct id **out,
               struct refusal *why);
 
@@ -85,6 +92,9 @@ int id_resolve_address(struct id *id, const struct cm_address *source,
 
 int id_resolve_route(struct id *id, struct refusal *why);
 
+/* An event follows, with the way to the group and the program's `membership` number. */
+int id_join(struct id *id, const struct in6_addr *group, uint32_t membership, struct refusal *why);
+
 /* Returns the port's path MTU as an enum ibv_mtu. */
 uint8_t cm_device_mtu(const struct cm_device *cm_device);
 
@@ -99,6 +109,9 @@ int id_take_request(struct cm_connection *connection, const struct cm_message *m
 void id_leave_backlog(struct id *id);
 
 /* conversation.c */
+
+/* Whether a REQ or a SIDR_REQ is for the listener's type of queue pair. */
+bool id_suits_request(const struct id *listener, const struct cm_message *request);
 
 /* What a program says when it connects, accepts or rejects. */
 struct id_offer {

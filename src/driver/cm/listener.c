@@ -48,7 +48,7 @@ static void take_path(struct id *id, const struct id *listener, const struct cm_
         id->path.traffic_class = listener->path.traffic_class;
     if (listener->ack_timeout_set)
         id->path.ack_timeout = listener->path.ack_timeout;
-    if (id->space == CM_SPACE_UDP)
+    if (id_is_datagram(id))
         id->path.mtu = cm_device_mtu(id->cm_device);
     if (gid && IN6_IS_ADDR_LINKLOCAL(&gid->address))
         id->source.scope = id->destination.scope = gid->ifindex;
@@ -73,6 +73,8 @@ int id_take_request(struct cm_connection *connection, const struct cm_message *m
                        waiting_room_admit(&cm_device->waiting_room, &connection->path, message)
                    ? CM_REQUEST_BUSY
                    : CM_REJECT_INVALID_SERVICE;
+    if (!id_suits_request(listener, message))
+        return CM_REJECT_INVALID_TRANSPORT;
     if (message->kind == CM_REQ && (mtu < IBV_MTU_256 || mtu > cm_device_mtu(cm_device)))
         return CM_REJECT_INVALID_MTU;
     if (listener->backlog_count >= listener->backlog_limit)
@@ -80,6 +82,7 @@ int id_take_request(struct cm_connection *connection, const struct cm_message *m
     if (id_create(listener->channel, header.space, &id, NULL))
         return CM_REJECT_NO_RESOURCES;
 
+    id->qp_type = listener->qp_type;
     id_attach(id, cm_device);
     ports_serve(id, listener);
     id->source = header.destination;

@@ -5,6 +5,7 @@
 #include "cm/describe.h"
 #include "contract/version.h"
 #include "service/call.h"
+#include "service/json.h"
 #include "service/method.h"
 #include "service/params.h"
 
@@ -13,6 +14,10 @@
 #define QPN_MAX 0xffffff
 #define RETRIES_MAX 7
 #define ACK_TIMEOUT_MAX 31
+
+/* What a program may post: newer headers' RDMA_CM_EVENT_USER and _INTERNAL. */
+#define EVENT_USER 18
+#define EVENT_INTERNAL 19
 
 static void answer(struct call *call, int error, const struct refusal *why)
 {
@@ -141,16 +146,25 @@ static void on_event(struct call *call)
 
 static void on_create(struct call *call)
 {
-    static const char *const spaces[] = {"tcp", "udp", NULL};
-    bool udp = param_choice(call_params(call), "port_space", spaces);
+    static const char *const names[] = {"tcp", "udp", "ib", NULL};
+    static const enum cm_port_space spaces[] = {CM_SPACE_TCP, CM_SPACE_UDP, CM_SPACE_IB};
+    struct params params = call_params(call);
+    enum cm_port_space space = spaces[param_choice(params, "port_space", names)];
+    uint32_t type = space == CM_SPACE_IB ? param_u32(params, "qp_type") : 0;
+
+    if (space == CM_SPACE_IB && (type < IBV_QPT_RC || type > IBV_QPT_UD) &&
+        type != IBV_QPT_XRC_SEND && type != IBV_QPT_XRC_RECV)
+        param_reject(params, "qp_type", "is %u, which is not RC, UC, UD or XRC", type);
     struct event_channel *channel = find_channel(call);
     struct refusal why;
     struct id *id;
 
     if (!channel)
         return;
-    int error = id_create(channel, udp ? CM_SPACE_UDP : CM_SPACE_TCP, &id, &why);
+    int error = id_create(channel, space, &id, &why);
 
+    if (!error && type)
+        id->qp_type = type;
     if (error)
         answer(call, error, &why);
     else
@@ -246,6 +260,44 @@ static void on_listen(struct call *call)
         answer(call, id_listen(id, backlog, &why), &why);
 }
 
+static void on_join(struct call *call)
+{
+    struct cm_address group = read_address(call, "group");
+    uint32_t membership = param_range(call_params(call), "membership", 1, UINT32_MAX);
+    struct id *id = find_id(call);
+    struct refusal why;
+
+    if (id)
+        answer(call, id_join(id, &group.ip, membership, &why), &why);
+}
+
+static void on_leave(struct call *call)
+{
+    uint32_t membership = param_range(call_params(call), "membership", 1, UINT32_MAX);
+    struct id *id = find_id(call);
+
+    if (!id)
+        return;
+    events_discard_join(id, membership);
+    call_done(call);
+}
+
+static void on_post(struct call *call)
+{
+    struct params params = call_params(call);
+    enum rdma_cm_event_type type = param_range(params, "event", EVENT_USER, EVENT_INTERNAL);
+    int status = (int)param_u32(params, "status");
+    uint64_t argument = param_u64(params, "arg");
+    struct id *id = find_id(call);
+    struct refusal why;
+
+    if (id)
+        answer(
+            call,
+            event_post_asked(id, type, status, json_pack("{so}", "arg", json_hex(argument)), &why),
+            &why);
+}
+
 static void on_query(struct call *call)
 {
     struct id *id = find_id(call);
@@ -320,6 +372,9 @@ int cm_methods_add(void)
         {"cm.resolve", METHOD_ANYONE, on_resolve},
         {"cm.route", METHOD_ANYONE, on_route},
         {"cm.listen", METHOD_ANYONE, on_listen},
+        {"cm.join", METHOD_ANYONE, on_join},
+        {"cm.leave", METHOD_ANYONE, on_leave},
+        {"cm.post", METHOD_ANYONE, on_post},
         {"cm.query", METHOD_ANYONE, on_query},
         {"cm.qp_attributes", METHOD_ANYONE, on_qp_attributes},
         {"cm.connect", METHOD_ANYONE, on_connect},

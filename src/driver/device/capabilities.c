@@ -24,7 +24,8 @@
 #define EXTENDED_MODE                                                                              \
     (EXT_FEATURE_COMPLETIONS | EXT_FEATURE_UD | EXT_FEATURE_UC | EXT_FEATURE_SRQ |                 \
      EXT_FEATURE_ATOMICS | EXT_FEATURE_WINDOWS | EXT_FEATURE_TIMESTAMPS | EXT_FEATURE_RESIZE_CQ |  \
-     EXT_FEATURE_DRAIN | EXT_FEATURE_FAULTS)
+     EXT_FEATURE_DRAIN | EXT_FEATURE_FAULTS | EXT_FEATURE_RESIZE_SRQ | EXT_FEATURE_MODERATION |    \
+     EXT_FEATURE_FLUSH | EXT_FEATURE_MULTICAST | EXT_FEATURE_XRC)
 
 /* Verbs holds its limits in ints, and read depths in bytes. */
 static uint32_t as_int(uint32_t limit)

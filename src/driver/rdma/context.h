@@ -10,6 +10,7 @@ enum object_kind {
     OBJECT_WQ,
     OBJECT_QP,
     OBJECT_SRQ,
+    OBJECT_XRCD,
     OBJECT_MW,
     OBJECT_MR,
     OBJECT_DM,

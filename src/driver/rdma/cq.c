@@ -151,6 +151,19 @@ int cq_resize(struct cq *cq, uint32_t cqe, uint32_t bytes, struct refusal *why)
     return error;
 }
 
+int cq_moderate(struct cq *cq, uint16_t count, uint16_t period_us, struct refusal *why)
+{
+    struct ext_moderate_cq_request request = {
+        .cq = cq->adapter_handle, .count = count, .period_us = period_us};
+    int error = check_extended(cq->object.context->device, "CQ moderation", why);
+
+    if (error || (error = GDMA_SEND(object_gdma(&cq->object), EXT_MODERATE_CQ, &request, why)))
+        return error;
+    cq->moderation_count = count;
+    cq->moderation_us = period_us;
+    return 0;
+}
+
 void cq_release(struct object *object)
 {
     struct cq *cq = (struct cq *)object;

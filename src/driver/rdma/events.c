@@ -37,7 +37,7 @@ static bool on_extended_event(struct device *device, uint32_t event, uint32_t nu
     case EXT_EVENT_ESTABLISHED:
     case EXT_EVENT_SQ_DRAINED:
     case EXT_EVENT_LAST_WQE:
-        raise_event(map_get(&device->qps, number), event);
+        qp_raise_event(map_get(&device->qps, number), event);
         return true;
     case EXT_EVENT_SRQ_LIMIT:
         on_srq_limit(map_get(&device->rdma->srqs, number));

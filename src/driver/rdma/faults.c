@@ -72,7 +72,7 @@ static void take_fault(struct device *device, const struct ext_fault *fault)
     if (!explain_fault_status(fault))
         return;
     count_failure(qp);
-    if (qp->type == IBV_QPT_RC && qp->attributes.qp_state >= IBV_QPS_RTR)
+    if (qp->type != IBV_QPT_UC && qp->type != IBV_QPT_UD && qp->attributes.qp_state >= IBV_QPS_RTR)
         qp->attributes.qp_state = IBV_QPS_ERR;
 }
 

@@ -1,6 +1,7 @@
 /* Lowers each capability to what a user who holds nothing else can have of that one thing. */
 #include "rdma/limits.h"
 
+#include "extension/wqe.h"
 #include "mana/queue.h"
 #include "mana/registers.h"
 #include "mana/wqe.h"
@@ -55,6 +56,8 @@ void limits_offer(struct context *context)
     bound_count(&limits->max_mr, 1 + maps, usage_limit(USAGE_REGISTERED_BYTES));
     limits->max_mr_size = MIN(limits->max_mr_size, usage_limit(USAGE_REGISTERED_BYTES));
     bound_depth(&limits->max_cqe, bytes, sizeof(struct mana_cqe));
-    bound_depth(&limits->max_srq_wr, bytes, MANA_RQ_WQE_MAX_SIZE);
-    bound_depth(&limits->max_qp_wr, bytes, MANA_SQ_WQE_MAX_SIZE + 2 * MANA_RQ_WQE_MAX_SIZE);
+    bound_depth(&limits->max_srq_wr, bytes, EXT_WQE_MAX_SIZE);
+    bound_depth(&limits->max_qp_wr, bytes,
+                limits->extended ? 2 * EXT_WQE_MAX_SIZE
+                                 : MANA_SQ_WQE_MAX_SIZE + 2 * MANA_RQ_WQE_MAX_SIZE);
 }

@@ -5,6 +5,7 @@ driver_sources += files(
   'event_socket.c',
   'events.c',
   'faults.c',
+  'groups.c',
   'limits.c',
   'mr.c',
   'object.c',
@@ -20,4 +21,5 @@ driver_sources += files(
   'statistics.c',
   'transitions.c',
   'usage.c',
+  'xrc.c',
 )

@@ -19,6 +19,7 @@ static const struct {
     [OBJECT_DM] = {"dm", dm_release, LIMIT(max_dm)},
     [OBJECT_QP] = {"qp", qp_release, LIMIT(max_qp)},
     [OBJECT_SRQ] = {"srq", srq_release, LIMIT(max_srq)},
+    [OBJECT_XRCD] = {"xrcd", xrcd_release, LIMIT(max_pd)},
     [OBJECT_MW] = {"mw", mw_release, "max_mw", offsetof(struct device_capabilities, max_mw_held)},
     [OBJECT_MR] = {"mr", mr_release, LIMIT(max_mr)},
     [OBJECT_MAPPING] = {"mapping", reservation_release, LIMIT(max_mr)},

@@ -89,6 +89,7 @@ struct cq {
     struct ring_memory memory;
     struct ring ring;
     uint32_t cqe; /* as the program asked */
+    uint16_t moderation_count, moderation_us;
 };
 
 struct srq {
@@ -99,8 +100,34 @@ struct srq {
     struct ring ring;
     uint32_t max_wr, max_sge;
     uint32_t limit; /* 0 when not armed */
+    struct {        /* a larger ring that it is about to move to */
+        struct ring_memory memory;
+        struct ring ring;
+        uint64_t region;
+    } reserved;
 };
 
+/* What the handles of one XRC domain share. It lasts as long as any of them. */
+struct xrc_domain {
+    struct list link;
+    const struct device *device;
+    uint32_t number;
+    uint32_t handles;
+    uid_t creator;
+    int file; /* keeps the inode that names it from being used again; or -1 */
+    dev_t file_system;
+    ino_t inode;
+};
+
+struct xrcd {
+    struct object object;
+    struct xrc_domain *domain;
+};
+
+/* The type of the queue pair that gives an XRC SRQ its number. */
+#define QP_TYPE_XRC_SRQ ((enum ibv_qp_type)11)
+
+/* An XRC receive queue pair has no PD, CQs or rings, and one of these for each handle. */
 struct qp {
     struct object object;
     uint64_t adapter_handle;
@@ -118,6 +145,10 @@ struct qp {
     struct ibv_qp_attr attributes;
     struct in6_addr source; /* what `sgid_index` stood for when it was set */
     bool failure_counted;
+    struct xrcd *xrcd;   /* of an XRC SRQ or receive queue pair */
+    struct list handles; /* the others of the same queue pair */
+    struct in6_addr *groups;
+    uint32_t group_count;
 };
 
 /* A raw Ethernet work queue. The PF has it, and its CQ, only while it is on a vPort. */

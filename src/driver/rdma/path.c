@@ -49,9 +49,6 @@ static int check_address(const struct ibv_ah_attr *address, const struct in6_add
             "ah_attr.is_global is 0, and RoCE has no LIDs: give a GID index, such as -g 0");
     if (net_address_is_any(destination))
         return refuse(why, -EINVAL, "ah_attr.grh.dgid is all zeros, which is nobody's address");
-    if (net_address_is_multicast(destination))
-        return refuse(why, -EOPNOTSUPP, "ah_attr.grh.dgid is %s, and multicast is not supported",
-                      net_address_format(destination).text);
     return 0;
 }
 
@@ -84,6 +81,25 @@ static int refuse_unresolved(const struct device *device, const struct path *pat
                   net_address_format(&path->source).text, cause);
 }
 
+/* A group has no next hop: its MAC is made from its address, and its hop limit is the program's. */
+static int address_group(const struct device *device, struct path *path, struct refusal *why)
+{
+    static const uint8_t ipv4_prefix[] = {0x01, 0x00, 0x5e}, ipv6_prefix[] = {0x33, 0x33};
+    int family = net_address_family(&path->destination);
+
+    if (family != net_address_family(&path->source))
+        return refuse_unresolved(device, path, -EAFNOSUPPORT, why);
+    memcpy(path->next_hop, &path->destination.s6_addr[sizeof(path->destination) - NET_MAC_SIZE],
+           NET_MAC_SIZE);
+    if (family == AF_INET) {
+        memcpy(path->next_hop, ipv4_prefix, sizeof(ipv4_prefix));
+        path->next_hop[sizeof(ipv4_prefix)] &= 0x7f;
+    } else {
+        memcpy(path->next_hop, ipv6_prefix, sizeof(ipv6_prefix));
+    }
+    return 0;
+}
+
 int path_resolve(struct device *device, const struct ibv_ah_attr *address, struct path *out,
                  struct refusal *why)
 {
@@ -101,6 +117,8 @@ int path_resolve(struct device *device, const struct ibv_ah_attr *address, struc
     if (error)
         return error;
     out->source = gid->address;
+    if (net_address_is_multicast(&out->destination))
+        return address_group(device, out, why);
     error = net_resolve_now(device->port, address->grh.sgid_index, &out->destination, &lookup.hop);
     if (error == -EINPROGRESS &&
         !(error = net_resolve(device->port, address->grh.sgid_index, &out->destination,

@@ -34,6 +34,16 @@ void channel_release(struct object *object);
 void cq_release(struct object *object);
 void srq_release(struct object *object);
 void qp_release(struct object *object);
+void xrcd_release(struct object *object);
+
+/* Lets go of an XRC receive queue pair. Returns false if this is its last handle. */
+bool xrc_leave_target(struct qp *qp);
+
+/* Forgets a queue pair's multicast groups, which the adapter does as it destroys it. */
+void groups_release(struct qp *qp);
+
+/* Tells every program that has the queue pair. Harmless for NULL. */
+void qp_raise_event(const struct qp *qp, uint32_t type);
 void dm_release(struct object *object);
 void wq_release(struct object *object);
 void steering_release(struct object *object);

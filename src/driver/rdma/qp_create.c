@@ -19,16 +19,20 @@ struct qp_layout {
 
 static int check_type(const struct device *device, enum ibv_qp_type type, struct refusal *why)
 {
-    switch (type) {
+    switch ((int)type) {
     case IBV_QPT_RC:
         return 0;
     case IBV_QPT_UC:
         return check_extended(device, "UC queue pairs", why);
     case IBV_QPT_UD:
         return check_extended(device, "UD queue pairs for programs", why);
+    case IBV_QPT_XRC_SEND:
+    case QP_TYPE_XRC_SRQ:
+        return check_extended(device, "XRC", why);
     default:
         return refuse(why, -EOPNOTSUPP, "qp_type is %u, and %s has %s", type, device->name,
-                      device->capabilities.extended ? "RC (2), UC (3) and UD (4)" : "only RC (2)");
+                      device->capabilities.extended ? "RC (2), UC (3), UD (4) and XRC (9)"
+                                                    : "only RC (2)");
     }
 }
 
@@ -59,6 +63,8 @@ static int check_spec(const struct device *device, const struct qp_spec *spec, s
 {
     int error = check_type(device, spec->type, why);
 
+    if (!error && !spec->xrcd != (spec->type != QP_TYPE_XRC_SRQ))
+        return refuse(why, -EINVAL, "xrcd is for the queue pair of an XRC SRQ, which needs it");
     if (!error)
         error = check_capacities(&spec->pd->object.context->limits, spec, why);
     if (!error)
@@ -145,6 +151,7 @@ static int create_extended(struct qp *qp, const struct qp_spec *spec, struct qp_
         .sq_stride = spec->send_stride,
         .rq_stride = qp->srq ? 0 : spec->recv_stride,
         .type = qp->type,
+        .xrc_domain = qp->xrcd ? qp->xrcd->domain->number : 0,
         .doorbell_page = qp->object.context->doorbell_page,
     };
     struct ext_create_response response;
@@ -184,6 +191,10 @@ static int build(struct qp *qp, const struct qp_spec *spec, struct refusal *why)
 
 static void count_uses(const struct qp *qp, int change)
 {
+    if (qp->xrcd)
+        qp->xrcd->object.users += change;
+    if (qp->type == IBV_QPT_XRC_RECV)
+        return;
     qp->pd->object.users += change;
     qp->send_cq->object.users += change;
     qp->recv_cq->object.users += change;
@@ -207,6 +218,8 @@ int qp_create(const struct qp_spec *spec, struct qp **out, struct refusal *why)
     qp->send_cq = spec->send_cq;
     qp->recv_cq = spec->recv_cq;
     qp->srq = spec->srq;
+    qp->xrcd = spec->xrcd;
+    list_init(&qp->handles);
     qp->attributes.cap = spec->cap;
     count_uses(qp, 1);
     error = build(qp, spec, why);
@@ -224,7 +237,10 @@ void qp_release(struct object *object)
 
     /* While the number still says whose they are. The PF may give it out again at once. */
     faults_collect(device);
+    if (xrc_leave_target(qp))
+        qp->adapter_handle = 0;
     object_unindex(object, &device->qps, qp->number);
+    groups_release(qp);
     if (qp->adapter_handle) {
         /* The adapter may hear the engine's last words only as it destroys the queue pair. */
         bool findable = map_add(&device->rdma->dying_qps, qp->number, qp) == 0;

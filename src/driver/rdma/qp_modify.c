@@ -1,6 +1,7 @@
 /* Checks and makes changes to a queue pair. */
 #include "contract/qp_attributes.h"
 #include "extension/commands.h"
+#include "extension/wqe.h"
 #include "gdma/command.h"
 #include "rdma/checks.h"
 #include "rdma/faults.h"
@@ -101,6 +102,11 @@ static int check_change(struct qp *qp, const struct qp_change *change, bool priv
 
 static int find_path(struct device *device, struct qp_change *change, struct refusal *why)
 {
+    const struct in6_addr peer = net_address_from_bytes(AF_INET6, &change->after.ah_attr.grh.dgid);
+
+    if (net_address_is_multicast(&peer))
+        return refuse(why, -EOPNOTSUPP, "ah_attr.grh.dgid is %s, and only datagrams have multicast",
+                      net_address_format(&peer).text);
     int error = path_resolve(device, &change->after.ah_attr, &change->path, why);
     uint32_t mtu = 128U << change->after.path_mtu;
     uint32_t active_mtu = net_port_state(device->port)->path_mtu;
@@ -131,7 +137,8 @@ static int send_change(const struct qp *qp, const struct qp_change *change, stru
         .rnr_retries = after->rnr_retry,
         .rnr_timer = after->min_rnr_timer,
         .qkey = after->qkey,
-        .access = after->qp_access_flags & QP_ACCESS,
+        .access = after->qp_access_flags &
+                  (QP_ACCESS | (device->capabilities.extended ? EXT_ACCESS_FLUSH : 0)),
         .ack_timeout = after->timeout,
         .requester_reads = after->max_rd_atomic,
     };
@@ -145,6 +152,8 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attributes, uint32_t mask
               struct refusal *why)
 {
     struct device *device = qp->object.context->device;
+
+    mask &= ~transition_ignored(qp->type);
     struct qp_change change = {.after = contract_qp_merge(qp->attributes, attributes, mask),
                                .mask = mask};
     int error = check_change(qp, &change, privileged, why);
@@ -168,6 +177,10 @@ int qp_modify(struct qp *qp, const struct ibv_qp_attr *attributes, uint32_t mask
     if (!(mask & IBV_QP_STATE))
         change.after.qp_state = qp->attributes.qp_state;
     qp->attributes = change.after;
+    list_for_each (other, &qp->handles, struct qp, handles) {
+        other->attributes = qp->attributes;
+        other->source = qp->source;
+    }
     qp->failure_counted &= change.after.qp_state == IBV_QPS_ERR;
     return 0;
 }

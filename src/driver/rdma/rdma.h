@@ -76,6 +76,7 @@ struct cq_spec {
 int cq_create(struct context *context, const struct cq_spec *spec, struct cq **out,
               struct refusal *why);
 int cq_resize(struct cq *cq, uint32_t cqe, uint32_t bytes, struct refusal *why);
+int cq_moderate(struct cq *cq, uint16_t count, uint16_t period_us, struct refusal *why);
 
 /* srq.c */
 
@@ -87,6 +88,24 @@ struct srq_spec {
 int srq_create(const struct srq_spec *spec, struct srq **out, struct refusal *why);
 int srq_set_limit(struct srq *srq, uint32_t limit, struct refusal *why);
 
+/* Sets a larger ring aside, for the client to copy its receives to. */
+int srq_reserve(struct srq *srq, uint32_t max_wr, uint32_t bytes, struct refusal *why);
+
+/* `moves` to that ring, or keeps its own. With `new_limit` the present one does not matter. */
+int srq_resize(struct srq *srq, uint32_t max_wr, bool moves, bool new_limit, struct refusal *why);
+
+/* xrc.c */
+
+/* `file` names the domain, and is closed; with -1 the domain is a new one. `flags` are open()'s. */
+int xrcd_open(struct context *context, int file, int flags, struct xrcd **out, struct refusal *why);
+int xrc_create_target(struct xrcd *xrcd, struct qp **out, struct refusal *why);
+int xrc_open_target(struct xrcd *xrcd, uint32_t number, struct qp **out, struct refusal *why);
+
+/* groups.c */
+
+int group_attach(struct qp *qp, const struct in6_addr *group, struct refusal *why);
+int group_detach(struct qp *qp, const struct in6_addr *group, struct refusal *why);
+
 /* qp_create.c, qp_modify.c */
 
 struct qp_spec {
@@ -94,6 +113,7 @@ struct qp_spec {
     enum ibv_qp_type type;
     struct cq *send_cq, *recv_cq;
     struct srq *srq;
+    struct xrcd *xrcd;
     struct ibv_qp_cap cap;
     uint32_t send_bytes, recv_bytes, read_bytes;
     uint32_t send_stride, recv_stride; /* extended */

@@ -6,6 +6,8 @@
 #include "rdma/private.h"
 #include "rdma/slabs.h"
 
+#include <string.h>
+
 static int check_spec(const struct context *context, const struct srq_spec *spec,
                       struct refusal *why)
 {
@@ -80,6 +82,64 @@ int srq_set_limit(struct srq *srq, uint32_t limit, struct refusal *why)
     return error;
 }
 
+static void drop_reserved(struct srq *srq)
+{
+    region_destroy(object_gdma(&srq->object), srq->reserved.region);
+    slabs_give(srq->object.context, &srq->reserved.memory);
+    memset(&srq->reserved, 0, sizeof(srq->reserved));
+}
+
+static int check_depth(const struct srq *srq, uint32_t max_wr, struct refusal *why)
+{
+    return check_limit("max_wr", max_wr, 1, "max_srq_wr", srq->object.context->limits.max_srq_wr,
+                       why);
+}
+
+int srq_reserve(struct srq *srq, uint32_t max_wr, uint32_t bytes, struct refusal *why)
+{
+    int error = check_depth(srq, max_wr, why);
+
+    drop_reserved(srq);
+    srq->reserved.ring.id = srq->ring.id;
+    if (!error)
+        error = ring_create(srq->object.context, bytes, 0, &srq->reserved.memory,
+                            &srq->reserved.ring, &srq->reserved.region, why);
+    if (error)
+        drop_reserved(srq);
+    return error;
+}
+
+static int move(struct srq *srq, struct refusal *why)
+{
+    struct ext_resize_srq_request request = {.srq = srq->adapter_handle,
+                                             .region = srq->reserved.region};
+    struct ring_memory old = srq->memory;
+    int error = request.region ? GDMA_SEND(object_gdma(&srq->object), EXT_RESIZE_SRQ, &request, why)
+                               : refuse(why, -EINVAL, "no ring is reserved: call srq.reserve");
+
+    if (error)
+        return error;
+    srq->memory = srq->reserved.memory;
+    srq->ring = srq->reserved.ring;
+    srq->reserved.memory = old;
+    srq->reserved.region = 0;
+    return 0;
+}
+
+int srq_resize(struct srq *srq, uint32_t max_wr, bool moves, bool new_limit, struct refusal *why)
+{
+    int error = check_depth(srq, max_wr, why);
+
+    if (!error && !new_limit)
+        error = check_limit("the queue's srq_limit", srq->limit, 0, "max_wr", max_wr, why);
+    if (!error && moves)
+        error = move(srq, why);
+    if (!error)
+        srq->max_wr = max_wr;
+    drop_reserved(srq);
+    return error;
+}
+
 void srq_release(struct object *object)
 {
     struct srq *srq = (struct srq *)object;
@@ -89,6 +149,7 @@ void srq_release(struct object *object)
     object_unindex(object, &device->rdma->srqs, srq->ring.id);
     if (srq->adapter_handle)
         GDMA_DESTROY(&device->gdma, EXT_DESTROY_SRQ, &request);
+    drop_reserved(srq);
     slabs_give(object->context, &srq->memory);
     srq->pd->object.users--;
 }

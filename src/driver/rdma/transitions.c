@@ -95,10 +95,19 @@ static const char *const attribute_names[32] = {
     [25] = "IBV_QP_RATE_LIMIT",
 };
 
+uint32_t transition_ignored(enum ibv_qp_type type)
+{
+    return type == IBV_QPT_XRC_SEND   ? RESPONSES
+           : type == IBV_QPT_XRC_RECV ? RETRIES & ~IBV_QP_TIMEOUT
+                                      : 0;
+}
+
 static uint32_t for_type(const struct attributes *attributes, enum ibv_qp_type type)
 {
+    bool reliable = type != IBV_QPT_UC && type != IBV_QPT_UD;
+
     return attributes->all | (type == IBV_QPT_UD ? attributes->datagram : attributes->connected) |
-           (type == IBV_QPT_RC ? attributes->reliable : 0);
+           (reliable ? attributes->reliable & ~transition_ignored(type) : 0);
 }
 
 /* Lists the name of each bit that is set. */

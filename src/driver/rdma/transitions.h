@@ -12,3 +12,7 @@
  */
 int transition_check(enum ibv_qp_type type, enum ibv_qp_state from, enum ibv_qp_state to,
                      uint32_t mask, struct refusal *why);
+
+/* The attributes of RC that one half of XRC lacks. As in Linux, a mask may have them all the same.
+ */
+uint32_t transition_ignored(enum ibv_qp_type type);

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "contract/version.h"
+#include "extension/commands.h"
 #include "rdma/checks.h"
 #include "rdma/faults.h"
 #include "rdma/limits.h"
@@ -98,6 +99,9 @@ static json_t *attributes_json(const struct context *context)
         {"max_ah", can->max_ah},
         {"max_srq", can->max_srq},
         {"max_srq_wr", can->max_srq_wr},
+        {"max_mcast_grp", can->extended ? EXT_GROUPS_MAX : 0},
+        {"max_mcast_qp_attach", can->extended ? EXT_GROUP_QPS_MAX : 0},
+        {"max_total_mcast_qp_attach", can->extended ? EXT_GROUPS_MAX * EXT_GROUP_QPS_MAX : 0},
         {"max_srq_sge", can->max_srq ? can->max_recv_sge : 0},
         {"local_ca_ack_delay", ACK_DELAY_CODE},
         {"max_inline_data", can->max_inline_data},

@@ -6,4 +6,5 @@ driver_sources += files(
   'raw_methods.c',
   'request.c',
   'verbs.c',
+  'xrc_methods.c',
 )

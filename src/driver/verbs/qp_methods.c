@@ -21,6 +21,7 @@ static struct qp_spec read_spec(struct verb_request *request)
     spec.send_cq = request_object(request, "send_cq", OBJECT_CQ);
     spec.recv_cq = request_object(request, "recv_cq", OBJECT_CQ);
     spec.srq = request_optional_object(request, "srq", OBJECT_SRQ);
+    spec.xrcd = request_optional_object(request, "xrcd", OBJECT_XRCD);
     spec.cap.max_send_wr = param_u32(params, "max_send_wr");
     spec.cap.max_recv_wr = param_u32(params, "max_recv_wr");
     spec.cap.max_send_sge = param_u32(params, "max_send_sge");
@@ -124,6 +125,32 @@ int serve_qp_modify(struct verb_request *request)
     return mask & IBV_QP_AV ? request_answer(request, json_pack("{ss}", "sgid", source)) : 0;
 }
 
+/* Adds all that has been set, for a queue pair that another program may have modified. */
+static json_t *add_attributes(json_t *result, const struct ibv_qp_attr *attributes)
+{
+    const struct ibv_global_route *route = &attributes->ah_attr.grh;
+    char gid[INET6_ADDRSTRLEN] = "";
+
+    if (attributes->ah_attr.is_global)
+        inet_ntop(AF_INET6, &route->dgid, gid, sizeof(gid));
+    int error = json_object_update_new(result, json_pack("{ss si sI si}", "dgid", gid, "sgid_index",
+                                                         route->sgid_index, "flow_label",
+                                                         (json_int_t)route->flow_label,
+                                                         "traffic_class", route->traffic_class));
+
+    for (const struct contract_qp_field *field = contract_qp_fields; field->name; field++) {
+        json_int_t value = 0;
+
+        memcpy(&value, (const char *)attributes + field->offset, field->size);
+        if (!error && !json_object_get(result, field->name))
+            error = json_object_set_new(result, field->name, json_integer(value));
+    }
+    if (!error)
+        return result;
+    json_decref(result);
+    return NULL;
+}
+
 int serve_qp_query(struct verb_request *request)
 {
     struct ext_qp_report report;
@@ -142,10 +169,38 @@ int serve_qp_query(struct verb_request *request)
     error = qp_refresh(qp, &report, &request->why);
     if (error)
         return error;
-    return request_answer(request, json_pack("{si si si sI sI}", "qp_state", report.state,
-                                             "hop_limit", hop_limit, "sq_draining", report.draining,
-                                             "sq_psn", (json_int_t)report.send_psn, "rq_psn",
-                                             (json_int_t)report.receive_psn));
+    json_t *result =
+        json_pack("{si si si sI sI}", "qp_state", report.state, "hop_limit", hop_limit,
+                  "sq_draining", report.draining, "sq_psn", (json_int_t)report.send_psn, "rq_psn",
+                  (json_int_t)report.receive_psn);
+
+    return request_answer(
+        request, qp->type == IBV_QPT_XRC_RECV ? add_attributes(result, &qp->attributes) : result);
+}
+
+static int change_groups(struct verb_request *request,
+                         int (*change)(struct qp *, const struct in6_addr *, struct refusal *))
+{
+    struct qp *qp = request_object(request, "qp", OBJECT_QP);
+    struct in6_addr group;
+
+    if (inet_pton(AF_INET6, param_string(request->params, "gid"), &group) != 1)
+        param_reject(request->params, "gid", "must be an IPv6 address, such as ::ffff:239.1.1.1");
+    int error = request_check(request);
+
+    if (error || (error = change(qp, &group, &request->why)))
+        return error;
+    return request_answer(request, json_pack("{sI}", "groups", (json_int_t)qp->group_count));
+}
+
+int serve_qp_attach(struct verb_request *request)
+{
+    return change_groups(request, group_attach);
+}
+
+int serve_qp_detach(struct verb_request *request)
+{
+    return change_groups(request, group_detach);
 }
 
 int serve_qp_destroy(struct verb_request *request)

@@ -17,11 +17,11 @@ int serve_channel_create(struct verb_request *request)
     if (error)
         return error;
     request->fds[request->fd_count++] = channel->fd;
-    return request_answer_created(request, &channel->object,
-                                  json_pack("{sI so sb sI s[s]}", "channel",
-                                            (json_int_t)channel->object.handle, "queue",
-                                            ring_json(&channel->ring), "relayed", !channel->vector, "doorbell_offset", (json_int_t)page,
-                                            "descriptors", "interrupt"));
+    return request_answer_created(
+        request, &channel->object,
+        json_pack("{sI so sb sI s[s]}", "channel", (json_int_t)channel->object.handle, "queue",
+                  ring_json(&channel->ring), "relayed", !channel->vector, "doorbell_offset",
+                  (json_int_t)page, "descriptors", "interrupt"));
 }
 
 int serve_cq_create(struct verb_request *request)
@@ -54,6 +54,16 @@ int serve_cq_resize(struct verb_request *request)
     return error ? error : request_answer(request, queue_json(&cq->object, &cq->ring));
 }
 
+int serve_cq_moderate(struct verb_request *request)
+{
+    struct cq *cq = request_object(request, "cq", OBJECT_CQ);
+    uint16_t count = param_u16(request->params, "cq_count");
+    uint16_t period_us = param_u16(request->params, "cq_period");
+    int error = request_check(request);
+
+    return error ? error : cq_moderate(cq, count, period_us, &request->why);
+}
+
 int serve_srq_create(struct verb_request *request)
 {
     struct srq_spec spec;
@@ -80,6 +90,32 @@ int serve_srq_modify(struct verb_request *request)
     int error = request_check(request);
 
     return error ? error : srq_set_limit(srq, limit, &request->why);
+}
+
+int serve_srq_reserve(struct verb_request *request)
+{
+    struct srq *srq = request_object(request, "srq", OBJECT_SRQ);
+    uint32_t max_wr = param_u32(request->params, "max_wr");
+    uint32_t bytes = param_u32(request->params, "bytes");
+    int error = request_check(request);
+
+    if (!error)
+        error = srq_reserve(srq, max_wr, bytes, &request->why);
+    return error ? error : request_answer(request, queue_json(&srq->object, &srq->reserved.ring));
+}
+
+int serve_srq_resize(struct verb_request *request)
+{
+    struct srq *srq = request_object(request, "srq", OBJECT_SRQ);
+    uint32_t max_wr = param_u32(request->params, "max_wr");
+    bool moves = param_flag(request->params, "moves");
+    bool new_limit = param_flag(request->params, "new_limit");
+    int error = request_check(request);
+
+    if (error)
+        return error;
+    gdma_eq_drain(&request->context->device->events); /* the limit may just have been reached */
+    return srq_resize(srq, max_wr, moves, new_limit, &request->why);
 }
 
 int serve_srq_query(struct verb_request *request)

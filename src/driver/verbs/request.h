@@ -90,6 +90,9 @@ int serve_dm_create(struct verb_request *request);
 int serve_channel_create(struct verb_request *request);
 int serve_cq_create(struct verb_request *request);
 int serve_cq_resize(struct verb_request *request);
+int serve_cq_moderate(struct verb_request *request);
+int serve_srq_reserve(struct verb_request *request);
+int serve_srq_resize(struct verb_request *request);
 int serve_srq_create(struct verb_request *request);
 int serve_srq_modify(struct verb_request *request);
 int serve_srq_query(struct verb_request *request);
@@ -99,7 +102,14 @@ int serve_qp_create(struct verb_request *request);
 int serve_qp_modify(struct verb_request *request);
 int serve_qp_query(struct verb_request *request);
 int serve_qp_destroy(struct verb_request *request);
+int serve_qp_attach(struct verb_request *request);
+int serve_qp_detach(struct verb_request *request);
 int serve_ah_resolve(struct verb_request *request);
+
+/* xrc_methods.c */
+int serve_xrcd_open(struct verb_request *request);
+int serve_xrcd_create_qp(struct verb_request *request);
+int serve_xrcd_open_qp(struct verb_request *request);
 
 /* raw_methods.c */
 int serve_wq_create(struct verb_request *request);

@@ -17,6 +17,16 @@ enum frame_operation {
     FRAME_INQUIRY,                    /* is the queue pair still going to answer? */
     FRAME_NOTHING_OWED,               /* it is not. `msn` is the inquiry's. */
     FRAME_READY,                      /* a queue pair that sent an RNR NAK has a receive now */
+    FRAME_TURN,                       /* from the adapter to an XRC SRQ: see rdma/xrc.h */
+};
+
+/*
+ * The flags of a FRAME_TURN. Its `source_qpn` is the receive queue pair. That one's access flags
+ * are in `key`, its read depth in `extent` and its RNR timer in `syndrome`.
+ */
+enum frame_turn {
+    TURN_STARTS = 1 << 0,  /* requests follow from `psn` on, after `number` messages */
+    TURN_FORGETS = 1 << 1, /* first, what the SRQ knew of that queue pair is void */
 };
 
 /*

@@ -180,7 +180,7 @@ void ring_send(struct ring_end *end, const struct roce_packet *packet, uint16_t 
 static bool is_well_formed(struct roce_packet *packet)
 {
     if (unlikely(packet->operation >= ROCE_UNKNOWN))
-        return packet->operation <= FRAME_READY &&
+        return packet->operation <= FRAME_TURN &&
                packet->length <= (packet->operation == ROCE_UNKNOWN ? packet->mtu : 0) &&
                packet->service != ROCE_UD;
     bool has_payload = packet->operation <= ROCE_WRITE || packet->operation == ROCE_READ_RESPONSE;

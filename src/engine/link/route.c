@@ -11,6 +11,11 @@ bool gid_is_ipv4(const uint8_t gid[16])
     return memcmp(gid, ipv4_prefix, sizeof(ipv4_prefix)) == 0;
 }
 
+bool gid_is_group(const uint8_t gid[16])
+{
+    return gid_is_ipv4(gid) ? gid[GID_IPV4_AT] >> 4 == 0xe : gid[0] == 0xff;
+}
+
 void gid_from_ipv4(uint8_t gid[16], const void *address)
 {
     memcpy(mempcpy(gid, ipv4_prefix, sizeof(ipv4_prefix)), address, sizeof(struct in_addr));

@@ -26,6 +26,7 @@ enum {
 };
 
 bool gid_is_ipv4(const uint8_t gid[16]);
+bool gid_is_group(const uint8_t gid[16]); /* a multicast address of either family */
 void gid_from_ipv4(uint8_t gid[16], const void *address);
 
 /* Whether packets on `route` come from where `own` leads, to where it starts. */

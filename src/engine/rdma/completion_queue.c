@@ -22,6 +22,46 @@ static bool is_armed(const struct engine_cq *cq, struct ext_cq_trailer *trailer,
            (solicited && atomic_load(&trailer->solicited_arms) != cq->solicited_arms_served);
 }
 
+static void end_hold(struct engine_cq *cq)
+{
+    agenda_cancel_timer(&cq->cq.queue.engine->agenda, &cq->hold);
+    cq->held_until = 0;
+}
+
+static void hold_expired(struct agenda_timer *timer)
+{
+    struct engine_cq *cq = container_of(timer, struct engine_cq, hold);
+
+    cq->held_until = 1;
+    agenda_schedule(&cq->cq.queue.engine->agenda, &cq->notify);
+}
+
+/* Whether an event that is due has to wait for more entries. */
+static bool holds_event(struct engine_cq *cq, struct ext_cq_trailer *trailer)
+{
+    struct engine *engine = cq->cq.queue.engine;
+    uint64_t now = clock_now_ns();
+
+    if (!cq->held_until) {
+        cq->held_until = now + cq->moderation_us * NS_PER_US;
+        agenda_set_timer(&engine->agenda, &cq->hold, cq->held_until);
+    }
+    cq->event_due = now < cq->held_until && !cq->overrun &&
+                    (!cq->moderation_count ||
+                     written(cq) - atomic_load(&trailer->polled) < cq->moderation_count);
+    if (!cq->event_due)
+        end_hold(cq);
+    return cq->event_due;
+}
+
+void engine_cq_moderate(struct engine_cq *cq, uint16_t count, uint16_t period_us)
+{
+    cq->moderation_count = count;
+    cq->moderation_us = period_us;
+    if (cq->held_until)
+        hold_expired(&cq->hold);
+}
+
 /* Runs after a batch of entries, so that a sleeping program is woken once for them all. */
 static void raise_event(struct agenda_task *task)
 {
@@ -46,6 +86,8 @@ static void raise_event(struct agenda_task *task)
     atomic_thread_fence(memory_order_seq_cst);
     if (!due && (!is_armed(cq, trailer, solicited) || atomic_load(&trailer->polled) == written(cq)))
         return;
+    if (unlikely(cq->moderation_us || cq->held_until) && holds_event(cq, trailer))
+        return;
     cq->arms_served = atomic_load(&trailer->arms);
     cq->solicited_arms_served = atomic_load(&trailer->solicited_arms);
     atomic_store_explicit(&trailer->events, ++cq->events, memory_order_release);
@@ -55,7 +97,8 @@ static void raise_event(struct agenda_task *task)
 
 void engine_cq_init(struct engine_cq *cq, struct engine *engine, const struct cq_spec *spec)
 {
-    *cq = (struct engine_cq){.extended = spec->extended, .flags = spec->flags};
+    *cq = (struct engine_cq){
+        .extended = spec->extended, .flags = spec->flags, .hold.expired = hold_expired};
     cq_ring_init(&cq->cq, spec->ring.memory, spec->ring.size, spec->eq);
     cq->cq.queue.id = spec->ring.id;
     cq->cq.queue.engine = engine;
@@ -73,6 +116,10 @@ void engine_cq_use(struct engine_cq *cq, struct engine *engine,
     if (cq->users++)
         return;
     engine_set_eager(cq->cq.queue.engine, &cq->awaited, false);
+    if (cq->held_until) {
+        end_hold(cq);
+        hold_expired(&cq->hold);
+    }
     cq->cq.queue.engine = engine;
     cq->overran = overran;
     engine_set_eager(engine, &cq->awaited, awaited);
@@ -162,4 +209,5 @@ void engine_cq_close(struct engine_cq *cq)
 {
     engine_set_eager(cq->cq.queue.engine, &cq->awaited, false);
     agenda_cancel_task(&cq->notify);
+    end_hold(cq);
 }

@@ -23,7 +23,15 @@ struct engine_cq {
     /* Fails the queue pairs that use it. */
     void (*overran)(struct engine_cq *cq);
     struct agenda_task notify;
+
+    /* As in struct ext_moderate_cq_request. */
+    uint16_t moderation_count, moderation_us;
+    uint64_t held_until; /* of an event that waits for more entries, or 0 */
+    struct agenda_timer hold;
 };
+
+/* An event that was being held is raised now. */
+void engine_cq_moderate(struct engine_cq *cq, uint16_t count, uint16_t period_us);
 
 /* Adds an entry to an extended CQ. Its event, or its overrun, is raised from a task. */
 void engine_cq_complete(struct engine_cq *cq, struct ext_cqe *cqe, uint32_t queue_id);

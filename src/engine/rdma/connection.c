@@ -1,6 +1,7 @@
 /* Chooses a connected queue pair's link, and passes frames between that and its transport. */
 #include "engine/rdma/queue_pair.h"
 #include "engine/rdma/sockets.h"
+#include "engine/rdma/xrc.h"
 
 /* The path of all of an engine's queue pairs to one address. */
 struct shared_path {
@@ -54,13 +55,15 @@ static bool choose_link(struct engine_qp *qp)
     struct engine *engine = qp->engine;
     const uint8_t *gid = qp->attributes.path.destination_gid;
     uint32_t generation = engine->host->directory->generation;
-    struct link *link = engine_find_link(engine, gid, qp->attributes.peer_qpn);
+    struct link *link = qp_is_xrc(qp) ? links_get(&engine->links, ENGINE_UPLINK)
+                                      : engine_find_link(engine, gid, qp->attributes.peer_qpn);
 
     if (!link) {
         agenda_schedule(&engine->agenda, &qp->task);
         return false;
     }
-    bool by_socket = link->peer == ENGINE_UPLINK && qp->type == QP_RC && sockets_reach(qp);
+    bool by_socket =
+        link->peer == ENGINE_UPLINK && qp->type == QP_RC && !qp_is_xrc(qp) && sockets_reach(qp);
     bool changes = link != qp->link || by_socket != qp->by_socket;
 
     if (changes && !may_leave_link(qp)) {
@@ -87,6 +90,7 @@ void connection_follow(struct engine_qp *qp, enum qp_state previous)
     if (previous == QP_INIT) {
         roce_qp_init(&qp->roce, qp->type == QP_RC ? ROCE_RC : ROCE_UC, attributes->mtu);
         roce_qp_connect(&qp->roce, attributes->peer_qpn, attributes->receive_psn);
+        qp->roce.responder.running = !qp_is_xrc(qp) || qp_serves_xrc_srq(qp);
         qp->status->receive_psn = attributes->receive_psn;
         qp->heard_at = 0;
         qp->icrc_peer = ICRC_PEER_NEW;
@@ -215,7 +219,8 @@ void connection_take(struct engine *engine, struct link *link, struct arrived_fr
     if (unlikely(frame->packet.operation > ROCE_UNKNOWN) && link->peer != ENGINE_UPLINK) {
         take_signal(engine, qp, link, frame);
     } else if (unlikely(!qp)) {
-        engine->counters->extended[EXT_PORT_UNDELIVERABLE]++;
+        if (link->peer != ENGINE_UPLINK || !xrc_take(engine, frame))
+            engine->counters->extended[EXT_PORT_UNDELIVERABLE]++;
     } else if (unlikely(!is_from_peer(qp, link, frame))) {
         engine->counters->extended[EXT_PORT_WRONG_SOURCE]++;
     } else if (link->peer != ENGINE_UPLINK) {

@@ -43,6 +43,7 @@ struct engine *engine_create(struct engine_host *host, uint32_t id)
     engine->links.notify = notify_host;
     agenda_init(&engine->agenda);
     list_init(&engine->held_acks);
+    list_init(&engine->all_xrc_responders);
     return host->engines[engine_id_index(id)] = engine;
 }
 
@@ -53,6 +54,7 @@ void engine_destroy(struct engine *engine)
     engine->host->engines[engine_id_index(engine->links.own)] = NULL;
     links_clear(&engine->links);
     map_clear(&engine->paths);
+    map_clear(&engine->xrc_responders);
     sockets_close(engine->sockets);
     free(engine->sockets);
     while (engine->spare_count)

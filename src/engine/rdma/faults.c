@@ -1,11 +1,14 @@
 /* Tells the firmware what has gone wrong on a queue pair, and counts it. */
 #include <string.h>
 
-#include "engine/rdma/queue_pair.h"
+#include "engine/rdma/xrc.h"
 #include "mana/cqe.h"
 
 void qp_raise(struct engine_qp *qp, enum ext_event event)
 {
+    /* An XRC receive queue pair's events are the adapter's to raise. */
+    if (qp_serves_xrc_srq(qp))
+        return;
     if (qp->extended || event <= EXT_EVENT_QP_ACCESS_ERROR)
         engine_raise(qp->engine, event, qp->qpn);
 }

@@ -20,7 +20,7 @@ struct qp_mode {
     void (*end_receive)(struct engine_qp *qp, uint16_t code, const struct arrival *arrival);
 };
 
-extern const struct qp_mode extended_mode, native_mode, native_datagram_mode;
+extern const struct qp_mode extended_mode, xrc_mode, native_mode, native_datagram_mode;
 
 /* The `rung` handler of an RC QP's requester RQ, and the task that reports its armed PSN. */
 void native_read_rq_rung(struct queue *queue, enum mana_doorbell doorbell, uint64_t value);

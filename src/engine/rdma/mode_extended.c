@@ -43,11 +43,13 @@ static uint16_t extended_decode(struct engine_qp *qp, struct work_request *reque
     message->rkey = wqe->key;
     if (message->flags & ROCE_INVALIDATE)
         message->immediate = wqe->key;
-    if (roce_is_atomic(message->operation)) {
+    if (unlikely(message->operation > ROCE_READ)) {
         message->operand = wqe->operand;
-        message->compare = wqe->compare;
+        message->compare = roce_is_atomic(message->operation) ? wqe->compare : wqe->length;
+        if (!roce_is_atomic(message->operation))
+            return 0;
     }
-    return message->operation == ROCE_LOCAL ? 0 : decode_data(request, EXT_SEND_SGES_AT);
+    return decode_data(request, EXT_SEND_SGES_AT);
 }
 
 static void extended_end_request(struct engine_qp *qp, const struct work_request *request,
@@ -82,7 +84,8 @@ static void describe_arrival(struct ext_cqe *cqe, const struct arrival *arrival)
     }
 }
 
-static void extended_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
+static inline void complete_receive(struct engine_qp *qp, uint16_t code,
+                                    const struct arrival *arrival, bool xrc)
 {
     struct ext_cqe cqe = {
         .type = EXT_CQE_RECEIVE,
@@ -94,7 +97,28 @@ static void extended_end_receive(struct engine_qp *qp, uint16_t code, const stru
 
     if (arrival)
         describe_arrival(&cqe, arrival);
+    if (xrc) {
+        cqe.flags |= EXT_CQE_XRC;
+        cqe.source_qpn = qp->attributes.peer_qpn;
+    }
     engine_cq_complete(qp->receive_cq, &cqe, qp->receives->ring.queue.id);
 }
 
+static void extended_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
+{
+    complete_receive(qp, code, arrival, false);
+}
+
+static uint16_t xrc_decode(struct engine_qp *qp, struct work_request *request)
+{
+    request->datagram.qpn = request->wqe.extended.srq & ROCE_PSN_MASK;
+    return extended_decode(qp, request);
+}
+
+static void xrc_end_receive(struct engine_qp *qp, uint16_t code, const struct arrival *arrival)
+{
+    complete_receive(qp, code, arrival, true);
+}
+
 const struct qp_mode extended_mode = {extended_decode, extended_end_request, extended_end_receive};
+const struct qp_mode xrc_mode = {xrc_decode, extended_end_request, xrc_end_receive};

@@ -75,6 +75,9 @@ enum qp_type {
     QP_RC = 2,
     QP_UC = 3,
     QP_UD = 4,
+    QP_XRC_SEND = 9,
+    QP_XRC_RECV = 10, /* only the adapter has these */
+    QP_XRC_SRQ = 11,  /* ours: see xrc.h */
 };
 
 enum qp_ring {

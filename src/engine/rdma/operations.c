@@ -2,6 +2,7 @@
 #include "engine/rdma/receive_side.h"
 #include "engine/rdma/send_side.h"
 #include "engine/rdma/sockets.h"
+#include "engine/rdma/xrc.h"
 #include "mana/cqe.h"
 
 static struct engine_qp *owner_of(struct roce_qp *roce)
@@ -147,6 +148,8 @@ enum roce_verdict roce_owner_atomic(struct roce_qp *roce, const struct roce_pack
 {
     struct roce_request message = message_of(request, request);
 
+    if (message.operation == ROCE_FLUSH)
+        return receive_side_flush_range(owner_of(roce), &message);
     return receive_side_atomic(owner_of(roce), &message, original);
 }
 
@@ -184,6 +187,17 @@ bool roce_owner_reserve(struct roce_qp *roce, struct roce_packet *segment)
     return qp->link && link_reserve(&qp->engine->links, qp->link, segment, &qp->link_waiter);
 }
 
+/* The adapter knows whom a queue pair is connected to, so an XRC request names the SRQ instead. */
+static __attribute__((noinline)) void send_to_adapter(struct engine_qp *qp,
+                                                      const struct roce_packet *segment)
+{
+    struct roce_packet addressed = *segment;
+
+    if (qp_is_xrc(qp) && segment->operation < ROCE_LOCAL)
+        addressed.qpn = send_side_get(qp, qp->roce.requester.index)->datagram.qpn;
+    link_send(&qp->engine->links, qp->link, &addressed, roce_path_ecn(&qp->roce), NULL);
+}
+
 void roce_owner_transmit(struct roce_qp *roce, const struct roce_packet *segment)
 {
     struct engine_qp *qp = owner_of(roce);
@@ -199,8 +213,10 @@ void roce_owner_transmit(struct roce_qp *roce, const struct roce_packet *segment
         direct_write_try(qp, &placed);
         segment = &placed;
     }
-    link_send(&qp->engine->links, qp->link, segment,
-              qp->link->peer == ENGINE_UPLINK ? roce_path_ecn(roce) : qp->addresses_out, NULL);
+    if (unlikely(qp->link->peer == ENGINE_UPLINK))
+        send_to_adapter(qp, segment);
+    else
+        link_send(&qp->engine->links, qp->link, segment, qp->addresses_out, NULL);
     qp->sent_until = qp->link->ring.out.written;
 }
 

@@ -3,6 +3,7 @@
 #include "engine/rdma/mode.h"
 #include "engine/rdma/receive_side.h"
 #include "engine/rdma/send_side.h"
+#include "engine/rdma/xrc.h"
 
 /* It was the only request under way as it went, so the ACK that is not sent would name the oldest
  * PSN. */
@@ -68,26 +69,25 @@ static void fail_users(struct engine_cq *cq)
     }
 }
 
-struct engine_qp *engine_qp_create(struct engine *engine, const struct qp_spec *spec)
+struct engine_qp *qp_create_unlisted(struct engine *engine, const struct qp_spec *spec)
 {
     struct engine_host *host = engine->host;
     uint32_t stride = spec->srq ? spec->srq->ring.stride : spec->rings[QP_RQ].stride;
     struct engine_qp *qp = calloc(1, sizeof(*qp) + (stride ? stride : MANA_RQ_WQE_MAX_SIZE));
 
-    if (!qp || map_add(&host->qps, spec->qpn, qp) < 0) {
-        free(qp);
+    if (!qp)
         return NULL;
-    }
     qp->engine = engine;
     qp->status =
         &host->status->qps[directory_find_qp(host->directory, spec->qpn).slot % CONTEXT_QPS];
     qp->qpn = spec->qpn;
-    qp->type = spec->type;
+    qp->type = spec->type >= QP_XRC_SEND ? QP_RC : spec->type;
     qp->pd = spec->pd;
     qp->extended = spec->send_cq->extended;
-    qp->mode = qp->extended          ? &extended_mode
-               : spec->type == QP_RC ? &native_mode
-                                     : &native_datagram_mode;
+    qp->mode = spec->type >= QP_XRC_SEND ? &xrc_mode
+               : qp->extended            ? &extended_mode
+               : spec->type == QP_RC     ? &native_mode
+                                         : &native_datagram_mode;
     qp->timer.expired = timer_expired;
     agenda_task_init(&qp->task, take_turn);
     agenda_task_init(&qp->native.report, native_report_psn);
@@ -105,7 +105,19 @@ struct engine_qp *engine_qp_create(struct engine *engine, const struct qp_spec *
         qp->receives->ring.queue.engine = engine;
     engine_cq_use(qp->send_cq = spec->send_cq, engine, fail_users);
     engine_cq_use(qp->receive_cq = spec->receive_cq, engine, fail_users);
+    if (spec->type == QP_XRC_SRQ)
+        qp->state = QP_INIT; /* until its end begins, with a reset */
     return qp;
+}
+
+struct engine_qp *engine_qp_create(struct engine *engine, const struct qp_spec *spec)
+{
+    struct engine_qp *qp = qp_create_unlisted(engine, spec);
+
+    if (!qp || map_add(&engine->host->qps, spec->qpn, qp) == 0)
+        return qp;
+    qp_destroy_unlisted(qp);
+    return NULL;
 }
 
 struct queue *engine_qp_queue(struct engine_qp *qp, enum qp_ring ring)
@@ -167,14 +179,20 @@ static void reset_qp(struct engine_qp *qp)
     qp->status->send_psn = qp->status->receive_psn = 0;
 }
 
-void engine_qp_destroy(struct engine_qp *qp)
+void qp_destroy_unlisted(struct engine_qp *qp)
 {
     reset_qp(qp);
-    map_remove(&qp->engine->host->qps, qp->qpn);
     qp->send_cq->users--;
     qp->receive_cq->users--;
     qp->receives->users--;
     free(qp);
+}
+
+void engine_qp_destroy(struct engine_qp *qp)
+{
+    engine_qp_modify(qp, QP_RESET, NULL, false);
+    map_remove(&qp->engine->host->qps, qp->qpn);
+    qp_destroy_unlisted(qp);
 }
 
 /* Enters a state between INIT and SQD, or stays in SQE. */
@@ -200,6 +218,8 @@ void engine_qp_modify(struct engine_qp *qp, enum qp_state next,
                       const struct qp_attributes *attributes, bool drain_event)
 {
     if (next == QP_RESET) {
+        if (qp_serves_xrc_srq(qp))
+            xrc_close(qp);
         reset_qp(qp);
     } else if (next == QP_ERR) {
         qp_fail(qp);

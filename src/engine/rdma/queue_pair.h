@@ -118,6 +118,10 @@ static inline void qp_set_state(struct engine_qp *qp, enum qp_state state, bool 
     qp->status->draining = qp->draining = draining;
 }
 
+/* As engine_qp_create() and _destroy(), for one that is not found by its number. */
+struct engine_qp *qp_create_unlisted(struct engine *engine, const struct qp_spec *spec);
+void qp_destroy_unlisted(struct engine_qp *qp);
+
 /* connection.c: follows a change to the attributes, or to a state from RTR on. */
 void connection_follow(struct engine_qp *qp, enum qp_state previous);
 
@@ -168,8 +172,9 @@ static inline void qp_count_message(struct engine_qp *qp, bool sent, enum roce_o
 
     own[sent ? EXT_QP_COUNTER_MESSAGES_SENT : EXT_QP_COUNTER_MESSAGES_RECEIVED]++;
     port->extended[sent ? EXT_PORT_MESSAGES_SENT : EXT_PORT_MESSAGES_RECEIVED]++;
-    if (roce_is_atomic(operation)) {
-        port->extended[EXT_PORT_ATOMICS_RECEIVED] += !sent;
+    if (operation > ROCE_READ) {
+        port->extended[operation == ROCE_FLUSH ? EXT_PORT_FLUSHES_RECEIVED
+                                               : EXT_PORT_ATOMICS_RECEIVED] += !sent;
         return;
     }
     port->mana[received[operation]] += !sent;

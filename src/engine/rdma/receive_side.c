@@ -2,6 +2,8 @@
 #include "engine/rdma/receive_side.h"
 
 #include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "engine/rdma/keys.h"
 #include "engine/rdma/mode.h"
@@ -14,6 +16,7 @@ static const struct {
     [ROCE_READ] = {QP_ACCESS_READ, MANA_ACCESS_REMOTE_READ},
     [ROCE_COMPARE_SWAP] = {QP_ACCESS_ATOMIC, MANA_ACCESS_REMOTE_ATOMIC},
     [ROCE_FETCH_ADD] = {QP_ACCESS_ATOMIC, MANA_ACCESS_REMOTE_ATOMIC},
+    [ROCE_ATOMIC_WRITE] = {QP_ACCESS_WRITE, MANA_ACCESS_REMOTE_WRITE},
 };
 
 /* Completes `refusal`, whose reason and subject are set. */
@@ -189,11 +192,26 @@ void receive_side_finish(struct engine_qp *qp, const struct roce_request *messag
         receive_side_end_receive(qp, 0, &(struct arrival){message, length, NULL});
 }
 
+static bool update_word(const struct engine_key *key, const struct roce_request *message,
+                        uint64_t *original)
+{
+    const struct memory *memory = &key->spec.memory;
+    uint64_t offset = key_offset(key, message->address), expected = message->compare;
+    const uint64_t *compare = message->operation == ROCE_FETCH_ADD ? NULL : &expected;
+
+    /* An atomic write is a swap that goes on until it has found what it expected. */
+    while (memory_update(memory, offset, message->operand, compare, original)) {
+        if (message->operation != ROCE_ATOMIC_WRITE || *original == expected)
+            return true;
+        expected = *original;
+    }
+    return false;
+}
+
 enum roce_verdict receive_side_atomic(struct engine_qp *qp, const struct roce_request *message,
                                       uint64_t *original)
 {
     const struct mana_sge range = {message->address, message->rkey, sizeof(*original)};
-    const uint64_t *compare = message->operation == ROCE_COMPARE_SWAP ? &message->compare : NULL;
 
     note_heard(qp);
     enum roce_verdict verdict = check_operation(qp, message);
@@ -201,18 +219,65 @@ enum roce_verdict receive_side_atomic(struct engine_qp *qp, const struct roce_re
     if (verdict != ROCE_ACCEPTED)
         return verdict;
     const struct engine_key *key =
-        key_check(qp, qp->pd, &range, MANA_ACCESS_REMOTE_ATOMIC, &qp->refusal);
+        key_check(qp, qp->pd, &range, access_needed[message->operation].key, &qp->refusal);
 
     if (!key)
         return refuse_access(qp, message, 0);
-    uint64_t offset = key_offset(key, range.address);
-
-    if (!memory_update(&key->spec.memory, offset, message->operand, compare, original)) {
+    if (!update_word(key, message, original)) {
         set_refusal(qp, message, EXT_FAULT_MEMORY,
-                    memory_failure(&key->spec.memory, offset, range.length), 0);
+                    memory_failure(&key->spec.memory, key_offset(key, range.address), range.length),
+                    0);
         return refuse_access(qp, message, 0);
     }
     qp_count_message(qp, false, message->operation, 0);
+    return ROCE_ACCEPTED;
+}
+
+/* Returns 0 once the pages are in their file, or an errno. */
+static int write_back(const struct memory *memory, uint64_t offset, uint64_t length)
+{
+    uint8_t byte;
+
+    if (memory->locate || !memory_copy(memory, offset, &byte, 1, MEMORY_READ) ||
+        !memory_copy(memory, offset + length - 1, &byte, 1, MEMORY_READ))
+        return EFAULT;
+    uint8_t *first = memory_pointer(memory, offset, length);
+    size_t before = (uintptr_t)first % (size_t)getpagesize();
+
+    return msync(first - before, before + length, MS_SYNC) ? errno : 0;
+}
+
+enum roce_verdict receive_side_flush_range(struct engine_qp *qp, const struct roce_request *message)
+{
+    uint32_t needed = (message->operand & EXT_FLUSH_GLOBAL ? EXT_ACCESS_FLUSH_GLOBAL : 0) |
+                      (message->operand & EXT_FLUSH_PERSISTENT ? EXT_ACCESS_FLUSH_PERSISTENT : 0);
+    const struct engine_key *key = key_find(qp->engine->host, message->rkey);
+    bool whole = key && (message->operand & EXT_FLUSH_WHOLE_REGION);
+    const struct mana_sge range = {whole ? key->spec.address : message->address, message->rkey,
+                                   whole ? 0 : message->length};
+
+    note_heard(qp);
+    if (!needed)
+        return receive_side_refuse(qp, message, EXT_FAULT_BAD_PACKET, ROCE_OPCODE_FLUSH,
+                                   message->psn);
+    if (needed & ~qp->attributes.access)
+        return receive_side_refuse(qp, message, EXT_FAULT_QP_ACCESS, qp->attributes.access, needed);
+    for (uint32_t right = EXT_ACCESS_FLUSH_GLOBAL; right & EXT_ACCESS_FLUSH; right <<= 1) {
+        if ((needed & right) && !(key = key_check(qp, qp->pd, &range, right, &qp->refusal)))
+            return refuse_access(qp, message, 0);
+    }
+    /* The writes before it were this processor's own stores. */
+    atomic_thread_fence(memory_order_seq_cst);
+    uint64_t length = whole ? key->spec.length : range.length;
+    int error = length && (needed & EXT_ACCESS_FLUSH_PERSISTENT)
+                    ? write_back(&key->spec.memory, key_offset(key, range.address), length)
+                    : 0;
+
+    if (error) {
+        set_refusal(qp, message, EXT_FAULT_FLUSH, error, 0);
+        return refuse(qp, message, ROCE_REFUSED_OPERATION, MANA_ERROR_REMOTE_RANGE, false);
+    }
+    qp_count_message(qp, false, ROCE_FLUSH, 0);
     return ROCE_ACCEPTED;
 }
 

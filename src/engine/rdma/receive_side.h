@@ -19,9 +19,13 @@ enum roce_verdict receive_side_copy(struct engine_qp *qp, const struct roce_requ
 /* Ends a message of `length` bytes: counts it, and completes its receive. Once for a read too. */
 void receive_side_finish(struct engine_qp *qp, const struct roce_request *message, uint32_t length);
 
-/* Carries out and counts an atomic. */
+/* Carries out and counts an atomic, or an atomic write. */
 enum roce_verdict receive_side_atomic(struct engine_qp *qp, const struct roce_request *message,
                                       uint64_t *original);
+
+/* Carries out and counts a peer's flush. A persistent one waits for the disk. */
+enum roce_verdict receive_side_flush_range(struct engine_qp *qp,
+                                           const struct roce_request *message);
 
 /* Sets `refusal` for a request that broke a rule of the transport. `message` may be NULL. */
 enum roce_verdict receive_side_refuse(struct engine_qp *qp, const struct roce_request *message,

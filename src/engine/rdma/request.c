@@ -25,6 +25,8 @@ static const struct wqe_kind {
     [MANA_WQE_LOCAL_INVALIDATE] = {ROCE_LOCAL, 0, ON_CONNECTED, true},
     [EXT_WQE_COMPARE_SWAP] = {ROCE_COMPARE_SWAP, 0, ON_RC, true},
     [EXT_WQE_FETCH_ADD] = {ROCE_FETCH_ADD, 0, ON_RC, true},
+    [EXT_WQE_FLUSH] = {ROCE_FLUSH, 0, ON_RC, true},
+    [EXT_WQE_ATOMIC_WRITE] = {ROCE_ATOMIC_WRITE, 0, ON_RC, true},
     [EXT_WQE_BIND] = {ROCE_LOCAL, 0, ON_CONNECTED, true},
 };
 

@@ -17,7 +17,7 @@ struct work_request {
     const struct mana_sge *sges;
     const uint8_t *data; /* inline data, or NULL */
     struct {
-        uint32_t qpn;
+        uint32_t qpn; /* or on XRC the SRQ's number */
         uint32_t qkey;
         struct route path;
     } datagram;

@@ -22,7 +22,9 @@ struct engine {
     struct list held_acks;          /* struct agenda_waiter */
     uint32_t hold_polls;            /* until those are sent */
     struct direct_write direct;
-    struct map paths; /* struct shared_path, by a hash of the peer's GID */
+    struct map paths;          /* struct shared_path, by a hash of the peer's GID */
+    struct map xrc_responders; /* by the SRQ's number and the receive queue pair's */
+    struct list all_xrc_responders;
     unsigned spare_count;
     struct work_request *spares[256]; /* so that the data path rarely calls malloc() */
 };

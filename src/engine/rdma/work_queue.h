@@ -27,6 +27,13 @@ void engine_wq_init(struct engine_wq *wq, struct engine *engine, enum mana_queue
 void receive_queue_init(struct receive_queue *queue, struct engine *engine, uint32_t pd,
                         const struct ring_spec *ring);
 
+/* Goes on in another ring, which has the posted WQEs at the same positions. */
+static inline void receive_queue_move(struct receive_queue *queue, const struct ring_spec *ring)
+{
+    queue->ring.queue.memory = ring->memory;
+    queue->ring.queue.size = ring->size;
+}
+
 static inline bool engine_wq_is_empty(const struct engine_wq *wq)
 {
     return wq->producer == wq->consumer;

@@ -22,7 +22,10 @@ static enum roce_violation check_fetch(const struct roce_qp *qp, const struct ro
         return ROCE_TOO_MANY_READS;
     if (packet->operation == ROCE_READ && packet->dma_length > ROCE_MAX_MESSAGE)
         return ROCE_BAD_LENGTH;
-    if (packet->operation != ROCE_READ && packet->address % sizeof(uint64_t))
+    if (packet->operation == ROCE_ATOMIC_WRITE && packet->dma_length != sizeof(uint64_t))
+        return ROCE_BAD_LENGTH;
+    if (packet->operation != ROCE_READ && packet->operation != ROCE_FLUSH &&
+        packet->address % sizeof(uint64_t))
         return ROCE_MISALIGNED;
     return ROCE_NO_VIOLATION;
 }
@@ -114,7 +117,8 @@ static uint32_t send_answer(struct roce_qp *qp, struct roce_answer *answer, uint
     uint32_t count = MIN(answer->end - answer->next, MIN(budget, roce_segment_most(qp)));
     uint32_t offset = (answer->next - answer->psn) * qp->mtu;
     struct roce_packet segment = {
-        .operation = reads ? ROCE_READ_RESPONSE : ROCE_ATOMIC_ACKNOWLEDGE,
+        .operation =
+            roce_is_atomic(answer->operation) ? ROCE_ATOMIC_ACKNOWLEDGE : ROCE_READ_RESPONSE,
         .flags = (answer->next == answer->start ? ROCE_FIRST : 0) |
                  (answer->next + count == answer->end ? ROCE_LAST : 0),
         .syndrome = ROCE_ACK,

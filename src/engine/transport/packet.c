@@ -4,7 +4,7 @@
 #include "base/macros.h"
 
 enum {
-    RC = 1 << ROCE_RC,
+    RC = 1 << ROCE_RC | 1 << ROCE_XRC,
     CONNECTED = RC | 1 << ROCE_UC,
     ANY = CONNECTED | 1 << ROCE_UD,
     OPCODE_FLAGS = ROCE_ONLY | ROCE_IMMEDIATE | ROCE_INVALIDATE,
@@ -35,7 +35,9 @@ enum {
     X(0x13, RC, COMPARE_SWAP, ROCE_ONLY)                        \
     X(0x14, RC, FETCH_ADD, ROCE_ONLY)                           \
     X(0x16, RC, SEND, ROCE_LAST | ROCE_INVALIDATE)              \
-    X(0x17, RC, SEND, ROCE_ONLY | ROCE_INVALIDATE)
+    X(0x17, RC, SEND, ROCE_ONLY | ROCE_INVALIDATE)              \
+    X(0x1c, RC, FLUSH, ROCE_ONLY)                               \
+    X(0x1d, RC, ATOMIC_WRITE, ROCE_ONLY)
 // clang-format on
 
 #define BY_CODE(code, services, operation, flags)                                                  \
@@ -50,7 +52,7 @@ static const struct opcode {
 
 int roce_opcode_of(const struct roce_packet *segment)
 {
-    if (unlikely(segment->operation >= ROCE_UNKNOWN || segment->service > ROCE_UD))
+    if (unlikely(segment->operation >= ROCE_UNKNOWN || segment->service > ROCE_XRC))
         return segment->operation == ROCE_CONGESTION ? ROCE_OPCODE_CNP : -1;
     const struct opcode *row = by_meaning[segment->operation];
     const struct opcode *whole = &row[segment->flags & OPCODE_FLAGS];

@@ -11,7 +11,9 @@ enum {
 
     ROCE_PSN_MASK = 0xffffff,
     ROCE_PSN_HALF = 0x800000,
+    ROCE_OPCODE_FLUSH = 0x1c,
     ROCE_OPCODE_CNP = 0x81,
+    ROCE_MULTICAST_QPN = 0xffffff,
 };
 
 #define ROCE_MAX_MESSAGE (1U << 31)
@@ -21,6 +23,7 @@ enum roce_service {
     ROCE_RC = 0,
     ROCE_UC = 1,
     ROCE_UD = 3,
+    ROCE_XRC = 5, /* on the wire only: the adapter shows it to engines as RC */
 };
 
 enum roce_operation {
@@ -29,6 +32,8 @@ enum roce_operation {
     ROCE_READ,
     ROCE_COMPARE_SWAP,
     ROCE_FETCH_ADD,
+    ROCE_ATOMIC_WRITE, /* this and the next are answered as a read of no bytes is */
+    ROCE_FLUSH,
     ROCE_LOCAL, /* a work request that sends nothing: bind, invalidate */
     ROCE_READ_RESPONSE,
     ROCE_ACKNOWLEDGE,
@@ -101,13 +106,17 @@ struct roce_packet {
     uint32_t immediate; /* or the key to invalidate */
     uint32_t rkey;
     uint32_t dma_length;
-    uint32_t qkey;
+    union {
+        uint32_t qkey;
+        uint32_t srq; /* of an XRC request */
+    };
     uint32_t source_qpn;
     uint32_t length;        /* of the payload, without padding */
     uint8_t ecn;            /* enum roce_ecn */
     uint8_t identification; /* enum roce_identification */
     uint64_t address;
-    uint64_t operand; /* to swap in or add; in an atomic acknowledge, the original value */
+    /* To swap in, add or write; a flush's FETH; in an atomic acknowledge, the original value. */
+    uint64_t operand;
     uint64_t compare;
     uint8_t *payload;
 };
@@ -117,10 +126,10 @@ static inline bool roce_is_atomic(enum roce_operation operation)
     return operation == ROCE_COMPARE_SWAP || operation == ROCE_FETCH_ADD;
 }
 
-/* Whether an operation is answered with data, and so counts against the read depth. */
+/* Whether an operation has a response of its own, and so counts against the read depth. */
 static inline bool roce_fetches(enum roce_operation operation)
 {
-    return operation == ROCE_READ || roce_is_atomic(operation);
+    return operation >= ROCE_READ && operation <= ROCE_FLUSH;
 }
 
 /* The PSNs that a message of `length` bytes takes: one at least. */

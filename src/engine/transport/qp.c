@@ -34,6 +34,16 @@ void roce_qp_connect(struct roce_qp *qp, uint32_t peer_qpn, uint32_t psn)
     qp->responder = (struct roce_responder){.running = true, .expected = roce_psn_origin(psn)};
 }
 
+void roce_qp_skip_requests(struct roce_qp *qp, uint32_t psn, uint32_t msn)
+{
+    struct roce_responder *rs = &qp->responder;
+
+    rs->expected += (psn - rs->expected) & ROCE_PSN_MASK;
+    rs->msn = msn;
+    rs->in_message = rs->nak_sent = false;
+    rs->reply = 0;
+}
+
 void roce_qp_set_path(struct roce_qp *qp, struct roce_path *path)
 {
     struct roce_requester *rq = &qp->requester;

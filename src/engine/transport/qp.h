@@ -41,6 +41,9 @@ void roce_qp_init(struct roce_qp *qp, enum roce_service service, uint32_t mtu);
 /* Starts receiving. */
 void roce_qp_connect(struct roce_qp *qp, uint32_t peer_qpn, uint32_t psn);
 
+/* Others have answered the requests before `psn` on its behalf, and counted `msn` messages. */
+void roce_qp_skip_requests(struct roce_qp *qp, uint32_t psn, uint32_t msn);
+
 /* Follows a change of link, at any time. The RC queue pairs that go to one peer share `path`. */
 void roce_qp_set_path(struct roce_qp *qp, struct roce_path *path);
 

@@ -143,7 +143,7 @@ static uint32_t send_fetch(struct roce_qp *qp, const struct roce_request *reques
         .psn = rq->next,
         .rkey = key_of_fetch(rq, request),
         .address = request->address + start + received,
-        .dma_length = length - received,
+        .dma_length = request->operation < ROCE_ATOMIC_WRITE ? length - received : request->compare,
         .operand = request->operand,
         .compare = request->compare,
     };

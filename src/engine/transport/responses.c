@@ -106,7 +106,7 @@ static void take_data(struct roce_qp *qp, const struct roce_packet *segment)
 
     if (!request)
         return;
-    bool reads = request->operation == ROCE_READ;
+    bool reads = roce_fetches(request->operation) && !roce_is_atomic(request->operation);
 
     if (reads
             ? !fits_read(qp, request, segment)

@@ -9,13 +9,13 @@ struct roce_qp;
 struct roce_request {
     uint8_t operation; /* enum roce_operation, up to ROCE_LOCAL */
     uint8_t flags;     /* ROCE_IMMEDIATE, ROCE_INVALIDATE, ROCE_SOLICITED, ROCE_FENCE */
-    uint32_t length;   /* at most 2^31; 8 for an atomic */
+    uint32_t length;   /* at most 2^31; 8 for an atomic, but 0 for an atomic write or a flush */
     uint32_t immediate;
     uint32_t rkey;
     uint32_t psn; /* for the owner's reports */
     uint64_t address;
     uint64_t operand;
-    uint64_t compare;
+    uint64_t compare; /* or the length of the range of an atomic write or a flush */
 };
 
 /* How a work request ended. */
@@ -103,6 +103,7 @@ enum roce_verdict roce_owner_deliver(struct roce_qp *roce, const struct roce_pac
 /* Copies bytes of the read that `request` asks for, or with no `bytes` only checks it all. */
 enum roce_verdict roce_owner_read(struct roce_qp *roce, const struct roce_packet *request,
                                   uint32_t offset, void *bytes, uint32_t length);
+/* Also an atomic write or a flush, which have no `original`. */
 enum roce_verdict roce_owner_atomic(struct roce_qp *roce, const struct roce_packet *request,
                                     uint64_t *original);
 /* A peer's packet broke a rule of the protocol, and is being refused. */

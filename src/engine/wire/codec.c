@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* What follows the base header, in wire order. */
+/* What follows the base header. */
 enum part {
     DETH = 1 << 0,
     RETH = 1 << 1,
@@ -14,7 +14,10 @@ enum part {
     ATOMIC_ACK_ETH = 1 << 4,
     IMMDT = 1 << 5,    /* immediate data and the key to invalidate share this place */
     RESERVED = 1 << 6, /* of a congestion notification */
-    PAYLOAD = 1 << 7,
+    XRCETH = 1 << 7,
+    FETH = 1 << 8,
+    WORD = 1 << 9, /* an atomic write's payload, which is bytes and not a number */
+    PAYLOAD = 1 << 10,
 };
 
 enum {
@@ -32,13 +35,15 @@ static unsigned parts_of(const struct roce_packet *packet)
 {
     /* Those of every packet of an operation, and those that only its first or its last has. */
     static const struct {
-        uint8_t always, first, last;
+        uint16_t always, first, last;
     } parts[] = {
         [ROCE_SEND] = {.always = PAYLOAD},
         [ROCE_WRITE] = {PAYLOAD, .first = RETH},
         [ROCE_READ] = {.always = RETH},
         [ROCE_COMPARE_SWAP] = {.always = ATOMIC_ETH},
         [ROCE_FETCH_ADD] = {.always = ATOMIC_ETH},
+        [ROCE_ATOMIC_WRITE] = {.always = RETH | WORD},
+        [ROCE_FLUSH] = {.always = FETH | RETH},
         [ROCE_READ_RESPONSE] = {PAYLOAD, AETH, AETH},
         [ROCE_ACKNOWLEDGE] = {.always = AETH},
         [ROCE_ATOMIC_ACKNOWLEDGE] = {.always = AETH | ATOMIC_ACK_ETH},
@@ -50,12 +55,13 @@ static unsigned parts_of(const struct roce_packet *packet)
     return parts[operation].always | (flags & ROCE_FIRST ? parts[operation].first : 0) |
            (flags & ROCE_LAST ? parts[operation].last : 0) |
            (flags & (ROCE_IMMEDIATE | ROCE_INVALIDATE) ? IMMDT : 0) |
-           (packet->service == ROCE_UD ? DETH : 0);
+           (packet->service == ROCE_UD ? DETH : 0) |
+           (packet->service == ROCE_XRC && operation < ROCE_LOCAL ? XRCETH : 0);
 }
 
 static size_t header_size(unsigned parts)
 {
-    static const uint8_t sizes[] = {8, 16, 28, 4, 8, 4, RESERVED_BYTES};
+    static const uint8_t sizes[] = {8, 16, 28, 4, 8, 4, RESERVED_BYTES, 4, 4, 8};
     size_t size = ROCE_BTH_SIZE;
 
     for (parts &= ~PAYLOAD; parts; parts &= parts - 1)
@@ -94,6 +100,10 @@ static void put64(uint8_t **cursor, uint64_t value)
 
 static void parse_extensions(struct roce_packet *packet, unsigned parts, uint8_t *cursor)
 {
+    if (parts & XRCETH)
+        packet->srq = take32(&cursor) & ROCE_PSN_MASK;
+    if (parts & FETH)
+        packet->operand = take32(&cursor);
     if (parts & DETH) {
         packet->qkey = take32(&cursor);
         packet->source_qpn = take32(&cursor) & ROCE_PSN_MASK;
@@ -114,11 +124,19 @@ static void parse_extensions(struct roce_packet *packet, unsigned parts, uint8_t
         packet->compare = take64(&cursor);
     if (parts & IMMDT)
         packet->immediate = take32(&cursor);
+    if (parts & WORD) {
+        memcpy(&packet->operand, cursor, sizeof(packet->operand));
+        cursor += sizeof(packet->operand);
+    }
     packet->payload = cursor;
 }
 
 static uint8_t *build_extensions(const struct roce_packet *packet, unsigned parts, uint8_t *cursor)
 {
+    if (parts & XRCETH)
+        put32(&cursor, packet->srq & ROCE_PSN_MASK);
+    if (parts & FETH)
+        put32(&cursor, packet->operand);
     if (parts & DETH) {
         put32(&cursor, packet->qkey);
         put32(&cursor, packet->source_qpn);
@@ -137,6 +155,8 @@ static uint8_t *build_extensions(const struct roce_packet *packet, unsigned part
         put64(&cursor, packet->compare);
     if (parts & IMMDT)
         put32(&cursor, packet->immediate);
+    if (parts & WORD)
+        cursor = mempcpy(cursor, &packet->operand, sizeof(packet->operand));
     if (parts & RESERVED)
         cursor = (uint8_t *)memset(cursor, 0, RESERVED_BYTES) + RESERVED_BYTES;
     return cursor;

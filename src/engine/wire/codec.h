@@ -8,8 +8,8 @@ enum {
     ROCE_BTH_SIZE = 12,
     ROCE_ICRC_SIZE = 4,
     ROCE_ACK_SIZE = ROCE_BTH_SIZE + 4 + ROCE_ICRC_SIZE,
-    /* The longest headers, those of an atomic request, and the ICRC. */
-    ROCE_MAX_OVERHEAD = ROCE_BTH_SIZE + 28 + ROCE_ICRC_SIZE,
+    /* The longest headers, those of an XRC atomic request, and the ICRC. */
+    ROCE_MAX_OVERHEAD = ROCE_BTH_SIZE + 4 + 28 + ROCE_ICRC_SIZE,
     ROCE_MAX_PACKET = ROCE_MAX_MTU + ROCE_MAX_OVERHEAD,
 };
 

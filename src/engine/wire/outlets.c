@@ -40,13 +40,16 @@ void outlets_close(struct outlets *outlets, const uint8_t *gid)
 
 static bool open_in(struct outlet *slot, const struct outlets *outlets, const struct route *route)
 {
-    int fd = -EADDRINUSE;
+    int fd = -EADDRINUSE, interface = (int)outlets->interface;
 
     outlet_close(slot);
     for (unsigned i = 0; i < PORTS_TRIED && fd == -EADDRINUSE; i++) {
         slot->port = (route->source_port + i) | SOURCE_PORTS;
         fd = udp_open(route->source_gid, slot->port, outlets->interface, options);
     }
+    /* IPv4 sends multicast by the interface of its source address, and IPv6 has to be told. */
+    if (fd >= 0 && !gid_is_ipv4(route->source_gid))
+        setsockopt(fd, SOL_IPV6, IPV6_MULTICAST_IF, &interface, sizeof(interface));
     if (held_adopt(&slot->socket, fd) ||
         (outlets->network && udp_network(fd) != outlets->network)) {
         outlet_close(slot);

@@ -41,6 +41,7 @@ static bool judge(struct udp_reader *reader, const struct route *route, struct h
     packet->ecn = route->traffic_class & ROCE_ECN_MASK;
     packet->identification = lacks_id ? roce_icrc_class_of_id(headers->ip) : ROCE_ID_SEEN;
     return packet->service == ROCE_RC || packet->service == ROCE_UC ||
+           packet->service == ROCE_XRC ||
            (packet->service == ROCE_UD && packet->operation == ROCE_SEND) ||
            count(reader, EXT_PORT_UNEXPECTED);
 }
@@ -61,8 +62,9 @@ static bool extend(struct roce_packet *segment, const struct roce_packet *packet
 
     if ((segment->flags & ROCE_LAST) || (packet->flags & ROCE_FIRST) ||
         packet->qpn != segment->qpn || packet->service != segment->service ||
-        packet->operation != segment->operation || !is_power_of_two(mtu) || mtu < ROCE_MIN_MTU ||
-        segment->length % mtu || !packet->length || packet->length > mtu ||
+        packet->srq != segment->srq || packet->operation != segment->operation ||
+        !is_power_of_two(mtu) || mtu < ROCE_MIN_MTU || segment->length % mtu || !packet->length ||
+        packet->length > mtu ||
         packet->psn != ((segment->psn + segment->length / mtu) & ROCE_PSN_MASK) ||
         segment->length + packet->length > ROCE_SEGMENT_BYTES ||
         (packet->identification == ROCE_ID_ANY) != (segment->identification == ROCE_ID_ANY))

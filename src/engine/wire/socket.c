@@ -14,7 +14,7 @@ socklen_t udp_address(union udp_address *address, const uint8_t gid[16], uint16_
     }
     address->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
     memcpy(&address->v6.sin6_addr, gid, sizeof(address->v6.sin6_addr));
-    if (IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr))
+    if (IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr) || gid_is_group(gid))
         address->v6.sin6_scope_id = interface;
     return sizeof(address->v6);
 }

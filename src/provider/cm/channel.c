@@ -65,13 +65,38 @@ static void leave_session(struct cm_session *session)
         return;
     connection_close(&session->connection);
     map_clear(&session->ids);
+    map_clear(&session->memberships);
     if (newest == session)
         newest = NULL;
     free(session);
 }
 
+struct cm_membership *cm_membership_add(struct cm_session *session, struct cm_id *id, uint64_t uid)
+{
+    struct cm_membership *membership = malloc(sizeof(*membership));
+
+    while (!++session->last_membership || map_get(&session->memberships, session->last_membership))
+        continue;
+    if (!membership || map_add(&session->memberships, session->last_membership, membership)) {
+        free(membership);
+        return NULL;
+    }
+    *membership = (struct cm_membership){.id = id, .handle = session->last_membership, .uid = uid};
+    list_append(&id->memberships, &membership->on_id);
+    return membership;
+}
+
+void cm_membership_free(struct cm_session *session, struct cm_membership *membership)
+{
+    map_remove(&session->memberships, membership->handle);
+    list_remove(&membership->on_id);
+    free(membership);
+}
+
 static void free_id(struct cm_session *session, struct cm_id *id)
 {
+    list_for_each_safe (membership, &id->memberships, struct cm_membership, on_id)
+        cm_membership_free(session, membership);
     map_remove(&session->ids, id->handle);
     list_remove(&id->on_channel);
     free(id);
@@ -175,6 +200,7 @@ int cm_id_add(struct cm_channel *channel, struct cm_id *id)
 {
     int error = map_add(&channel->session->ids, id->handle, id);
 
+    list_init(&id->memberships);
     list_append(&channel->ids, &id->on_channel);
     if (error)
         cm_id_destroy(channel->session, id);

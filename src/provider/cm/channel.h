@@ -9,6 +9,8 @@
 struct cm_session {
     struct connection connection;
     struct map ids;
+    struct map memberships;
+    uint32_t last_membership;
     size_t channel_count;
 };
 
@@ -30,6 +32,16 @@ struct cm_id {
     uint32_t events_reported; /* rdma_destroy_id() waits for as many acknowledgements */
     bool datagram;
     bool removed; /* the program has been told that its device has gone */
+    struct list memberships;
+};
+
+/* A multicast group that an identifier has joined. librdmacm counts its events apart. */
+struct cm_membership {
+    struct list on_id;
+    struct cm_id *id;
+    uint32_t handle;
+    uint64_t uid;
+    uint32_t events_reported;
 };
 
 /* Returns the descriptor of a new channel, or a negative errno. */
@@ -51,6 +63,10 @@ int cm_id_add(struct cm_channel *channel, struct cm_id *id);
 
 /* Destroys it here and in the daemon. */
 void cm_id_destroy(struct cm_session *session, struct cm_id *id);
+
+/* NULL if memory is short. It goes with its identifier at the latest. */
+struct cm_membership *cm_membership_add(struct cm_session *session, struct cm_id *id, uint64_t uid);
+void cm_membership_free(struct cm_session *session, struct cm_membership *membership);
 
 /* Calls a method on an identifier, and takes over `params`. `reply` may be NULL. */
 int cm_id_call(struct cm_session *session, const struct cm_id *id, const char *method,

@@ -9,7 +9,21 @@
 #include "control/fields.h"
 #include "control/verb.h"
 
+/* This command and its number are newer than the oldest supported headers. */
+struct written_event {
+    uint32_t id, reserved, event;
+    int32_t status;
+    uint64_t argument;
+};
+
+enum {
+    COMMAND_WRITE_EVENT = 24
+};
+
 union command {
+    struct written_event written;
+    struct rdma_ucm_join_ip_mcast join;
+    struct rdma_ucm_destroy_id leave;
     struct rdma_ucm_create_id create;
     struct rdma_ucm_bind_ip bind;
     struct rdma_ucm_resolve_ip resolve;
@@ -47,22 +61,21 @@ static int call(struct cm_job *job, const char *method, json_t *params)
 
 static int on_create(struct cm_job *job)
 {
-    static bool has_tried_ib;
     const struct rdma_ucm_create_id *in = &job->in.create;
     struct connection *connection = &job->channel->session->connection;
 
-    /* librdmacm tries RDMA_PS_IB as it starts, and without it keeps to the commands for IP. */
-    if (in->ps == RDMA_PS_IB && !has_tried_ib) {
-        has_tried_ib = current_verb.recorded = true;
-        return -EOPNOTSUPP;
-    }
-    if (in->ps != RDMA_PS_TCP && in->ps != RDMA_PS_UDP)
-        return verb_refuse(in->ps == RDMA_PS_IB || in->ps == RDMA_PS_IPOIB ? -EOPNOTSUPP : -EINVAL,
-                           "the port space is %#x, and not RDMA_PS_TCP or RDMA_PS_UDP", in->ps);
+    const char *space = in->ps == RDMA_PS_TCP   ? "tcp"
+                        : in->ps == RDMA_PS_UDP ? "udp"
+                        : in->ps == RDMA_PS_IB  ? "ib"
+                                                : NULL;
+
+    if (!space)
+        return in->ps == RDMA_PS_IPOIB ? verb_refuse(-EOPNOTSUPP, "RDMA_PS_IPOIB needs InfiniBand")
+                                       : -EINVAL;
     struct cm_id *id = malloc(sizeof(*id));
     int error = id ? connection_call(connection, "cm.create",
-                                     json_pack("{si ss}", "channel", job->channel->handle,
-                                               "port_space", in->ps == RDMA_PS_UDP ? "udp" : "tcp"),
+                                     json_pack("{si ss si}", "channel", job->channel->handle,
+                                               "port_space", space, "qp_type", in->qp_type),
                                      &job->reply)
                    : -ENOMEM;
 
@@ -71,8 +84,10 @@ static int on_create(struct cm_job *job)
         return connection->broken ? -ENODEV : error;
     }
     job->out.created.id = field_number(job->reply.result, "id");
-    *id = (struct cm_id){
-        .handle = job->out.created.id, .uid = in->uid, .datagram = in->ps == RDMA_PS_UDP};
+    *id = (struct cm_id){.handle = job->out.created.id,
+                         .uid = in->uid,
+                         .datagram = in->ps == RDMA_PS_UDP ||
+                                     (in->ps == RDMA_PS_IB && in->qp_type == IBV_QPT_UD)};
     return cm_id_add(job->channel, id);
 }
 
@@ -254,12 +269,62 @@ static int on_migrate(struct cm_job *job)
     return 0;
 }
 
+/* The daemon joins a group when a queue pair is attached, which a send-only member's is not. */
+static int on_join(struct cm_job *job)
+{
+    const struct rdma_ucm_join_ip_mcast *in = &job->in.join;
+    struct cm_session *session = job->channel->session;
+
+    if (!is_ip(&in->addr))
+        return -EINVAL;
+    struct cm_membership *membership = cm_membership_add(session, job->id, in->uid);
+
+    if (!membership)
+        return -ENOMEM;
+    int error = call(job, "cm.join",
+                     json_pack("{so sI}", "group", address_json(&in->addr), "membership",
+                               (json_int_t)membership->handle));
+
+    job->out.created.id = membership->handle;
+    if (error)
+        cm_membership_free(session, membership);
+    return error;
+}
+
+static int on_leave(struct cm_job *job)
+{
+    struct cm_session *session = job->channel->session;
+    struct cm_membership *membership = map_get(&session->memberships, job->in.leave.id);
+
+    if (!membership)
+        return -ENOENT;
+    job->id = membership->id;
+    call(job, "cm.leave", json_pack("{sI}", "membership", (json_int_t)membership->handle));
+    job->out.events_reported = membership->events_reported;
+    cm_membership_free(session, membership);
+    return 0;
+}
+
+static int on_write_event(struct cm_job *job)
+{
+    const struct written_event *in = &job->in.written;
+
+    if (!job->id->uid)
+        return -EINVAL;
+    return call(job, "cm.post",
+                json_pack("{sI sI so}", "event", (json_int_t)in->event, "status",
+                          (json_int_t)(uint32_t)in->status, "arg", field_hex(in->argument)));
+}
+
 #define ON_ID(type) .has_id = true, .id_at = offsetof(struct rdma_ucm_##type, id)
 #define RESPONDS(type, member)                                                                     \
     .response_at = offsetof(struct rdma_ucm_##type, response),                                     \
     .response_size = sizeof(((union response *)0)->member)
 
-/* The others are for multicast and for InfiniBand's own addresses. */
+/*
+ * Linux has no GET_OPTION either, and RoCE no services to resolve. The rest are these again with
+ * room for AF_IB, and librdmacm sends them only once it has bound such an address.
+ */
 static const struct kind {
     const char *verb;
     int (*run)(struct cm_job *job);
@@ -290,6 +355,11 @@ static const struct kind {
     [RDMA_USER_CM_CMD_NOTIFY] = {"rdma_notify", on_notify, ON_ID(notify)},
     [RDMA_USER_CM_CMD_MIGRATE_ID] = {"rdma_migrate_id", on_migrate, ON_ID(migrate_id),
                                      RESPONDS(migrate_id, events_reported)},
+    [RDMA_USER_CM_CMD_JOIN_IP_MCAST] = {"rdma_join_multicast", on_join, ON_ID(join_ip_mcast),
+                                        RESPONDS(join_ip_mcast, created)},
+    [RDMA_USER_CM_CMD_LEAVE_MCAST] = {"rdma_leave_multicast", on_leave,
+                                      RESPONDS(destroy_id, events_reported)},
+    [COMMAND_WRITE_EVENT] = {"rdma_write_cm_event", on_write_event, .has_id = true},
 };
 
 /* Any pointer in a command comes before its identifier, or is where the response goes. */
@@ -326,13 +396,15 @@ static void leave_verb(int fd, int error)
 
 static int refuse_command(int fd, uint32_t command)
 {
-    bool joins =
-        command == RDMA_USER_CM_CMD_JOIN_IP_MCAST || command == RDMA_USER_CM_CMD_JOIN_MCAST;
-
-    verb_begin(joins ? "rdma_join_multicast" : "a call of librdmacm");
+    /* librdmacm tries to bind an AF_IB address whenever it starts. */
+    if (command == RDMA_USER_CM_CMD_BIND)
+        return -EOPNOTSUPP;
+    verb_begin("a call of librdmacm");
     cm_lock();
-    leave_verb(fd, joins ? verb_refuse(-EOPNOTSUPP, "rdma_cm has no multicast")
-                         : verb_refuse(-EOPNOTSUPP, "rdma_cm has no command %u", command));
+    leave_verb(fd, verb_refuse(-EOPNOTSUPP, "rdma_cm's command %u is %s", command,
+                               command < COMMAND_WRITE_EVENT
+                                   ? "for InfiniBand's own addresses and services"
+                                   : "newer than this library"));
     cm_unlock();
     return -EOPNOTSUPP;
 }

@@ -54,8 +54,16 @@ static int deliver(struct cm_channel *channel, const json_t *result, struct cm_i
         if (error)
             return error;
     }
+    struct cm_membership *membership =
+        map_get(&channel->session->memberships, field_number(result, "membership"));
+
     cm_read_event(result, id->datagram, event);
-    report(id, event);
+    if (!membership) {
+        report(id, event);
+        return 0;
+    }
+    event->uid = membership->uid;
+    membership->events_reported++;
     return 0;
 }
 

@@ -121,7 +121,11 @@ void cm_read_event(const json_t *result, bool datagram, struct rdma_ucm_event_re
     event->id = field_number(result, "id");
     event->event = field_number(result, "event");
     event->status = field_number(result, "status");
-    if (datagram) {
+    if (json_object_get(result, "arg")) {
+        uint64_t argument = field_number(result, "arg");
+
+        memcpy(&event->param, &argument, sizeof(argument));
+    } else if (datagram) {
         service->qp_num = field_number(result, "qp_num");
         service->qkey = field_number(result, "qkey");
         service->private_data_len = read_private_data(result, service->private_data);

@@ -78,6 +78,8 @@ FRONT(int, ibv_query_qp, 1.1,
 FRONT(int, ibv_query_qp_data_in_order, 1.14,
       (struct ibv_qp *qp, enum ibv_wr_opcode opcode, uint32_t flags), (qp, opcode, flags),
       OF(qp), 0)
+PASS(int, ibv_attach_mcast, 1.1, multicast_attach, struct ibv_qp *, const union ibv_gid *, uint16_t)
+PASS(int, ibv_detach_mcast, 1.1, multicast_detach, struct ibv_qp *, const union ibv_gid *, uint16_t)
 DESTROY(ibv_destroy_qp, 1.1, ibv_qp, qp_destroy)
 
 PASS(struct ibv_ah *, ibv_create_ah, 1.1, ah_create, struct ibv_pd *, struct ibv_ah_attr *)

@@ -17,8 +17,6 @@ EXPORT(struct ibv_context *, ibv_import_device, 1.10, (int cmd_fd))
 }
 
 // clang-format off
-REFUSED(int, ibv_attach_mcast, 1.1, EOPNOTSUPP, struct ibv_qp *, const union ibv_gid *, uint16_t)
-REFUSED(int, ibv_detach_mcast, 1.1, EOPNOTSUPP, struct ibv_qp *, const union ibv_gid *, uint16_t)
 REFUSED(int, ibv_resolve_eth_l2_from_gid, 1.1, -EOPNOTSUPP, struct ibv_context *,
         struct ibv_ah_attr *, uint8_t *, uint16_t *)
 REFUSED(int, ibv_query_ece, 1.10, EOPNOTSUPP, struct ibv_qp *, struct ibv_ece *)

@@ -83,6 +83,7 @@ int seam_note_gid(struct ibv_context *base, uint32_t index, int result)
     X(int, get_srq_num, get_srq_num, (struct ibv_srq *a, uint32_t *b), (a, b))                     \
     X(struct ibv_xrcd *, open_xrcd, open_xrcd,                                                     \
       (struct ibv_context *a, struct ibv_xrcd_init_attr *b), (a, b))                               \
+    X(int, close_xrcd, close_xrcd, (struct ibv_xrcd *a), (a))                                      \
     X(struct ibv_flow *, create_flow, ibv_create_flow,                                             \
       (struct ibv_qp *a, struct ibv_flow_attr *b), (a, b))                                         \
     X(struct ibv_flow_action *, create_flow_action_esp, create_flow_action_esp,                    \

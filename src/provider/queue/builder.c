@@ -1,5 +1,4 @@
 /* The ibv_wr_* calls: they gather a request's parts, and encode it once its data is known. */
-#include "extension/wqe.h"
 #include "queue/qp.h"
 #include "queue/refusal.h"
 
@@ -118,6 +117,39 @@ static void wr_atomic_fetch_add(struct ibv_qp_ex *base, uint32_t rkey, uint64_t 
     begin_atomic(base, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address, add);
 }
 
+static void encode_recast(struct ibv_qp_ex *base, enum ext_wqe_type type, uint32_t length)
+{
+    struct qp *qp = of(base);
+
+    if (qp->builder.format == &native_format)
+        fail(&qp->builder, EOPNOTSUPP);
+    encode(qp, NULL, 0, 0);
+    if (!qp->builder.error)
+        extended_recast(qp, &qp->builder.cursor, type, length);
+}
+
+static void wr_atomic_write(struct ibv_qp_ex *base, uint32_t rkey, uint64_t address,
+                            const void *bytes)
+{
+    uint64_t word;
+
+    memcpy(&word, bytes, sizeof(word));
+    begin_atomic(base, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address, word);
+    encode_recast(base, EXT_WQE_ATOMIC_WRITE, sizeof(word));
+}
+
+/* `type` and `level` are enum ibv_placement_type and enum ibv_selectivity_level. */
+static void wr_flush(struct ibv_qp_ex *base, uint32_t rkey, uint64_t address, size_t length,
+                     uint8_t type, uint8_t level)
+{
+    begin_atomic(base, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address,
+                 type | (level ? EXT_FLUSH_WHOLE_REGION : 0));
+    if (!type || (type & ~(EXT_FLUSH_GLOBAL | EXT_FLUSH_PERSISTENT)) || level > 1 ||
+        (!level && length > UINT32_MAX))
+        fail(&of(base)->builder, EINVAL);
+    encode_recast(base, EXT_WQE_FLUSH, (uint32_t)length);
+}
+
 static void wr_local_inv(struct ibv_qp_ex *base, uint32_t rkey)
 {
     begin(base, IBV_WR_LOCAL_INV)->invalidate_rkey = rkey;
@@ -146,6 +178,18 @@ static void wr_set_ud_addr(struct ibv_qp_ex *base, struct ibv_ah *ah, uint32_t q
     builder->wr.wr.ud.remote_qpn = qpn;
     builder->wr.wr.ud.remote_qkey = qkey;
     if (!builder->wants_data && !builder->error)
+        extended_set_destination(of(base), &builder->cursor, &builder->wr);
+}
+
+static void wr_set_xrc_srqn(struct ibv_qp_ex *base, uint32_t number)
+{
+    struct builder *builder = &of(base)->builder;
+
+    if (unlikely(builder->format != &xrc_format))
+        fail(builder, EINVAL);
+    builder->wr.qp_type.xrc.remote_srqn = number;
+    if (!builder->wants_data && !builder->error &&
+        builder->cursor.count != of(base)->send.cursor.count)
         extended_set_destination(of(base), &builder->cursor, &builder->wr);
 }
 
@@ -236,8 +280,15 @@ static void wr_abort(struct ibv_qp_ex *base)
 void builder_install(struct qp *qp)
 {
     struct ibv_qp_ex *base = &qp->base_ex;
+    __typeof__(&wr_flush) flush = wr_flush;
 
-    qp->builder.format = context_of(qp->base.context)->format;
+    qp->builder.format =
+        qp->base.qp_type == IBV_QPT_XRC_SEND ? &xrc_format : context_of(qp->base.context)->format;
+    base->wr_atomic_write = wr_atomic_write;
+    /* It follows that one, in headers that have it. */
+    memcpy((char *)qp + offsetof(struct qp, base_ex.wr_atomic_write) + sizeof(flush),
+           (void *)&flush, sizeof(flush));
+    base->wr_set_xrc_srqn = wr_set_xrc_srqn;
     base->wr_send = wr_send;
     base->wr_send_imm = wr_send_imm;
     base->wr_send_inv = wr_send_inv;

@@ -60,7 +60,9 @@ ALWAYS_INLINE int encode_any(struct qp *qp, struct cursor *cursor, const struct 
                                     : encode_send(qp, cursor, wr, (uint32_t)wr->num_sge);
 }
 
-NEVER_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+ALWAYS_INLINE int post_chain(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad,
+                             int (*encode)(struct qp *qp, struct cursor *cursor,
+                                           const struct ibv_send_wr *wr))
 {
     struct work_queue *queue = &qp->send;
     const struct ibv_send_wr *first = wr;
@@ -69,7 +71,7 @@ NEVER_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_se
     int error = unlikely(work_queue_gate(queue) == GATE_CLOSED) ? EINVAL : 0;
 
     while (wr && !error) {
-        error = encode_any(qp, &queue->cursor, wr);
+        error = encode(qp, &queue->cursor, wr);
         if (likely(!error))
             wr = wr->next;
     }
@@ -81,6 +83,13 @@ NEVER_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_se
     return unlikely(error) ? refuse_send(qp, wr, error) : 0;
 }
 
+NEVER_INLINE int post_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+    if (unlikely(qp->base.qp_type == IBV_QPT_XRC_SEND))
+        return xrc_format.post_send(&qp->base, wr, bad);
+    return post_chain(qp, wr, bad, encode_any);
+}
+
 /* Posts one request with one SGE in a straight line. Other chains, waits and refusals go above. */
 static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
@@ -89,7 +98,7 @@ static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_sen
 
     if (unlikely(!wr || wr->next || wr->num_sge != 1 || !lock_try(&queue->lock)))
         return post_sends(qp, wr, bad);
-    if (unlikely(work_queue_gate(queue) == GATE_CLOSED || encode_send(qp, &queue->cursor, wr, 1))) {
+    if (unlikely(work_queue_gate(queue) != GATE_OPEN || encode_send(qp, &queue->cursor, wr, 1))) {
         lock_release(&queue->lock);
         return post_sends(qp, wr, bad);
     }

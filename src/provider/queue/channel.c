@@ -253,7 +253,9 @@ struct ibv_comp_channel *channel_create(struct ibv_context *base)
     list_init(&channel->pending);
     entry_ring_init(&channel->ring, queue.memory.base, queue.id, queue.size / EQE);
     hosted_eq_init(&channel->hosted, queue.memory.base, queue.size, &channel->interrupt);
-    channel->doorbell = doorbell_of_eq(context, host_is_used(&context->host) ? &channel->hosted.ring.queue : NULL, field_number(reply.result, "doorbell_offset"));
+    channel->doorbell =
+        doorbell_of_eq(context, host_is_used(&context->host) ? &channel->hosted.ring.queue : NULL,
+                       field_number(reply.result, "doorbell_offset"));
     /* An engine of ours writes the ring itself, and so needs the doorbell all the same. */
     channel->relayed = !host_is_used(&context->host) && field_number(reply.result, "relayed");
     SCOPED_LOCK(&context->lock);

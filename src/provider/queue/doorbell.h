@@ -17,7 +17,8 @@ static inline struct doorbell doorbell_of(struct context *context, enum mana_doo
 }
 
 /* On hardware an EQ is rung through its device's page, at `offset` in the mapping's second half. */
-static inline struct doorbell doorbell_of_eq(struct context *context, struct queue *queue, size_t offset)
+static inline struct doorbell doorbell_of_eq(struct context *context, struct queue *queue,
+                                             size_t offset)
 {
     struct doorbell doorbell = doorbell_of(context, MANA_DOORBELL_EQ, queue);
 

@@ -26,7 +26,7 @@ void flush_schedule(struct work_queue *queue)
 
 void flush_start(struct work_queue *queue)
 {
-    enum gate open = GATE_OPEN;
+    enum gate open = work_queue_open_gate(queue->qp->base.qp_type);
 
     if (!atomic_compare_exchange_strong(&queue->gate, &open, GATE_FLUSHING))
         return;

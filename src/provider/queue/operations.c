@@ -35,6 +35,7 @@ uint32_t operations_allowed(enum ibv_qp_type type, bool extended)
 {
     uint32_t allowed = 0;
 
+    type = type == IBV_QPT_XRC_SEND ? IBV_QPT_RC : type;
     for (uint32_t opcode = 0; opcode < OPERATIONS && type <= IBV_QPT_UD; opcode++) {
         if ((operations[opcode].transports & (1U << type)) &&
             (extended || (operations[opcode].traits & OPERATION_NATIVE)))

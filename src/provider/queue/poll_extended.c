@@ -39,6 +39,8 @@ static inline void describe_message(const struct ext_cqe *cqe, struct ibv_wc *wc
     }
     if (cqe->flags & EXT_CQE_WRITE)
         wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
+    if (cqe->flags & EXT_CQE_XRC)
+        wc->qp_num = cqe->source_qpn;
     if (cqe->flags & EXT_CQE_DATAGRAM) {
         wc->wc_flags |= IBV_WC_GRH;
         wc->src_qp = cqe->source_qpn;

@@ -1,6 +1,7 @@
 /* The calls that post work requests, in MANA's own format and in the extended one. */
 #pragma once
 
+#include "extension/wqe.h"
 #include "mana/wqe.h"
 #include "queue/work_queue.h"
 
@@ -63,12 +64,30 @@ struct post_format {
 
 extern const struct post_format native_format, extended_format;
 
+/* Extended, and each send names an SRQ. */
+extern const struct post_format xrc_format;
+
 /* Sets the function pointers of the ibv_wr_* calls. */
 void builder_install(struct qp *qp);
 
-/* Readdresses the datagram just before the cursor. */
+/* Readdresses the datagram or XRC request just before the cursor. */
 void extended_set_destination(struct qp *qp, const struct cursor *cursor,
                               const struct ibv_send_wr *wr);
+
+/* enum ibv_wc_opcode and ibv_qp_create_send_ops_flags, of which the oldest headers lack some. */
+enum {
+    COMPLETION_FLUSH = 8,
+    COMPLETION_ATOMIC_WRITE = 9,
+    BUILDS_FLUSH = 1 << 11,
+    BUILDS_ATOMIC_WRITE = 1 << 12,
+};
+
+/*
+ * struct ibv_send_wr cannot express a flush or an atomic write. So this makes one of the
+ * fetch-and-add with no SGE that is just before the cursor.
+ */
+void extended_recast(struct qp *qp, const struct cursor *cursor, enum ext_wqe_type type,
+                     uint32_t length);
 
 /* How many outstanding requests of an extended send queue are signalled. Its CQ is locked. */
 uint32_t extended_signalled_sends(const struct work_queue *queue);

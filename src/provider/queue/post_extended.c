@@ -46,7 +46,23 @@ static void put_destination(struct ext_send_wqe *wqe, const struct ibv_send_wr *
 void extended_set_destination(struct qp *qp, const struct cursor *cursor,
                               const struct ibv_send_wr *wr)
 {
-    put_destination(wqe_at(&qp->send, cursor->count - 1), wr);
+    struct ext_send_wqe *wqe = wqe_at(&qp->send, cursor->count - 1);
+
+    if (qp->base.qp_type == IBV_QPT_UD)
+        put_destination(wqe, wr);
+    else
+        wqe->srq = wr->qp_type.xrc.remote_srqn;
+}
+
+void extended_recast(struct qp *qp, const struct cursor *cursor, enum ext_wqe_type type,
+                     uint32_t length)
+{
+    struct ext_send_wqe *wqe = wqe_at(&qp->send, cursor->count - 1);
+
+    wqe->control += type - EXT_WQE_FETCH_ADD;
+    wqe->length = length;
+    request_at(&qp->send, cursor->count - 1)->opcode =
+        type == EXT_WQE_FLUSH ? COMPLETION_FLUSH : COMPLETION_ATOMIC_WRITE;
 }
 
 ALWAYS_INLINE void put_remote(struct ext_send_wqe *wqe, uint64_t address, uint32_t key)
@@ -250,3 +266,20 @@ int extended_post_shared(struct ibv_srq *base, struct ibv_recv_wr *wr, struct ib
 
 const struct post_format extended_format = {post_send,     post_receive, encode_any,
                                             publish_sends, send_size,    receive_size};
+
+static int encode_xrc(struct qp *qp, struct cursor *cursor, const struct ibv_send_wr *wr)
+{
+    int error = extended_format.encode(qp, cursor, wr);
+
+    if (!error)
+        extended_set_destination(qp, cursor, wr);
+    return error;
+}
+
+static int post_xrc(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+    return post_chain(qp_of(base), wr, bad, encode_xrc);
+}
+
+const struct post_format xrc_format = {post_xrc,      post_receive, encode_xrc,
+                                       publish_sends, send_size,    receive_size};

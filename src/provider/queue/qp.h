@@ -25,7 +25,7 @@ struct qp {
         struct ibv_qp base;
         struct ibv_qp_ex base_ex;
     };
-    /* Room for the builders that newer headers add. They are never advertised. */
+    /* Room for the builders that newer headers add. */
     void *newer_builders[4];
     struct work_queue send;
     uint32_t opcodes;      /* a bit for each that may be posted */
@@ -49,10 +49,17 @@ struct qp {
     struct builder builder;
 
     struct ibv_qp_attr attr;  /* as set, under base.mutex */
+    uint32_t group_count;     /* under base.mutex too */
     union ibv_gid source_gid; /* that its path's index stood for */
     struct engine_qp *hosted; /* NULL on hardware */
     struct event_source source;
 };
+
+/* An XRC receive queue pair is only a handle: it has no queues, PD or CQs here. */
+static inline bool qp_has_queues(const struct qp *qp)
+{
+    return qp->base.qp_type != IBV_QPT_XRC_RECV;
+}
 
 static inline struct qp *qp_of(struct ibv_qp *base)
 {

@@ -15,6 +15,7 @@ struct srq {
     struct receive_queue hosted;
     struct event_source source;
     atomic_uint users;
+    struct ibv_qp *xrc; /* of an XRC SRQ: the queue pair that has its number and CQ */
 };
 
 static inline struct srq *srq_of(struct ibv_srq *base)

@@ -23,6 +23,7 @@ struct queue_request {
 
 enum gate {
     GATE_OPEN,
+    GATE_OPEN_XRC, /* which turns posts away from the shortest path, at no cost to that */
     GATE_CLOSED,   /* the queue pair's state takes no requests */
     GATE_FLUSHING, /* the device will complete no more, so the CQ flushes them */
 };
@@ -90,6 +91,11 @@ static inline uint32_t work_queue_outstanding(const struct work_queue *queue)
 static inline void work_queue_retire(struct work_queue *queue, uint32_t count)
 {
     atomic_store_explicit(&queue->retired, count, memory_order_release);
+}
+
+static inline enum gate work_queue_open_gate(enum ibv_qp_type type)
+{
+    return type == IBV_QPT_XRC_SEND ? GATE_OPEN_XRC : GATE_OPEN;
 }
 
 static inline enum gate work_queue_gate(const struct work_queue *queue)

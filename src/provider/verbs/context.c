@@ -41,6 +41,12 @@ static void set_operations(struct context *context)
     verbs->dealloc_td = td_destroy;
     verbs->alloc_parent_domain = pd_create_parent;
     verbs->create_cq_ex = cq_create_ex;
+    verbs->modify_cq = cq_moderate;
+    verbs->open_xrcd = xrcd_open;
+    verbs->close_xrcd = xrcd_close;
+    verbs->create_srq_ex = xrc_create_srq;
+    verbs->get_srq_num = xrc_srq_number;
+    verbs->open_qp = xrc_open_target;
     verbs->create_qp_ex = qp_create_ex;
     verbs->alloc_dm = dm_create;
     verbs->reg_dm_mr = mr_create_in_dm;

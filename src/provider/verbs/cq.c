@@ -239,6 +239,26 @@ int cq_resize(struct ibv_cq *base, int entries)
     return as_errno(error);
 }
 
+int cq_moderate(struct ibv_cq *base, struct ibv_modify_cq_attr *attr)
+{
+    struct context *context = context_of(base->context);
+    const struct ibv_moderate_cq *asked = &attr->moderate;
+
+    if (attr->attr_mask != IBV_CQ_ATTR_MODERATE)
+        return as_errno(context_refuse(context, EINVAL,
+                                       "the CQ mask is %#x, but only moderation can change",
+                                       attr->attr_mask));
+    int error = context_call(context, "cq.moderate",
+                             json_pack("{s:I,s:i,s:i}", "cq", (json_int_t)base->handle, "cq_count",
+                                       asked->cq_count, "cq_period", asked->cq_period),
+                             NULL);
+
+    if (!error)
+        with_engines (context)
+            engine_cq_moderate(cq_of(base)->hosted, asked->cq_count, asked->cq_period);
+    return as_errno(error);
+}
+
 int cq_destroy(struct ibv_cq *base)
 {
     struct context *context = context_of(base->context);

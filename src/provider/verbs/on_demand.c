@@ -8,8 +8,10 @@
 #include "engine/rdma/keys.h"
 
 enum {
+    PLACEMENTS = 1 << 6 | 1 << 7, /* flush and atomic write, in newer headers */
     MESSAGES = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV,
-    RELIABLE = MESSAGES | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC,
+    RELIABLE = MESSAGES | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC |
+               PLACEMENTS,
 };
 
 void on_demand_describe(const struct context *context, struct ibv_device_attr_ex *attr)
@@ -22,6 +24,7 @@ void on_demand_describe(const struct context *context, struct ibv_device_attr_ex
                                .uc_odp_caps = MESSAGES | IBV_ODP_SUPPORT_WRITE,
                                .ud_odp_caps = MESSAGES},
     };
+    attr->xrc_odp_caps = RELIABLE & ~IBV_ODP_SUPPORT_RECV;
 }
 
 bool pages_populate(const void *address, size_t length, bool writable)

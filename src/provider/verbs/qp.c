@@ -36,9 +36,13 @@ static int check_attributes(struct context *context, const struct ibv_qp_init_at
     /* The flags have the bit numbers of the opcodes. */
     uint64_t builders = operations_allowed(init->qp_type, context->extended);
 
-    if (init->qp_type < IBV_QPT_RC || init->qp_type > IBV_QPT_UD)
-        return context_refuse(context, EOPNOTSUPP, "qp_type is %d, which is not RC, UC or UD%s",
-                              init->qp_type,
+    if (builders & IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD)
+        builders |= BUILDS_FLUSH | BUILDS_ATOMIC_WRITE;
+    if (init->qp_type == IBV_QPT_XRC_SEND)
+        known |= IBV_QP_INIT_ATTR_XRCD; /* which perftest sets, and Linux ignores */
+    else if (init->qp_type < IBV_QPT_RC || init->qp_type > IBV_QPT_UD)
+        return context_refuse(context, EOPNOTSUPP,
+                              "qp_type is %d, which is not RC, UC, UD or XRC%s", init->qp_type,
                               init->qp_type == IBV_QPT_RAW_PACKET
                                   ? "; a PCI function's device NAME_eth has raw packet queue pairs"
                                   : "");
@@ -55,6 +59,9 @@ static int check_attributes(struct context *context, const struct ibv_qp_init_at
     if (init->pd->context != base || init->send_cq->context != base ||
         init->recv_cq->context != base || (init->srq && init->srq->context != base))
         return context_refuse(context, EINVAL, "the pd, CQs and srq are not all of one context");
+    if (init->srq && srq_of(init->srq)->xrc)
+        return context_refuse(context, EINVAL,
+                              "an XRC SRQ is named by requests, not by a queue pair");
     return 0;
 }
 
@@ -84,6 +91,8 @@ static json_t *describe(const struct ibv_qp_init_attr_ex *init, const struct qp_
 
     for (size_t i = 0; i < ARRAY_SIZE(numbers) && numbers[i].name; i++)
         params = field_add(params, numbers[i].name, json_integer((json_int_t)numbers[i].value));
+    if ((int)init->qp_type == QP_XRC_SRQ)
+        params = field_add(params, "xrcd", json_integer(xrcd_of(init->xrcd)->handle));
     return params;
 }
 
@@ -211,17 +220,9 @@ static void release(struct context *context, struct qp *qp)
     context_free(context, qp);
 }
 
-struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex *init)
+struct ibv_qp *qp_build(struct context *context, struct ibv_qp_init_attr_ex *init)
 {
-    struct context *context = context_of(base);
-
-    if (context_is_ethernet(context))
-        return raw_qp_create(context, init);
-    int error = check_attributes(context, init);
     SCOPED_REPLY(reply);
-
-    if (error)
-        return fail_with(error);
     struct qp_shape shape = shape_of(context, init);
 
     pthread_mutex_lock(&context->numbers_lock);
@@ -232,7 +233,8 @@ struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex
     if (!qp)
         return NULL;
     initialise(context, qp, init);
-    error = adopt(context, qp, reply.result, &shape);
+    int error = adopt(context, qp, reply.result, &shape);
+
     if (!error) {
         init->cap = qp->attr.cap;
         return &qp->base;
@@ -244,6 +246,40 @@ struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex
     context_destroy_handle(context, "qp", qp->base.handle);
     release(context, qp);
     return fail_with(error);
+}
+
+/* Its receive queue is the least there can be, and never opens. */
+static struct ibv_qp *create_xrc_sender(struct context *context, struct ibv_qp_init_attr_ex *init)
+{
+    struct ibv_qp_init_attr_ex sender = *init;
+
+    sender.recv_cq = init->send_cq;
+    sender.srq = NULL;
+    sender.cap.max_recv_wr = sender.cap.max_recv_sge = 0;
+    int error = check_attributes(context, &sender);
+    struct ibv_qp *qp = error ? fail_with(error) : qp_build(context, &sender);
+
+    if (!qp)
+        return NULL;
+    qp->recv_cq = NULL;
+    qp_of(qp)->attr.cap.max_recv_wr = qp_of(qp)->attr.cap.max_recv_sge = 0;
+    init->cap = qp_of(qp)->attr.cap;
+    return qp;
+}
+
+struct ibv_qp *qp_create_ex(struct ibv_context *base, struct ibv_qp_init_attr_ex *init)
+{
+    struct context *context = context_of(base);
+
+    if (context_is_ethernet(context))
+        return raw_qp_create(context, init);
+    if (init->qp_type == IBV_QPT_XRC_RECV)
+        return xrc_create_target(context, init);
+    if (init->qp_type == IBV_QPT_XRC_SEND)
+        return create_xrc_sender(context, init);
+    int error = check_attributes(context, init);
+
+    return error ? fail_with(error) : qp_build(context, init);
 }
 
 struct ibv_qp *qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
@@ -265,11 +301,19 @@ struct ibv_qp_ex *qp_builders(struct ibv_qp *base)
 
 int qp_destroy(struct ibv_qp *base)
 {
-    if (context_is_ethernet(context_of(base->context)))
+    struct context *context = context_of(base->context);
+
+    if (context_is_ethernet(context))
         return raw_qp_destroy(base);
+    if (!qp_has_queues(qp_of(base)))
+        return as_errno(xrc_close_target(qp_of(base)));
+    if (qp_of(base)->group_count && !context->dead)
+        return as_errno(context_refuse(context, EBUSY,
+                                       "queue pair %u is attached to %u multicast groups",
+                                       base->qp_num, qp_of(base)->group_count));
     int error = qp_end(qp_of(base));
 
     if (!error)
-        release(context_of(base->context), qp_of(base));
+        release(context, qp_of(base));
     return as_errno(error);
 }

@@ -119,7 +119,8 @@ static void open_gate(struct work_queue *queue)
 {
     enum gate closed = GATE_CLOSED;
 
-    atomic_compare_exchange_strong(&queue->gate, &closed, GATE_OPEN);
+    atomic_compare_exchange_strong(&queue->gate, &closed,
+                                   work_queue_open_gate(queue->qp->base.qp_type));
 }
 
 /* Makes the queues follow a state that the device is in. */
@@ -127,9 +128,9 @@ static void enter(struct qp *qp, enum ibv_qp_state state)
 {
     struct context *context = context_of(qp->base.context);
 
-    if (state == IBV_QPS_RESET)
+    if (state == IBV_QPS_RESET || !qp_has_queues(qp))
         return;
-    if (!qp->base.srq)
+    if (qp->base.recv_cq && !qp->base.srq)
         open_gate(&qp->receive);
     if (state >= IBV_QPS_RTS)
         open_gate(&qp->send);
@@ -176,6 +177,8 @@ static int modify(struct qp *qp, const struct ibv_qp_attr *attr, uint32_t mask)
     if (mask & IBV_QP_AV)
         inet_pton(AF_INET6, field_text(reply.result, "sgid"), &qp->source_gid);
     qp->attr = contract_qp_merge(qp->attr, attr, mask);
+    if (!qp_has_queues(qp))
+        return 0;
     tell_engine(qp, mask & IBV_QP_STATE ? (enum qp_state)attr->qp_state : QP_STATES, mask);
     if (qp->attr.qp_state == IBV_QPS_RESET) {
         qp_empty(qp);
@@ -236,6 +239,22 @@ int qp_end(struct qp *qp)
     return error;
 }
 
+/* Another program may have set those of an XRC receive queue pair. */
+static void read_shared_attributes(const json_t *result, struct ibv_qp_attr *attr)
+{
+    static const struct field route[] = {
+        FIELD(struct ibv_global_route, sgid_index),
+        FIELD(struct ibv_global_route, flow_label),
+        FIELD(struct ibv_global_route, traffic_class),
+    };
+
+    for (const struct contract_qp_field *field = contract_qp_fields; field->name; field++)
+        fields_read(result, &(struct field){field->name, field->offset, field->size}, 1, attr);
+    fields_read(result, route, ARRAY_SIZE(route), &attr->ah_attr.grh);
+    attr->ah_attr.is_global = attr->ah_attr.port_num =
+        inet_pton(AF_INET6, field_text(result, "dgid"), &attr->ah_attr.grh.dgid) == 1;
+}
+
 int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *init)
 {
     struct context *context = context_of(base->context);
@@ -251,6 +270,8 @@ int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_a
 
     if (!error) {
         *attr = qp->attr;
+        if (!qp_has_queues(qp))
+            read_shared_attributes(reply.result, attr);
         fields_read(reply.result, live_attributes, ARRAY_SIZE(live_attributes), attr);
         attr->ah_attr.grh.hop_limit = (uint8_t)field_number(reply.result, "hop_limit");
         base->state = qp->attr.qp_state = attr->cur_qp_state = attr->qp_state;

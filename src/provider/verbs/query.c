@@ -14,19 +14,38 @@ enum {
     ONLY_PKEY = 0xffff,
 };
 
+/* Of `device_cap_flags_ex`, in the kernel's headers from 6.2 on. */
+#define CAN_FLUSH_GLOBALLY (1ULL << 38)
+#define CAN_FLUSH_PERSISTENTLY (1ULL << 39)
+#define CAN_WRITE_ATOMICALLY (1ULL << 40)
+
 #define LIMIT(member) FIELD(struct ibv_device_attr, member)
 static const struct field device_fields[] = {
-    LIMIT(max_mr_size),   LIMIT(page_size_cap),
-    LIMIT(vendor_id),     LIMIT(vendor_part_id),
-    LIMIT(hw_ver),        LIMIT(max_qp),
-    LIMIT(max_qp_wr),     LIMIT(max_sge),
-    LIMIT(max_sge_rd),    LIMIT(max_cq),
-    LIMIT(max_cqe),       LIMIT(max_mr),
-    LIMIT(max_pd),        LIMIT(max_qp_rd_atom),
-    LIMIT(max_mw),        LIMIT(max_qp_init_rd_atom),
-    LIMIT(max_ah),        LIMIT(max_res_rd_atom),
-    LIMIT(max_srq),       LIMIT(max_srq_wr),
-    LIMIT(max_srq_sge),   LIMIT(local_ca_ack_delay),
+    LIMIT(max_mr_size),
+    LIMIT(page_size_cap),
+    LIMIT(vendor_id),
+    LIMIT(vendor_part_id),
+    LIMIT(hw_ver),
+    LIMIT(max_qp),
+    LIMIT(max_qp_wr),
+    LIMIT(max_sge),
+    LIMIT(max_sge_rd),
+    LIMIT(max_cq),
+    LIMIT(max_cqe),
+    LIMIT(max_mr),
+    LIMIT(max_pd),
+    LIMIT(max_qp_rd_atom),
+    LIMIT(max_mw),
+    LIMIT(max_qp_init_rd_atom),
+    LIMIT(max_ah),
+    LIMIT(max_res_rd_atom),
+    LIMIT(max_srq),
+    LIMIT(max_srq_wr),
+    LIMIT(max_srq_sge),
+    LIMIT(local_ca_ack_delay),
+    LIMIT(max_mcast_grp),
+    LIMIT(max_mcast_qp_attach),
+    LIMIT(max_total_mcast_qp_attach),
     LIMIT(phys_port_cnt),
 };
 
@@ -50,8 +69,9 @@ void query_read_limits(struct context *context, const json_t *attributes)
     context->max_inline = (uint32_t)field_number(attributes, "max_inline_data");
     if (context->extended) {
         limits->atomic_cap = IBV_ATOMIC_HCA;
-        limits->device_cap_flags |=
-            IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS;
+        limits->device_cap_flags |= IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B |
+                                    IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_SRQ_RESIZE |
+                                    IBV_DEVICE_XRC;
     }
 }
 
@@ -85,6 +105,10 @@ int query_device_ex(struct ibv_context *base, const struct ibv_query_device_ex_i
     if (context_of(base)->extended) {
         full.completion_timestamp_mask = UINT64_MAX;
         full.hca_core_clock = NS_PER_MS; /* in kHz: a tick is a nanosecond */
+        full.device_cap_flags_ex |=
+            CAN_FLUSH_GLOBALLY | CAN_WRITE_ATOMICALLY |
+            (host_is_used(&context_of(base)->host) ? CAN_FLUSH_PERSISTENTLY : 0);
+        full.cq_mod_caps = (struct ibv_cq_moderation_caps){UINT16_MAX, UINT16_MAX};
     }
     on_demand_describe(context_of(base), &full);
     copy_sized(attr, size, &full, sizeof(full));

@@ -69,25 +69,39 @@ struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
     return fail_with(error);
 }
 
-int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask)
+static int set_limit(struct srq *srq, uint32_t limit)
 {
-    struct context *context = context_of(base->context);
-
-    /* EINVAL, as the kernel's drivers give when they lack IBV_DEVICE_SRQ_RESIZE. */
-    if (mask & ~IBV_SRQ_LIMIT)
-        return as_errno(context_refuse(context, EINVAL,
-                                       "the SRQ mask is %#x, but only the limit can change", mask));
-    if (!mask)
-        return 0;
-    int error = context_call(context, "srq.modify",
-                             json_pack("{s:I,s:I}", "srq", (json_int_t)base->handle, "srq_limit",
-                                       (json_int_t)attr->srq_limit),
-                             NULL);
+    struct context *context = context_of(srq->base.context);
+    int error = context_call(
+        context, "srq.modify",
+        json_pack("{s:I,s:I}", "srq", (json_int_t)srq->base.handle, "srq_limit", (json_int_t)limit),
+        NULL);
 
     if (!error)
         with_engines (context)
-            srq_of(base)->hosted.limit = attr->srq_limit;
-    return as_errno(error);
+            srq->hosted.limit = limit;
+    return error;
+}
+
+int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask)
+{
+    struct context *context = context_of(base->context);
+    struct srq *srq = srq_of(base);
+    bool resizes = mask & IBV_SRQ_MAX_WR, arms = mask & IBV_SRQ_LIMIT;
+
+    if (context->disowned)
+        return as_errno(-EPERM);
+    if (mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT))
+        return as_errno(context_refuse(context, EINVAL, "the SRQ mask %#x has unknown bits", mask));
+    if (resizes && arms && attr->srq_limit > attr->max_wr)
+        return as_errno(context_refuse(context, EINVAL, "srq_limit is %u, over max_wr of %u",
+                                       attr->srq_limit, attr->max_wr));
+    SCOPED_LOCK(&base->mutex);
+    int error = resizes ? srq_resize(srq, attr->max_wr, arms) : 0;
+
+    if (!error && resizes)
+        attr->max_wr = srq->queue.depth;
+    return as_errno(error || !arms ? error : set_limit(srq, attr->srq_limit));
 }
 
 int srq_query(struct ibv_srq *base, struct ibv_srq_attr *attr)
@@ -107,10 +121,15 @@ int srq_destroy(struct ibv_srq *base)
 {
     struct context *context = context_of(base->context);
     struct srq *srq = srq_of(base);
-    int error = srq->users ? context_refuse(context, EBUSY,
-                                            "srq %u is used by a queue pair, which has to go first",
-                                            base->handle)
-                           : context_destroy_handle(context, "srq", base->handle);
+    int error = srq->xrc ? qp_destroy(srq->xrc) : 0;
+
+    if (error)
+        return error;
+    srq->xrc = NULL;
+    error = srq->users ? context_refuse(context, EBUSY,
+                                        "srq %u is used by a queue pair, which has to go first",
+                                        base->handle)
+                       : context_destroy_handle(context, "srq", base->handle);
 
     if (!error)
         release(context, srq);

@@ -138,6 +138,7 @@ struct ibv_cq *cq_create(struct ibv_context *base, int entries, void *cq_context
                          struct ibv_comp_channel *channel, int vector);
 struct ibv_cq_ex *cq_create_ex(struct ibv_context *base, struct ibv_cq_init_attr_ex *attr);
 int cq_resize(struct ibv_cq *base, int entries);
+int cq_moderate(struct ibv_cq *base, struct ibv_modify_cq_attr *attr);
 int cq_destroy(struct ibv_cq *base);
 
 struct ring_shape {
@@ -165,6 +166,10 @@ void arena_ring_close(struct work_queue *queue);
 struct ring_spec ring_for_engine(const struct work_queue *queue, bool extended);
 
 struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init);
+
+/* Keeps the receives that are posted. `new_limit`: the limit is about to be replaced. */
+int srq_resize(struct srq *srq, uint32_t max_wr, bool new_limit);
+
 int srq_modify(struct ibv_srq *base, struct ibv_srq_attr *attr, int mask);
 int srq_query(struct ibv_srq *base, struct ibv_srq_attr *attr);
 int srq_destroy(struct ibv_srq *base);
@@ -187,6 +192,32 @@ struct ibv_qp_ex *qp_builders(struct ibv_qp *base);
 int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask);
 int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *init);
 int qp_destroy(struct ibv_qp *base);
+
+/* Makes a queue pair with queues, from attributes that have been checked. */
+struct ibv_qp *qp_build(struct context *context, struct ibv_qp_init_attr_ex *init);
+
+int multicast_attach(struct ibv_qp *base, const union ibv_gid *gid, uint16_t lid);
+int multicast_detach(struct ibv_qp *base, const union ibv_gid *gid, uint16_t lid);
+
+struct xrcd {
+    struct ibv_xrcd base;
+    uint32_t handle;
+};
+
+static inline struct xrcd *xrcd_of(struct ibv_xrcd *base)
+{
+    return container_of(base, struct xrcd, base);
+}
+
+struct ibv_xrcd *xrcd_open(struct ibv_context *base, struct ibv_xrcd_init_attr *attr);
+int xrcd_close(struct ibv_xrcd *base);
+struct ibv_srq *xrc_create_srq(struct ibv_context *base, struct ibv_srq_init_attr_ex *init);
+int xrc_srq_number(struct ibv_srq *base, uint32_t *number);
+
+/* XRC receive queue pairs. */
+struct ibv_qp *xrc_create_target(struct context *context, struct ibv_qp_init_attr_ex *init);
+struct ibv_qp *xrc_open_target(struct ibv_context *base, struct ibv_qp_open_attr *attr);
+int xrc_close_target(struct qp *qp);
 
 /* Under its mutex: does what poll_queue_failure() asked, unless it has been reset since. */
 void qp_settle_failure(struct qp *qp);

@@ -186,7 +186,7 @@ TEST(a_request_for_another_transport_or_from_another_gid_is_rejected)
 
     inject(b, &in6addr_loopback, &request);
     ck_assert_uint_eq(b->last_sent.reason, CM_REJECT_INVALID_GID);
-    request.transport = 1;
+    request.transport = 2; /* RD */
     inject(b, &a->address, &request);
     ck_assert_uint_eq(b->last_sent.reason, CM_REJECT_INVALID_TRANSPORT);
     ck_assert_uint_eq(b->end_count, 0);

@@ -34,6 +34,7 @@ TEST(a_packet_is_built_again_from_what_was_parsed)
         memcpy(bytes, (uint8_t[]){opcode, bytes[1] & 0x80, 0xff, 0xff, 0}, 5);
         bytes[8] &= 0x80;
         bytes[16] = opcode >> 5 == ROCE_UD ? 0 : bytes[16];
+        bytes[12] = opcode >> 5 == ROCE_XRC ? 0 : bytes[12];
         while (roce_packet_parse(&packet, bytes, size) != 0)
             ck_assert_uint_le(size += 4, ROCE_MAX_OVERHEAD);
         if (packet.operation >= ROCE_UNKNOWN)
@@ -42,7 +43,34 @@ TEST(a_packet_is_built_again_from_what_was_parsed)
         ck_assert_uint_eq(roce_packet_build(&packet, again), size);
         ck_assert_mem_eq(again, bytes, size - ROCE_ICRC_SIZE);
     }
-    ck_assert_uint_eq(known, 23 + 12 + 2); /* RC, UC and UD */
+    ck_assert_uint_eq(known, 25 + 12 + 2 + 25); /* RC, UC, UD and XRC */
+}
+
+TEST(the_headers_of_flush_atomic_write_and_xrc_are_in_their_places)
+{
+    // clang-format off
+    static const uint8_t xrc_flush[] = {
+        0xbc, 0, 0xff, 0xff, 0, 0, 0, 5, 0, 0, 0, 6,
+        0, 0xaa, 0xbb, 0xcc,                                  /* XRCETH */
+        0, 0, 0, 0x12,                                        /* FETH: the region, persistently */
+        0, 0, 0, 0, 0, 0, 0x10, 0, 0, 0, 0, 7, 0, 0, 0, 8,    /* RETH */
+    }, atomic_write[] = {
+        0x1d, 0, 0xff, 0xff, 0, 0, 0, 5, 0, 0, 0, 6,
+        0, 0, 0, 0, 0, 0, 0x10, 0, 0, 0, 0, 7, 0, 0, 0, 8,
+        'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h',
+    };
+    // clang-format on
+    struct roce_packet packet = {
+        ROCE_XRC,  ROCE_FLUSH,      ROCE_ONLY,       .mtu = ROCE_MAX_MTU, .qpn = 5,       .psn = 6,
+        .rkey = 7, .dma_length = 8, .srq = 0xaabbcc, .address = 0x1000,   .operand = 0x12};
+
+    ck_assert_uint_eq(roce_packet_build(&packet, bytes), sizeof(xrc_flush) + ROCE_ICRC_SIZE);
+    ck_assert_mem_eq(bytes, xrc_flush, sizeof(xrc_flush));
+    packet.service = ROCE_RC;
+    packet.operation = ROCE_ATOMIC_WRITE;
+    memcpy(&packet.operand, "abcdefgh", sizeof(packet.operand));
+    ck_assert_uint_eq(roce_packet_build(&packet, bytes), sizeof(atomic_write) + ROCE_ICRC_SIZE);
+    ck_assert_mem_eq(bytes, atomic_write, sizeof(atomic_write));
 }
 
 TEST(a_congestion_notification_has_the_becn_bit_and_16_reserved_bytes)

@@ -21,7 +21,7 @@
 enum {
     ON_SRQ = 4,
     TO_ANOTHER_HOST = 8,
-    ALL_ACCESS = 0x3f,
+    ALL_ACCESS = 0x3f | EXT_ACCESS_FLUSH,
 };
 
 struct scene scene;
@@ -178,12 +178,13 @@ uint32_t scene_modify(const struct scene_qp *qp, uint32_t state, uint64_t mask)
         .hop_limit = 64,
     };
 
-    return RIG_CALL(
-        MANA_CMD_MODIFY_QP, MANA_DEVICE_RDMA, mana_modify_qp_request, .adapter = scene.adapter,
-        .qp = qp->handle, .mask = IBV_QP_STATE | mask, .state = state, .path_mtu = IBV_MTU_256,
-        .peer_qpn = qp->peer_qpn, .responder_reads = 2, .requester_reads = 2, .retries = 1,
-        .rnr_retries = 1, .rnr_timer = 1, .ack_timeout = 1, .path = path, .qkey = SCENE_QKEY,
-        .access = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC);
+    return RIG_CALL(MANA_CMD_MODIFY_QP, MANA_DEVICE_RDMA, mana_modify_qp_request,
+                    .adapter = scene.adapter, .qp = qp->handle, .mask = IBV_QP_STATE | mask,
+                    .state = state, .path_mtu = IBV_MTU_256, .peer_qpn = qp->peer_qpn,
+                    .responder_reads = 2, .requester_reads = 2, .retries = 1, .rnr_retries = 1,
+                    .rnr_timer = 1, .ack_timeout = 1, .path = path, .qkey = SCENE_QKEY,
+                    .access = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+                              IBV_ACCESS_REMOTE_ATOMIC | EXT_ACCESS_FLUSH);
 }
 
 uint32_t scene_connect(struct scene_qp *qp)
@@ -206,6 +207,31 @@ uint32_t scene_connect(struct scene_qp *qp)
                         IBV_QP_SQ_PSN | (rc ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
                                                   IBV_QP_MAX_QP_RD_ATOMIC
                                             : 0));
+}
+
+void scene_add_xrc(struct scene_qp *target, uint32_t srqs[SCENE_XRC_SRQS])
+{
+    RDMA_CALL(EXT_CREATE_XRC_TARGET, ext_create_xrc_target_request, .xrc_domain = 1);
+    *target = (struct scene_qp){.extended = true, .type = EXT_QP_RC, .peer_qpn = 0x123};
+    target->handle = HANDLE();
+    target->qpn = RIG_RESPONSE(ext_create_response)->id;
+    for (int i = 0; i < SCENE_XRC_SRQS; i++) {
+        uint64_t sq = new_ring(&(struct rig_ring){0}, 0);
+
+        RDMA_CALL(EXT_CREATE_QP, ext_create_qp_request, .pd = scene.pd,
+                  .send_cq = scene.cq_handles[1], .receive_cq = scene.cq_handles[1],
+                  .srq = scene.srq, .sq_region = sq, .sq_stride = SCENE_SQ_STRIDE,
+                  .type = EXT_QP_XRC_SRQ, .doorbell_page = scene.page, .xrc_domain = 1);
+        srqs[i] = RIG_RESPONSE(ext_create_response)->id;
+    }
+}
+
+void scene_join(const uint8_t gid[16])
+{
+    for (const struct scene_qp *qp = scene.qps; qp < scene.qps + SCENE_QPS; qp++) {
+        if (qp->extended && qp->type == EXT_QP_UD)
+            MUST(!fabric_attach_group(&device_find_qp(&rig.function->rdma, qp->qpn)->port, gid));
+    }
 }
 
 void scene_ring(enum mana_doorbell doorbell, uint64_t value)

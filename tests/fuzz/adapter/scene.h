@@ -74,6 +74,17 @@ void scene_stop(void);
 uint32_t scene_modify(const struct scene_qp *qp, uint32_t state, uint64_t mask);
 uint32_t scene_connect(struct scene_qp *qp);
 
+enum {
+    SCENE_XRC_SRQS = 2
+};
+
+/* Adds an XRC receive queue pair in RESET, and gives the shared receive queue numbers in its
+ * domain. */
+void scene_add_xrc(struct scene_qp *target, uint32_t srqs[SCENE_XRC_SRQS]);
+
+/* Attaches each extended UD queue pair to a group. */
+void scene_join(const uint8_t gid[16]);
+
 /* Rings a doorbell of the scene's page. */
 void scene_ring(enum mana_doorbell doorbell, uint64_t value);
 

@@ -16,6 +16,9 @@ enum {
 };
 
 static uint8_t frame[LARGEST_FRAME];
+static struct scene_qp target;
+static uint32_t srqs[SCENE_XRC_SRQS];
+static const uint8_t group[16] = {[10] = 0xff, 0xff, 239, 1, 1, 1};
 
 static size_t build_packet(struct input *input, const struct scene_qp *qp,
                            const struct roce_qp *awaiting, uint8_t *bytes)
@@ -24,6 +27,11 @@ static size_t build_packet(struct input *input, const struct scene_qp *qp,
     struct roce_packet packet = scene_draw_packet(input, qp, awaiting);
 
     packet.qpn = qp->qpn;
+    if (qp == &target) {
+        packet.service = ROCE_XRC;
+        packet.opcode |= ROCE_XRC << 5;
+        packet.srq = srqs[input_u8(input) % SCENE_XRC_SRQS];
+    }
     packet.mtu = ROCE_MAX_MTU;
     packet.length = MIN(packet.length, ROCE_MAX_MTU);
     packet.payload = memset(payload, 0xee, packet.length);
@@ -35,19 +43,15 @@ static size_t build_packet(struct input *input, const struct scene_qp *qp,
     return size;
 }
 
-static void send_packet(struct input *input)
+static void send_packet_by(struct input *input, const struct scene_qp *qp, struct route path,
+                           const struct roce_qp *awaiting)
 {
-    const struct scene_qp *qp = &scene.qps[input_u8(input) % SCENE_QPS];
-    const struct engine_qp *own = map_get(&rig.function->rdma.fabric.own.host.qps, qp->qpn);
-    struct route path = scene_route();
     struct headers headers;
 
-    MUST(own);
-    memcpy(path.source_gid, own->attributes.path.destination_gid, sizeof(path.source_gid));
     headers_build(&headers, &path);
 
     uint8_t *bytes = frame + headers_size(&headers);
-    size_t size = build_packet(input, qp, &own->roce, bytes);
+    size_t size = build_packet(input, qp, awaiting, bytes);
 
     scene_spoil(input, bytes, MIN(size, ROCE_MAX_OVERHEAD));
     headers_fit(&headers, size, 0);
@@ -56,6 +60,46 @@ static void send_packet(struct input *input)
     memcpy(frame, &headers, headers_size(&headers));
     scene_spoil(input, frame, headers_size(&headers));
     wire_take_frame(rig.function->wire, frame, headers_size(&headers) + size);
+}
+
+static void send_packet(struct input *input)
+{
+    const struct scene_qp *qp = &scene.qps[input_u8(input) % SCENE_QPS];
+    const struct engine_qp *own = map_get(&rig.function->rdma.fabric.own.host.qps, qp->qpn);
+    struct route path = scene_route();
+
+    MUST(own);
+    memcpy(path.source_gid, own->attributes.path.destination_gid, sizeof(path.source_gid));
+    send_packet_by(input, qp, path, &own->roce);
+}
+
+/* Up to three PSNs ahead of what has been answered, so that requests wait for their turns. */
+static void send_xrc(struct input *input)
+{
+    const struct fabric_qp *qp = fabric_find_qp(&rig.function->rdma.fabric, target.qpn);
+    const struct roce_qp awaiting = {.responder.expected =
+                                         fabric_qp_status(qp).receive_psn + input_u8(input) % 4};
+
+    send_packet_by(input, &target, scene_route(), &awaiting);
+}
+
+static void send_to_group(struct input *input)
+{
+    struct route path = scene_route();
+
+    memcpy(path.destination_gid, group, sizeof(group));
+    send_packet_by(input, &(struct scene_qp){.type = EXT_QP_UD, .qpn = ROCE_MULTICAST_QPN}, path,
+                   NULL);
+}
+
+static void connect_xrc(struct input *input UNUSED)
+{
+    MUST(!scene_modify(&target, IBV_QPS_RESET, 0));
+    MUST(!scene_modify(&target, IBV_QPS_INIT,
+                       IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
+    MUST(!scene_modify(&target, IBV_QPS_RTR,
+                       IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                           IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER));
 }
 
 /* In memory of its exact size, so that ASan sees a read past the end. */
@@ -99,7 +143,8 @@ static void reconnect(struct input *input)
 }
 
 static void (*const steps[])(struct input *input) = {
-    send_packet, send_packet, send_packet, send_anything, scene_send, scene_receive, run, reconnect,
+    send_packet, send_packet, send_packet, send_anything, scene_send,    scene_receive, run,
+    reconnect,   send_xrc,    send_xrc,    send_xrc,      send_to_group, connect_xrc,
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -109,6 +154,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     scene_start(SCENE_IN_THE_ADAPTER);
     fabric_set_flag(&rig.function->rdma.fabric, DIRECTORY_INTERCEPTS, true);
+    scene_add_xrc(&target, srqs);
+    connect_xrc(&input);
+    scene_join(group);
     while (input.size)
         steps[input_u8(&input) % ARRAY_SIZE(steps)](&input);
     run(&input);

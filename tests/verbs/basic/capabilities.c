@@ -93,25 +93,45 @@ TEST(a_request_for_inline_data_is_granted_or_as_on_linux_sends_from_registered_m
     assert_delivered(64);
 }
 
-TEST(xrc_is_refused)
+TEST(xrc_can_be_had_exactly_when_it_is_advertised)
 {
     struct ibv_xrcd_init_attr domain = {IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1,
                                         O_CREAT};
     struct ibv_qp_init_attr shape = qp_shape(&here, IBV_QPT_XRC_SEND);
 
-    ck_assert(!(limits.device_cap_flags & IBV_DEVICE_XRC));
-    assert_refused(ibv_open_xrcd(here.context, &domain), EOPNOTSUPP);
-    assert_refused(ibv_create_qp(here.pd, &shape), EOPNOTSUPP);
+    ck_assert_int_eq(!!(limits.device_cap_flags & IBV_DEVICE_XRC), extended);
+    assert_made_if(extended, OBJECT_XRCD, ibv_open_xrcd(here.context, &domain));
+    assert_made_if(extended, OBJECT_QP, ibv_create_qp(here.pd, &shape));
 }
 
-TEST(multicast_is_refused)
+TEST(multicast_can_be_had_exactly_when_it_is_advertised)
 {
     union ibv_gid group = {.raw = {0xff, 0x0e, [15] = 1}};
     struct ibv_qp *qp = extended ? add_qp(&here, IBV_QPT_UD) : here.qp;
 
-    ck_assert_int_eq(limits.max_mcast_grp, 0);
-    ck_assert_int_eq(ibv_attach_mcast(qp, &group, 0), EOPNOTSUPP);
-    ck_assert_int_eq(ibv_detach_mcast(qp, &group, 0), EOPNOTSUPP);
+    ck_assert_int_eq(limits.max_mcast_grp > 0, extended);
+    ck_assert_int_eq(ibv_attach_mcast(qp, &group, 0), extended ? 0 : EOPNOTSUPP);
+    ck_assert_int_eq(ibv_detach_mcast(qp, &group, 0), extended ? 0 : EOPNOTSUPP);
+}
+
+TEST(moderation_and_atomic_writes_can_be_had_exactly_when_they_are_advertised)
+{
+    struct ibv_modify_cq_attr moderation = {IBV_CQ_ATTR_MODERATE, {2, 10}};
+    struct ibv_qp_init_attr_ex shape = {
+        .send_cq = here.send_cq,
+        .recv_cq = here.recv_cq,
+        .qp_type = IBV_QPT_RC,
+        .comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+        .pd = here.pd,
+        .send_ops_flags = IBV_QP_EX_WITH_ATOMIC_WRITE,
+    };
+    struct ibv_device_attr_ex attr;
+
+    assert_done(ibv_query_device_ex(here.context, NULL, &attr));
+    ck_assert_int_eq(attr.cq_mod_caps.max_cq_period > 0, extended);
+    ck_assert_int_eq(ibv_modify_cq(here.send_cq, &moderation), extended ? 0 : EOPNOTSUPP);
+    ck_assert_int_eq(attr.device_cap_flags_ex >> 40 & 1, extended);
+    assert_made_if(extended, OBJECT_QP, ibv_create_qp_ex(here.context, &shape));
 }
 
 TEST(on_demand_paging_is_refused_unless_it_is_advertised)
@@ -149,7 +169,6 @@ TEST(other_vendors_verbs_are_refused)
     assert_refused(ibv_import_mr(here.pd, here.mr->handle), EOPNOTSUPP);
     ck_assert_int_eq(ibv_query_ece(here.qp, &ece), EOPNOTSUPP);
     ck_assert_int_eq(ibv_set_ece(here.qp, &ece), EOPNOTSUPP);
-    ck_assert_int_eq(ibv_modify_cq(here.send_cq, &(struct ibv_modify_cq_attr){0}), EOPNOTSUPP);
     ck_assert_int_eq(ibv_modify_qp_rate_limit(here.qp, &(struct ibv_qp_rate_limit_attr){0}),
                      EOPNOTSUPP);
 }

@@ -215,6 +215,72 @@ TEST(a_shared_queue_can_have_each_limit_and_no_more)
     own(OBJECT_SRQ, ibv_create_srq(there.pd, &init));
 
     ck_assert_int_eq(ibv_modify_srq(srq, &change, IBV_SRQ_LIMIT), EINVAL);
-    ck_assert(!(limits.device_cap_flags & IBV_DEVICE_SRQ_RESIZE));
-    ck_assert_int_ne(ibv_modify_srq(srq, &change, IBV_SRQ_MAX_WR), 0);
+}
+
+static int try_resize(uint32_t max_wr)
+{
+    struct ibv_srq_attr change = {.max_wr = max_wr};
+    int error = ibv_modify_srq(srq, &change, IBV_SRQ_MAX_WR);
+
+    if (!error) {
+        ck_assert_uint_ge(change.max_wr, max_wr);
+        size.max_wr = change.max_wr;
+    }
+    current_limit();
+    return error;
+}
+
+static void expect_in_slot(uint64_t id)
+{
+    ck_assert_uint_eq(expect_received(id).byte_len, 8);
+    ck_assert_mem_eq(slot_of(id), here.memory, 8);
+    memset(slot_of(id), 0, 8);
+}
+
+TEST(a_queue_that_grows_keeps_its_receives_in_order_and_holds_more)
+{
+    uint64_t posted = 0, taken = 0;
+
+    ck_assert(limits.device_cap_flags & IBV_DEVICE_SRQ_RESIZE);
+    for (uint32_t max_wr = 32; max_wr <= 2048; max_wr *= 4) {
+        while (try_share(posted) == 0)
+            posted++;
+        ck_assert_uint_eq(posted - taken, size.max_wr);
+        /* Three are used and not yet polled as it grows. */
+        for (int i = 0; i < 3; i++)
+            succeed(work(IBV_WR_SEND, 1, 8));
+        assert_done(try_resize(max_wr));
+        for (int i = 0; i < 3; i++)
+            expect_in_slot(taken++);
+    }
+    while (try_share(posted) == 0)
+        posted++;
+    ck_assert_uint_eq(posted - taken, size.max_wr);
+    while (taken < posted) {
+        succeed(work(IBV_WR_SEND, 1, 8));
+        expect_in_slot(taken++);
+    }
+}
+
+TEST(a_queue_shrinks_only_to_what_it_holds_and_to_its_limit)
+{
+    struct ibv_srq_attr both = {.max_wr = 4, .srq_limit = 2};
+
+    for (int id = 0; id < 3; id++)
+        assert_done(try_share(id));
+    ck_assert_int_eq(try_resize(2), EINVAL);
+    ck_assert_int_eq(try_resize(0), EINVAL);
+    ck_assert_int_eq(try_resize(limits.max_srq_wr + 1), EINVAL);
+    assert_done(ibv_modify_srq(srq, &(struct ibv_srq_attr){.srq_limit = 8}, IBV_SRQ_LIMIT));
+    ck_assert_int_eq(try_resize(4), EINVAL);
+    assert_done(ibv_modify_srq(srq, &both, IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT));
+    size.max_wr = both.max_wr;
+    ck_assert_uint_eq(current_limit(), 2);
+    assert_done(try_share(3));
+    ck_assert_int_eq(try_share(4), ENOMEM);
+    for (int id = 0; id < 4; id++) {
+        succeed(work(IBV_WR_SEND, 1, 8));
+        expect_in_slot(id);
+    }
+    expect_event(there.context, IBV_EVENT_SRQ_LIMIT_REACHED);
 }

@@ -51,7 +51,7 @@ static int check_req(struct cm_agent *agent, struct cm_path *path, const struct 
     if (!IN6_ARE_ADDR_EQUAL(&asked.local, &path->local) ||
         !IN6_ARE_ADDR_EQUAL(&asked.remote, &path->remote))
         return CM_REJECT_INVALID_GID;
-    if (req->transport != CM_TRANSPORT_RC)
+    if (req->transport > CM_TRANSPORT_UC && req->transport != CM_TRANSPORT_XRC)
         return CM_REJECT_INVALID_TRANSPORT;
     if (end_stale(agent, path, req))
         return CM_REJECT_STALE;
@@ -177,7 +177,6 @@ int cm_connect(struct cm_agent *agent, const struct cm_message *request, void *o
     message.local_id = connection->local_id;
     message.guid = agent->guid;
     message.terms = connection->local;
-    message.transport = CM_TRANSPORT_RC;
     message.local_timeout = message.remote_timeout = connection->timeout;
     message.max_retries = connection->max_retries;
     cm_message_encode(&message, connection->sent);

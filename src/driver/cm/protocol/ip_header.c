@@ -37,7 +37,9 @@ bool cm_ip_header_read(const struct cm_message *message, struct cm_ip_header *he
 
     memcpy(&wire, message->private_data, sizeof(wire));
     *header = (struct cm_ip_header){
-        .space = message->kind == CM_REQ ? CM_SPACE_TCP : CM_SPACE_UDP,
+        .space = message->service_id >> 16 == CM_SPACE_IB ? CM_SPACE_IB
+                 : message->kind == CM_REQ                ? CM_SPACE_TCP
+                                                          : CM_SPACE_UDP,
         .source = {.ip = wire.source, .port = ntohs(wire.source_port)},
         .destination = {.ip = wire.destination, .port = (uint16_t)message->service_id},
     };

@@ -10,6 +10,7 @@
 enum cm_port_space {
     CM_SPACE_TCP = 0x106,
     CM_SPACE_UDP = 0x111,
+    CM_SPACE_IB = 0x13f, /* takes queue pairs of every type */
 };
 
 struct cm_address {

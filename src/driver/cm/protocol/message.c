@@ -10,6 +10,9 @@
 #define ATTRIBUTE_BIT 128
 #define REQ_LOCAL_GID (HEADER_SIZE + 56)
 #define REQ_REMOTE_GID (HEADER_SIZE + 72)
+#define REQ_EXTENDED_TRANSPORT AT(51, 5), 3
+#define REP_EE_CONTEXT AT(16, 0), 24
+#define REP_QPN AT(12, 0), 24
 #define PERMISSIVE_LID 0xffff
 #define DEFAULT_PKEY 0xffff
 #define RATE_100_GBPS 16
@@ -81,7 +84,6 @@ static const struct cm_field rej[] = {
 static const struct cm_field rep[] = {
     BOTH_IDS,
     FIELD(8, 0, 32, terms.qkey),
-    FIELD(12, 0, 24, terms.qpn),
     FIELD(20, 0, 24, terms.psn),
     FIELD(24, 0, 8, terms.responder_resources),
     FIELD(25, 0, 8, terms.initiator_depth),
@@ -163,6 +165,11 @@ void cm_message_encode(const struct cm_message *message, uint8_t mad[CM_MAD_SIZE
     if (message->kind == CM_REQ) {
         memcpy(mad + REQ_LOCAL_GID, &message->path.local, sizeof(struct in6_addr));
         memcpy(mad + REQ_REMOTE_GID, &message->path.remote, sizeof(struct in6_addr));
+        put_bits(mad, REQ_EXTENDED_TRANSPORT, message->transport >> 2);
+    } else if (message->kind == CM_REP && message->terms.xrc_target) {
+        put_bits(mad, REP_EE_CONTEXT, message->terms.qpn);
+    } else if (message->kind == CM_REP) {
+        put_bits(mad, REP_QPN, message->terms.qpn);
     }
     memcpy(mad + CM_MAD_SIZE - layout->private_size, message->private_data, layout->private_size);
 }
@@ -190,6 +197,12 @@ bool cm_message_decode(const uint8_t *mad, size_t length, struct cm_message *mes
     if (kind == CM_REQ) {
         memcpy(&message->path.local, mad + REQ_LOCAL_GID, sizeof(struct in6_addr));
         memcpy(&message->path.remote, mad + REQ_REMOTE_GID, sizeof(struct in6_addr));
+        message->transport |= get_bits(mad, REQ_EXTENDED_TRANSPORT) << 2;
+    } else if (kind == CM_REP) {
+        message->terms.qpn = get_bits(mad, REP_QPN);
+        message->terms.xrc_target = !message->terms.qpn && get_bits(mad, REP_EE_CONTEXT);
+        if (message->terms.xrc_target)
+            message->terms.qpn = get_bits(mad, REP_EE_CONTEXT);
     }
     memcpy(message->private_data, mad + CM_MAD_SIZE - layout->private_size, layout->private_size);
     return true;

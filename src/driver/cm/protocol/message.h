@@ -50,7 +50,12 @@ enum cm_subject {
     CM_ABOUT_OTHER = 2,
 };
 
-#define CM_TRANSPORT_RC 0
+/* A REQ's transport service type, and above that its extended one. */
+enum cm_transport {
+    CM_TRANSPORT_RC = 0,
+    CM_TRANSPORT_UC = 1,
+    CM_TRANSPORT_XRC = 3 | 1 << 2,
+};
 
 /* What one side says of its queue pair. */
 struct cm_terms {
@@ -63,6 +68,7 @@ struct cm_terms {
     uint8_t rnr_retry_count; /* for the other side */
     uint8_t flow_control;
     uint8_t srq;
+    bool xrc_target; /* a REP then has `qpn` in the place of an EE context */
 };
 
 /* The way between two ports, seen from the `local` one. */
@@ -84,7 +90,7 @@ struct cm_message {
     uint64_t guid;
     struct cm_terms terms; /* in a DREQ, `qpn` is the receiver's */
     struct cm_path path;
-    uint8_t transport;
+    uint8_t transport;      /* enum cm_transport */
     uint8_t local_timeout;  /* how long the sender takes to answer; an MRA's extension */
     uint8_t remote_timeout; /* how long it waits for an answer */
     uint8_t max_retries;

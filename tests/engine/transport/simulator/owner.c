@@ -196,7 +196,10 @@ static enum roce_verdict accept_fetch(struct end *sender, const struct roce_pack
 
     if (verdict_on(job) != ROCE_ACCEPTED)
         return verdict_on(job);
-    job->asked += request->operation == ROCE_READ ? request->dma_length : sizeof(uint64_t);
+    if (request->operation >= ROCE_ATOMIC_WRITE)
+        require(request->dma_length == job->request.compare &&
+                request->operand == job->request.operand);
+    job->asked += request->operation == ROCE_READ ? request->dma_length : job->request.length;
     require(job->asked <= job->request.length);
     sender->executed += job->asked == job->request.length;
     return ROCE_ACCEPTED;
@@ -227,7 +230,8 @@ enum roce_verdict roce_owner_atomic(struct roce_qp *roce, const struct roce_pack
     *original = sender->word;
     if (request->operation == ROCE_FETCH_ADD)
         sender->word += request->operand;
-    else if (sender->word == request->compare)
+    else if (request->operation == ROCE_ATOMIC_WRITE ||
+             (request->operation == ROCE_COMPARE_SWAP && sender->word == request->compare))
         sender->word = request->operand;
     return ROCE_ACCEPTED;
 }

@@ -54,8 +54,8 @@ static uint32_t draw_length(uint32_t mtu)
 static struct roce_request draw_request(const struct end *end)
 {
     static const uint8_t operations[] = {
-        ROCE_LOCAL, ROCE_SEND, ROCE_SEND, ROCE_WRITE,     ROCE_WRITE,
-        ROCE_READ,  ROCE_READ, ROCE_READ, ROCE_FETCH_ADD, ROCE_COMPARE_SWAP,
+        ROCE_LOCAL, ROCE_SEND, ROCE_SEND,      ROCE_WRITE,        ROCE_WRITE,        ROCE_READ,
+        ROCE_READ,  ROCE_READ, ROCE_FETCH_ADD, ROCE_COMPARE_SWAP, ROCE_ATOMIC_WRITE, ROCE_FLUSH,
     };
     bool reliable = end->qp.service == ROCE_RC;
     struct roce_request request = {
@@ -74,6 +74,11 @@ static struct roce_request draw_request(const struct end *end)
         request.address -= request.address % sizeof(uint64_t);
         request.operand = rng_next(&world.rng);
         request.compare = end->planned_word + chance(30);
+    } else if (request.operation >= ROCE_ATOMIC_WRITE) {
+        request.address -= request.operation == ROCE_FLUSH ? 0 : request.address % sizeof(uint64_t);
+        request.operand = request.operation == ROCE_FLUSH ? between(1, 3) : rng_next(&world.rng);
+        request.compare = request.operation == ROCE_FLUSH ? request.length : sizeof(uint64_t);
+        request.length = 0;
     } else if (request.operation != ROCE_READ && chance(30)) {
         request.flags |= ROCE_IMMEDIATE;
     } else if (request.operation == ROCE_SEND && reliable && chance(30)) {

@@ -71,7 +71,8 @@ struct job *world_plan(struct end *end, struct roce_request request)
         end->next_psn = (job->psn + roce_packet_count(request.length, end->qp.mtu)) & ROCE_PSN_MASK;
     if (request.operation == ROCE_FETCH_ADD)
         end->planned_word += request.operand;
-    if (request.operation == ROCE_COMPARE_SWAP && request.compare == end->planned_word)
+    if (request.operation == ROCE_ATOMIC_WRITE ||
+        (request.operation == ROCE_COMPARE_SWAP && request.compare == end->planned_word))
         end->planned_word = request.operand;
     return job;
 }

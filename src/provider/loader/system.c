@@ -56,7 +56,7 @@ static void *look_up(void *handle, const char *name, const char *version)
     void *symbol = version ? dlvsym(handle, name, version) : dlsym(handle, name);
 
     if (!symbol)
-        dlerror();
+        dlerror(); /* the program has not asked */
     return symbol && describe(symbol).dli_fname != own_path() ? symbol : NULL;
 }
 

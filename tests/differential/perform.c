@@ -6,9 +6,9 @@
 
 /* How long to wait for an effect that is due. rxe has its effects at once or never, and needs less.
  */
-static int patience_ms(void)
+static int wait_ms(void)
 {
-    return (int)setting("RNIC_TEST_PATIENCE_MS", DEADLINE_SECONDS * 1000L);
+    return (int)setting("RNIC_TEST_WAIT_MS", DEADLINE_SECONDS * 1000L);
 }
 
 static int64_t hash_of(const uint8_t *bytes)
@@ -69,10 +69,10 @@ static bool is_marker(const struct ibv_wc *wc)
 static void watch_responder(const struct request *request, const struct step *step, int64_t *seen)
 {
     bool flushed = seen[RESPONDER_STATE] == IBV_QPS_ERR && !there.qp->srq;
-    int patience = seen[NEXT_STATUS] == IBV_WC_SUCCESS || flushed ? patience_ms() : 0;
+    int wait = seen[NEXT_STATUS] == IBV_WC_SUCCESS || flushed ? wait_ms() : 0;
     struct ibv_wc wc;
 
-    if (!take_receive(&wc, patience))
+    if (!take_receive(&wc, wait))
         return;
     seen[RECEIVE_STATUS] = wc.status;
     if (wc.status)
@@ -85,7 +85,7 @@ static void watch_responder(const struct request *request, const struct step *st
     else if (wc.wc_flags & IBV_WC_WITH_IMM)
         seen[RECEIVE_IMMEDIATE] = wc.imm_data;
     if (!is_marker(&wc))
-        take_receive(&wc, patience);
+        take_receive(&wc, wait);
 }
 
 /* A responder that fails says so with a receive or else with an event, and leaves its SRQ with one.
@@ -124,7 +124,7 @@ static void transfer(const struct step *step, int64_t *seen)
     seen[RESPONDER_STATE] = state_of(there.qp);
     if (!seen[RESULT])
         watch_responder(&request, step, seen);
-    seen[RESPONDER_EVENT] = take_event(there.context, event_is_due(seen) ? patience_ms() : 0);
+    seen[RESPONDER_EVENT] = take_event(there.context, event_is_due(seen) ? wait_ms() : 0);
     seen[REQUESTER_EVENT] = take_event(here.context, 0);
     seen[REQUESTER_STATE] = state_of(here.qp);
     seen[REQUESTER_MEMORY] = change_of(here.memory, before[0]);

@@ -16,7 +16,7 @@ enum {
     DEPTH = 16,
     ROUNDS = 5,
     BYTES = 8,
-    PATIENCE_MS = 60000,
+    WAIT_MS = 60000,
 };
 
 enum kind {
@@ -121,7 +121,7 @@ static void complete(enum kind kind, struct ibv_cq *cq)
 {
     void *unused;
 
-    NEED(poll(&(struct pollfd){.fd = cq->channel->fd, .events = POLLIN}, 1, PATIENCE_MS) == 1);
+    NEED(poll(&(struct pollfd){.fd = cq->channel->fd, .events = POLLIN}, 1, WAIT_MS) == 1);
     NEED(!ibv_get_cq_event(cq->channel, &cq, &unused));
     ibv_ack_cq_events(cq, 1);
     polled = cq;

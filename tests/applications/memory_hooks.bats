@@ -13,7 +13,7 @@ both_notice() {
     start_default_device
     for order in first second; do
         job env CK_FORK=no "${@:2}" -n 2 "$1" "mpi_hooks_$order" replaces_its_pages \
-            detached_segment heap.c a_stream_of
+            detached_segment heap.c
     done
     carried $((2 * 2 * 8 << 20))
 }

@@ -168,6 +168,13 @@ void link_send(struct links *links, struct link *link, const struct roce_packet 
     flush_later(links, link);
 }
 
+__attribute__((flatten)) void link_send_connected(struct links *links, struct link *link,
+                                                  const struct roce_packet *packet,
+                                                  uint16_t addresses)
+{
+    link_send(links, link, packet, addresses, NULL);
+}
+
 bool link_await_reader(struct links *links, struct link *link, uint64_t position,
                        struct agenda_waiter *waiter)
 {

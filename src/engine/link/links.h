@@ -62,6 +62,10 @@ bool link_reserve(struct links *links, struct link *link, struct roce_packet *pa
 void link_send(struct links *links, struct link *link, const struct roce_packet *packet,
                uint16_t addresses, const struct route *route);
 
+/* As link_send() without a route, in fewer instructions. */
+void link_send_connected(struct links *links, struct link *link, const struct roce_packet *packet,
+                         uint16_t addresses);
+
 /* Whether the peer has read up to `position`. If not, `waiter` is woken when it has. */
 bool link_await_reader(struct links *links, struct link *link, uint64_t position,
                        struct agenda_waiter *waiter);

@@ -216,7 +216,7 @@ void roce_owner_transmit(struct roce_qp *roce, const struct roce_packet *segment
     if (unlikely(qp->link->peer == ENGINE_UPLINK))
         send_to_adapter(qp, segment);
     else
-        link_send(&qp->engine->links, qp->link, segment, qp->addresses_out, NULL);
+        link_send_connected(&qp->engine->links, qp->link, segment, qp->addresses_out);
     qp->sent_until = qp->link->ring.out.written;
 }
 

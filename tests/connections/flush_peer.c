@@ -1,6 +1,7 @@
 /*
  * Writes atomically to a server and flushes that, on any RoCE device: `flush-peer PORT` serves, and
- * `flush-peer PORT ADDRESS` is its client. Both exit with 0 only if every word has arrived.
+ * `flush-peer PORT ADDRESS [--no-flushes]` is its client. Both exit with 0 only if every word has
+ * arrived.
  */
 #include <err.h>
 #include <rdma/rdma_verbs.h>
@@ -49,7 +50,7 @@ static void serve(struct rdma_cm_id *listener)
         MUST(words[n] == WORD(n));
 }
 
-static void visit(struct rdma_cm_id *id)
+static void visit(struct rdma_cm_id *id, bool flushes)
 {
     struct target target;
     struct ibv_wc wc;
@@ -65,10 +66,12 @@ static void visit(struct rdma_cm_id *id)
         ibv_wr_start(qp);
         qp->wr_flags = IBV_SEND_SIGNALED;
         ibv_wr_atomic_write(qp, target.rkey, address, &word);
-        wr_flush(qp, target.rkey, address, sizeof(word), FLUSH_GLOBAL, n % 2);
+        if (flushes)
+            wr_flush(qp, target.rkey, address, sizeof(word), FLUSH_GLOBAL, n % 2);
         MUST(!ibv_wr_complete(qp));
         MUST(rdma_get_send_comp(id, &wc) == 1 && !wc.status && wc.opcode == IBV_WC_ATOMIC_WRITE);
-        MUST(rdma_get_send_comp(id, &wc) == 1 && !wc.status && (int)wc.opcode == WC_FLUSH);
+        if (flushes)
+            MUST(rdma_get_send_comp(id, &wc) == 1 && !wc.status && (int)wc.opcode == WC_FLUSH);
     }
     MUST(!rdma_disconnect(id));
 }
@@ -81,11 +84,14 @@ int main(int argc, char **argv)
                          *found;
     struct rdma_cm_id *id;
 
-    if (argc < 2 || argc > 3)
-        errx(2, "usage: flush-peer PORT [ADDRESS]");
+    if (argc < 2 || argc > 4 || (argc == 4 && strcmp(argv[3], "--no-flushes") != 0))
+        errx(2, "usage: flush-peer PORT [ADDRESS [--no-flushes]]");
     MUST(!rdma_getaddrinfo(argv[2], argv[1], &hints, &found) &&
          !rdma_create_ep(&id, found, NULL, NULL));
     rdma_freeaddrinfo(found);
-    (argc == 2 ? serve : visit)(id);
+    if (argc == 2)
+        serve(id);
+    else
+        visit(id, argc == 3);
     return 0;
 }

@@ -25,7 +25,7 @@ mutations = {
   'first-refused-at-retry': ['responses.c', 's/ || psn == rq->retry_psn;/;/'],
   'ack-passes-read': ['responses.c', 's/rq->unacked = MIN(end, request_end);/rq->unacked = end;/; s/rq->unacked == request_end/rq->unacked >= request_end/'],
   'retry-address-kept': ['requester.c', 's/ + start + received/ + start/'],
-  'retry-length-kept': ['requester.c', 's/= length - received/= length/'],
+  'retry-length-kept': ['requester.c', 's/? length - received/? length/'],
   'slow-peer-given-up': ['retry.c', 's/roce_owner_is_silent(qp, rq->epoch)/true/'],
   'segment-takes-one-psn': ['responder.c', 's/rs->expected += roce_segment_packets(segment)/rs->expected++/'],
   'share-kept-on-leaving': ['qp.c', 's/roce_path_leave(qp, 0);//'],

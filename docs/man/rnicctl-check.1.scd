@@ -69,7 +69,7 @@ The options of *rnicctl run* for devices and traffic apply too.
 	More receives and signalled sends were outstanding than their CQ holds.
 
 *no-signalled-send*
-	A send queue was filled with unsignalled requests.
+	A post found its send queue full of unsignalled requests.
 
 *receiver-not-ready*
 	With _rnr_retry_ 0, a send was posted before its receive.
@@ -95,6 +95,9 @@ The options of *rnicctl run* for devices and traffic apply too.
 *unconfirmed-send*
 	A send's memory was reused before its completion, where a reply may have
 	proved that it had arrived.
+
+*shared-buffer*
+	A posted receive's buffer was written and sent from.
 
 *queue-limit*
 	A post was refused for passing the sizes that the program asked for.

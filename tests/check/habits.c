@@ -139,9 +139,10 @@ PROGRAM(scatters_a_short_message)
     memset(b.slots, '-', 3 * SLOT);
     memset(a.slots, 'x', SLOT);
     must(!ibv_post_recv(b.qp, &(struct ibv_recv_wr){7, NULL, sges, 2}, &bad));
+    b.slots[0][SLOT - 1] = '+'; /* where the message does not reach */
     send_slot(&a, 0);
     finish(&a);
-    must(finish(&b).wr_id == 7);
+    must(finish(&b).wr_id == 7 && b.slots[0][SLOT - 1] == '+');
     must(!memcmp(&b.slots[2][9], "x-", 2) && !memcmp(&b.slots[0][SLOT - 11], "x-", 2));
 }
 
@@ -152,6 +153,27 @@ PROGRAM(spins_on_its_memory)
     post(&a, work(&a, IBV_WR_RDMA_WRITE, 0, 0, 0));
     while (!*(volatile char *)&b.slots[0][SLOT - 1])
         continue;
+}
+
+PROGRAM(fills_its_queue_once)
+{
+    set_up();
+    for (int i = 0; i < DEPTH; i++)
+        post(&a, work(&a, IBV_WR_RDMA_WRITE, 0, 0, 0));
+}
+
+PROGRAM(takes_one_completion_for_each_event)
+{
+    struct ibv_wc wc;
+
+    set_up();
+    must(!ibv_req_notify_cq(a.cq, 0));
+    for (int i = 0; i < 10; i++) {
+        post(&a, work(&a, IBV_WR_RDMA_WRITE, 0, 0, IBV_SEND_SIGNALED));
+        take_event();
+        ibv_ack_cq_events(a.cq, 1);
+        must(!ibv_req_notify_cq(a.cq, 0) && ibv_poll_cq(a.cq, 1, &wc) == 1);
+    }
 }
 
 PROGRAM(ends_with_receives_posted)

@@ -1,7 +1,7 @@
 # The tests of `rnicctl check`.
 executable(
   'check-programs',
-  files('habits.c', 'mistakes.c', 'scene.c'),
+  files('costs.c', 'habits.c', 'mistakes.c', 'scene.c'),
   dependencies: [ibverbs, threads],
   c_args: '-fno-optimize-sibling-calls', # the tests look for each caller in the stacks
 )
@@ -9,4 +9,5 @@ executable(
 bats_tests += {
   'check-rules': {'file': files('rules.bats')},
   'check-command': {'file': files('command.bats')},
+  'check-others': {'file': files('programs.bats')},
 }

@@ -157,6 +157,7 @@ PROGRAM(never_signals)
     post(&a, work(&a, IBV_WR_RDMA_WRITE, 0, 0, wrong ? 0 : IBV_SEND_SIGNALED));
     if (!wrong)
         finish(&a);
+    post(&a, work(&a, IBV_WR_RDMA_WRITE, 0, 0, 0));
 }
 
 /* Like many, it takes any completion for a success. */
@@ -285,6 +286,22 @@ PROGRAM(reuses_on_a_reply)
     post(&a, work(&a, IBV_WR_SEND, 0, 0, IBV_SEND_SIGNALED));
     finish(&b);
     AROUND_COMPLETION(&a, a.slots[0][0] = 1);
+}
+
+PROGRAM(asks_from_its_receive)
+{
+    int slot = wrong ? 0 : 1;
+
+    set_up();
+    post_receive(&a, 0);
+    post_receive(&b, 0);
+    a.slots[slot][0] = '?';
+    post(&a, work(&a, IBV_WR_SEND, slot, 0, IBV_SEND_SIGNALED));
+    finish(&a);
+    finish(&b);
+    post(&b, work(&b, IBV_WR_SEND, 0, 0, IBV_SEND_SIGNALED));
+    finish(&b);
+    finish(&a);
 }
 
 PROGRAM(posts_past_its_size)

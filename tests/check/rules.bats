@@ -111,6 +111,7 @@ has_stack() {
 
 @test "warnings leave the status alone" {
     catches warning unconfirmed-send reuses_on_a_reply
+    catches warning shared-buffer asks_from_its_receive
     catches warning leak leaks
     catches warning not-on-mana needs_an_extension
     rnicctl run -- check-programs posts_past_its_size wrong
@@ -146,7 +147,8 @@ has_stack() {
 
 @test "right programs are not accused" {
     for program in shares_one_buffer is_written_by_its_peer scatters_a_short_message \
-        spins_on_its_memory ends_with_receives_posted forks streams_to_a_thread; do
+        spins_on_its_memory ends_with_receives_posted forks streams_to_a_thread \
+        fills_its_queue_once takes_one_completion_for_each_event; do
         checked 0 --runs 4 -- check-programs "$program"
         reported '.findings == []'
     done

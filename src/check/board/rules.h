@@ -9,7 +9,7 @@
     X(REGION_UNMAPPED, "region-unmapped", true, "posted", "unmapped")                              \
     X(UNFENCED_READ, "unfenced-read", true, "read posted", "used")                                 \
     X(CQ_OVERRUN, "cq-overrun", true, "CQ created", "posted")                                      \
-    X(NO_SIGNALLED_SEND, "no-signalled-send", true, "first posted", "filled")                      \
+    X(NO_SIGNALLED_SEND, "no-signalled-send", true, "first posted", "refused")                     \
     X(RECEIVER_NOT_READY, "receiver-not-ready", true, "connected", "posted")                       \
     X(MTU_MISMATCH, "mtu-mismatch", true, "connected", "peer connected")                           \
     X(PSN_MISMATCH, "psn-mismatch", true, "connected", "peer connected")                           \
@@ -17,6 +17,7 @@
     X(MISSED_EVENT, "missed-event", true, "armed", "waited")                                       \
     X(UNACKNOWLEDGED_EVENT, "unacknowledged-event", true, "event taken", "found")                  \
     X(UNCONFIRMED_SEND, "unconfirmed-send", false, "posted", "found")                              \
+    X(SHARED_BUFFER, "shared-buffer", false, "posted", "found")                                    \
     X(QUEUE_LIMIT, "queue-limit", false, "created", "refused")                                     \
     X(LEAK, "leak", false, "created", "")                                                          \
     X(NOT_ON_MANA, "not-on-mana", false, "used", "")

@@ -17,17 +17,22 @@ struct draft {
 };
 
 struct batch {
-    pthread_mutex_t lock; /* from ibv_wr_start() to the end of the batch */
+    struct lock lock; /* from ibv_wr_start() to the end of the batch */
     struct qp *qp;
     struct draft *first, *current;
     int error;
 };
 
 /* For the queue pairs of a closed device, or of a parent process. */
-static struct batch nowhere = {.lock = PTHREAD_MUTEX_INITIALIZER};
+static struct batch nowhere;
+
+/* The last that this thread has started, until it ends. */
+static _Thread_local struct batch *in_hand __attribute__((tls_model("initial-exec")));
 
 static struct batch *batch_of(struct ibv_qp_ex *verbs)
 {
+    if (in_hand && in_hand->qp && in_hand->qp->verbs == &verbs->qp_base)
+        return in_hand;
     LOCKED();
     const struct qp *qp = record_of(verbs);
 
@@ -175,7 +180,11 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *verbs, size_t count,
         return;
     uint8_t *end = draft->data;
 
-    for (size_t i = 0; i < count; i++) {
+    LOCKED();
+    struct qp *qp = record_of(verbs);
+
+    for (size_t i = 0; qp && i < count; i++) {
+        sends_take_inline(buffers[i].addr, buffers[i].length, qp, draft->wr.wr_id);
         if (buffers[i].length)
             end = mempcpy(end, buffers[i].addr, buffers[i].length);
     }
@@ -200,14 +209,16 @@ static void wr_start(struct ibv_qp_ex *verbs)
 {
     struct batch *batch = batch_of(verbs);
 
-    pthread_mutex_lock(&batch->lock);
+    lock_take(&batch->lock);
+    in_hand = batch;
     batch->current = NULL;
     batch->error = 0;
 }
 
 static void wr_abort(struct ibv_qp_ex *verbs)
 {
-    pthread_mutex_unlock(&batch_of(verbs)->lock);
+    lock_release(&batch_of(verbs)->lock);
+    in_hand = NULL;
 }
 
 static int wr_complete(struct ibv_qp_ex *verbs)
@@ -221,7 +232,7 @@ static int wr_complete(struct ibv_qp_ex *verbs)
         error = wr->wr.ud.ah ? error : EINVAL;
     if (!error && batch->qp)
         error = sends_post_whole(batch->qp, first);
-    pthread_mutex_unlock(&batch->lock);
+    wr_abort(verbs);
     return error;
 }
 
@@ -241,7 +252,6 @@ void batch_install(struct qp *qp)
 
     qp->batch = must_allocate(sizeof(*qp->batch));
     qp->batch->qp = qp;
-    pthread_mutex_init(&qp->batch->lock, NULL);
     verbs->wr_send = wr_send;
     verbs->wr_send_imm = wr_send_imm;
     verbs->wr_send_inv = wr_send_inv;

@@ -52,7 +52,7 @@ static bool begin_arming(struct cq *cq, bool *awaits)
 
 /*
  * Returns true if it has raised the event itself. ibv_get_cq_event(3) allows that for a completion
- * that the program has yet to poll, which could as well have come just after the arming.
+ * that the program does not yet know of, which could as well have come just after the arming.
  */
 static bool finish_arming(struct cq *cq, bool solicited_only, bool late)
 {
@@ -67,7 +67,7 @@ static bool finish_arming(struct cq *cq, bool solicited_only, bool late)
         if (list_is_empty(&cq->doubt_link))
             list_append(&channel->doubtful, &cq->doubt_link);
     }
-    bool raises = late && cq->count && !cq->arms && !solicited_only;
+    bool raises = late && cq->count > cq->announced && !cq->arms && !solicited_only;
 
     cq->arms++;
     channel->arms++;
@@ -155,6 +155,7 @@ int checked_get_cq_event(struct ibv_comp_channel *verbs, struct ibv_cq **found, 
 
     if (cq && cq->channel) {
         cq->events++;
+        cq->announced = true;
         cq->event_taken = site_here();
         cq->event_taker = pthread_self();
         cq->channel->arms -= cq->arms > 0;

@@ -153,7 +153,7 @@ static void pull(struct cq *cq, uint32_t wanted)
     struct ibv_wc wc[PULL_BATCH];
     bool more = true;
 
-    pthread_mutex_lock(&cq->pulling);
+    lock_take(&cq->pulling);
     while (more) {
         int count = cq->object.context->real.context.ops.poll_cq(cq->object.handle, room, wc);
 
@@ -166,7 +166,7 @@ static void pull(struct cq *cq, uint32_t wanted)
             cq->error = count;
         more = count == room && cq->count < wanted;
     }
-    pthread_mutex_unlock(&cq->pulling);
+    lock_release(&cq->pulling);
 }
 
 void completions_pull(struct cq *cq)
@@ -263,7 +263,7 @@ int checked_poll_cq(struct ibv_cq *verbs, int room, struct ibv_wc *wc)
         shakes = world.shakes;
         held_note_poll();
         if (cq) {
-            cq->unpolled = false;
+            cq->unpolled = cq->announced = false;
             enough = cq->count >= (uint32_t)room && !cq->withheld;
         }
     }

@@ -56,6 +56,7 @@ static void after_fork_in_child(void)
         restore_operations(context);
     world = (struct world){EMPTY_WORLD, .board = world.board, .services = world.services,
                            .seed = world.seed};
+    world_depth = 0;
     claims_forget();
     held_forget();
 }

@@ -17,7 +17,6 @@ static struct cq *add_cq(struct ibv_cq *verbs, uint32_t size)
     verbs->cqe = (int)cq->size;
     cq->channel = record_of(verbs->channel);
     cq->shake = world.shakes;
-    pthread_mutex_init(&cq->pulling, NULL);
     list_init(&cq->entries);
     list_init(&cq->doubt_link);
     return cq;

@@ -6,6 +6,8 @@
 
 struct world world = {EMPTY_WORLD};
 
+_Thread_local int world_depth;
+
 void out_of_memory(void)
 {
     fputs("rnicctl check: the checker is out of memory\n", stderr);

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "base/list.h"
+#include "base/lock.h"
 #include "base/map.h"
 #include "board/board.h"
 #include "contract/check.h"
@@ -80,8 +81,8 @@ struct cq {
     uint32_t sends;  /* those of them that are of sends */
     struct srq *srq; /* one whose receives all complete here */
 
-    pthread_mutex_t pulling; /* around the provider's poll; taken before the checker's lock */
-    struct list entries;     /* taken from the device, and not yet given to the program */
+    struct lock pulling; /* around the provider's poll; taken before the checker's lock */
+    struct list entries; /* taken from the device, and not yet given to the program */
     uint32_t count;
     int error;         /* of the provider's poll, to be told once the entries are gone */
     uint32_t withheld; /* polls that are yet to find nothing */
@@ -95,6 +96,7 @@ struct cq {
     pthread_t armer, event_taker;
     uint64_t arms;
     bool unpolled;  /* since an arming that a completion could have come before */
+    bool announced; /* by an event, and not polled since */
     uint32_t stale; /* entries from before the arming */
     struct list doubt_link;
     uint64_t events, acknowledged;
@@ -186,8 +188,7 @@ struct request {
 };
 
 struct world {
-    pthread_mutex_t lock;
-    unsigned depth; /* of the lock, since a memory hook may call a verb from inside our malloc() */
+    struct lock lock;
     struct board *board;
     const struct check_services *services;
     uint64_t seed, objects_made;
@@ -203,19 +204,23 @@ extern struct world world;
 
 #define EMPTY_LIST(name) .name = {&world.name, &world.name}
 #define EMPTY_WORLD                                                                                \
-    .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, EMPTY_LIST(contexts), EMPTY_LIST(requests),    \
-    EMPTY_LIST(unanswered), EMPTY_LIST(reads), EMPTY_LIST(holding), EMPTY_LIST(async_events)
+    EMPTY_LIST(contexts), EMPTY_LIST(requests), EMPTY_LIST(unanswered), EMPTY_LIST(reads),         \
+        EMPTY_LIST(holding), EMPTY_LIST(async_events)
+
+/* How often this thread holds the lock: a memory hook may call a verb from inside our malloc(). */
+extern _Thread_local int world_depth __attribute__((tls_model("initial-exec")));
 
 static inline int world_enter(void)
 {
-    pthread_mutex_lock(&world.lock);
-    return (int)++world.depth;
+    if (!world_depth)
+        lock_take(&world.lock);
+    return ++world_depth;
 }
 
 static inline void world_leave(const int *entered UNUSED)
 {
-    world.depth--;
-    pthread_mutex_unlock(&world.lock);
+    if (!--world_depth)
+        lock_release(&world.lock);
 }
 
 /* Holds the lock to the end of the block. */

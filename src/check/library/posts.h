@@ -10,6 +10,9 @@ int checked_post_srq_recv(struct ibv_srq *verbs, struct ibv_recv_wr *wr, struct 
 /* Posts a chain, or none of it if the sizes that were granted refuse a part. Not under the lock. */
 int sends_post_whole(struct qp *qp, struct ibv_send_wr *wr);
 
+/* Judges bytes that are being copied for an inline send. Under the lock. */
+void sends_take_inline(const void *bytes, size_t length, struct qp *qp, uint64_t wr_id);
+
 /* Whether the ibv_wr_* calls for these operations can be followed. */
 bool batch_knows(uint64_t send_ops_flags);
 

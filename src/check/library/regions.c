@@ -1,7 +1,7 @@
 /* Follows the memory that requests may use: registering, deregistering and unmapping. */
 #include <dlfcn.h>
+#include <sched.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -109,13 +109,16 @@ void region_clear(struct region *region)
 /* The provider unmaps under locks that the holder of ours may want, so this one has a deadline. */
 static void note_unmapping(void *address, size_t length)
 {
-    uint64_t end = clock_now_ns() + UNMAP_PATIENCE_NS;
-    struct timespec deadline = {(time_t)(end / NS_PER_S), (long)(end % NS_PER_S)};
+    uint64_t deadline = clock_now_ns() + UNMAP_PATIENCE_NS;
 
-    if (pthread_mutex_clocklock(&world.lock, CLOCK_MONOTONIC, &deadline))
-        return;
+    while (!lock_try(&world.lock)) {
+        if (clock_now_ns() > deadline)
+            return;
+        sched_yield();
+    }
+    world_depth++;
     length = align_up(length, (uint64_t)getpagesize());
-    if (!world.depth++ && length && claims_touch(address, length)) {
+    if (length && claims_touch(address, length)) {
         requests_lose(NULL, (uintptr_t)address, length);
         held_release_all();
     }
@@ -128,7 +131,7 @@ __attribute__((visibility("default"))) int munmap(void *address, size_t length)
 
     if (!next)
         next = (int (*)(void *, size_t))dlsym(RTLD_NEXT, "munmap");
-    if (world.services)
+    if (world.services && !world_depth)
         note_unmapping(address, length);
     return next(address, length);
 }

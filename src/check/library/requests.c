@@ -21,6 +21,7 @@ enum {
 
 struct summing {
     const struct request *request;
+    uint64_t length; /* what lies after this is taken from the shadow, to the end of its piece */
     uint32_t sums[REQUEST_SUMS];
 };
 
@@ -97,26 +98,39 @@ static uint64_t piece_size(const struct request *request)
 static void add_up(void *argument)
 {
     struct summing *summing = argument;
-    uint64_t piece = piece_size(summing->request), room = piece;
+    const struct request *request = summing->request;
+    uint64_t piece = piece_size(request), room = piece, left = summing->length;
     uint32_t *sum = summing->sums;
 
-    for (uint32_t i = 0; i < summing->request->buffer_count; i++) {
-        const struct buffer *buffer = &summing->request->buffers[i];
-
-        for (uint64_t done = 0, step; done < buffer->length; done += step, room -= step) {
+    for (const struct buffer *buffer = request->buffers; left; buffer++) {
+        for (uint64_t done = 0, step; left && done < buffer->length; done += step) {
             if (!room) {
                 room = piece;
                 sum++;
             }
-            step = MIN(room, buffer->length - done);
+            step = MIN(MIN(room, left), buffer->length - done);
             *sum = crc32_iscsi(buffer->bytes + done, (int)step, *sum);
+            room -= step;
+            left -= step;
         }
     }
+    if (room && summing->length < request->length)
+        *sum = crc32_iscsi(request->shadow->bytes + summing->length,
+                           (int)MIN(room, request->length - summing->length), *sum);
+}
+
+static void copy_in(void *argument)
+{
+    const struct request *request = argument;
+    uint8_t *end = request->shadow->bytes;
+
+    for (uint32_t i = 0; i < request->buffer_count; i++)
+        end = mempcpy(end, request->buffers[i].bytes, request->buffers[i].length);
 }
 
 static void take_sums(struct request *request)
 {
-    struct summing summing = {.request = request};
+    struct summing summing = {request, request->length, {0}};
 
     request->summed =
         request->length && request->length <= UINT32_MAX && world.services->guard(add_up, &summing);
@@ -147,6 +161,15 @@ static bool is_contested(const struct request *request)
     return false;
 }
 
+static bool is_alone(const struct request *request)
+{
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        if (!claim_is_alone(request->buffers[i].claim))
+            return false;
+    }
+    return true;
+}
+
 static bool is_open_to_peers(const struct request *request)
 {
     for (uint32_t i = 0; i < request->buffer_count; i++) {
@@ -165,7 +188,12 @@ static void report_change(const struct request *request, unsigned index, const s
 {
     struct buffer piece = piece_at(request, index);
 
-    if (request->kind != REQUEST_SEND)
+    if (request->kind == REQUEST_RECEIVE && !is_alone(request))
+        report(RULE_SHARED_BUFFER, request->posted, found,
+               "the program sent from the %u bytes at %p while " REQUEST_FORMAT
+               " had them, which is safe only if its message cannot come before that send",
+               piece.length, piece.bytes, REQUEST_WORDS(request));
+    else if (request->kind != REQUEST_SEND)
         report(
             RULE_BUFFER_WRITTEN, request->posted, found,
             "the program wrote among the %u bytes at %p before the completion of " REQUEST_FORMAT,
@@ -181,16 +209,20 @@ static void report_change(const struct request *request, unsigned index, const s
                piece.bytes, REQUEST_WORDS(request));
 }
 
-/* Returns false if the buffers are not as they were, whoever changed them. */
-static bool compare_sums(struct request *request, bool called)
+/*
+ * Returns false if the first `length` bytes are not as they were, whoever changed them. The rest of
+ * a receive is not judged: UCX's reach into the header of the next, where no message does.
+ */
+static bool compare_sums(struct request *request, uint64_t length, bool called)
 {
-    struct summing summing = {.request = request};
+    struct summing summing = {request, length, {0}};
+    unsigned pieces = (unsigned)((length - 1) / piece_size(request)) + 1;
     bool mapped = world.services->guard(add_up, &summing);
     unsigned index = 0;
 
-    while (index < REQUEST_SUMS && summing.sums[index] == request->sums[index])
+    while (index < pieces && summing.sums[index] == request->sums[index])
         index++;
-    if (mapped && index == REQUEST_SUMS)
+    if (mapped && index == pieces)
         return true;
     const struct site *found = called ? site_here() : NULL;
 
@@ -216,14 +248,12 @@ bool request_divert(struct request *request, struct ibv_pd *pd, struct ibv_sge *
 {
     bool fresh = request->length <= CHEAP_SHADOW || site_is_fresh(request->posted);
 
-    if (!dice_say_late(request->owner, fresh, SHADOW_ODDS) || !request->length)
+    if (!dice_say_late(request->owner, fresh, SHADOW_ODDS) || !request->length ||
+        !is_alone(request))
         return false;
-    for (uint32_t i = 0; i < request->buffer_count; i++) {
-        if (!claim_is_alone(request->buffers[i].claim))
-            return false;
-    }
     request->shadow = shadow_take(pd, request->length);
-    if (request->shadow)
+    if (request->shadow &&
+        (request->kind == REQUEST_READ || world.services->guard(copy_in, request)))
         take_sums(request);
     if (request->summed) {
         *sge = (struct ibv_sge){(uintptr_t)request->shadow->bytes, (uint32_t)request->length,
@@ -239,7 +269,7 @@ void request_verify(struct request *request, bool called)
 {
     if (request->kind == REQUEST_SEND && request->summed && !has_failed(request) &&
         !is_contested(request))
-        compare_sums(request, called);
+        compare_sums(request, request->length, called);
 }
 
 static void copy_out(void *argument)
@@ -271,8 +301,9 @@ void request_land(struct request *request, uint64_t length)
         report_loss(request, request->lost_rule);
     if (!request->shadow)
         return;
+    length = MIN(length, request->length);
     /* A later request for the same memory has no shadow, and what it has brought must stay. */
-    if (length && !request->lost && (compare_sums(request, true) || !is_contested(request)))
+    if (length && !request->lost && (compare_sums(request, length, true) || !is_contested(request)))
         world.services->guard(copy_out, &(struct landing){request, length});
     shadow_drop(request->shadow);
     request->shadow = NULL;

@@ -78,6 +78,15 @@ static int refusal(const struct qp *qp, const struct ibv_send_wr *wr, uint32_t a
                qp->object.number, length_of(wr), cap->max_inline_data);
         return EINVAL;
     }
+    /* Not before it refuses: a program may size its queue for all that it will ever send. */
+    if (qp->outstanding >= cap->max_send_wr && !qp->signalled && !qp->failed) {
+        report(RULE_NO_SIGNALLED_SEND, container_of(qp->sends.next, struct request, link)->posted,
+               site,
+               "the %u places of QP %u's send queue all hold unsignalled requests, so no "
+               "completion will ever free one",
+               qp->outstanding, qp->object.number);
+        return ENOMEM;
+    }
     if (qp->outstanding + ahead >= cap->max_send_wr) {
         report(RULE_QUEUE_LIMIT, qp->object.created, site,
                "QP %u refused a request, as it asked for max_send_wr %u", qp->object.number,
@@ -119,16 +128,22 @@ static void check_source(const struct request *send, const uint8_t *bytes, uint6
     }
 }
 
-static void check_sources(const struct request *send, const struct ibv_send_wr *wr)
+void sends_take_inline(const void *bytes, size_t length, struct qp *qp, uint64_t wr_id)
 {
-    if (list_is_empty(&world.reads))
+    if (!length || !claims_touch(bytes, length))
         return;
-    for (int i = 0; i < wr->num_sge && is_inline(wr); i++) {
-        const uint8_t *bytes = (const uint8_t *)wr->sg_list[i].addr;
+    claim_drop(claim_take(bytes, length, false)); /* whoever has them has now shared them */
+    if (!list_is_empty(&world.reads))
+        check_source(
+            &(struct request){
+                .name = "request", .wr_id = wr_id, .posted = site_here(), .owner = &qp->object},
+            bytes, length, true);
+}
 
-        if (wr->sg_list[i].length && claims_touch(bytes, wr->sg_list[i].length))
-            check_source(send, bytes, wr->sg_list[i].length, true);
-    }
+static void check_sources(struct qp *qp, const struct request *send, const struct ibv_send_wr *wr)
+{
+    for (int i = 0; i < wr->num_sge && is_inline(wr); i++)
+        sends_take_inline((const void *)wr->sg_list[i].addr, wr->sg_list[i].length, qp, wr->wr_id);
     for (uint32_t i = 0; i < send->buffer_count; i++) {
         if (claim_writers(send->buffers[i].claim))
             check_source(send, send->buffers[i].bytes, send->buffers[i].length, false);
@@ -210,13 +225,6 @@ static void count_in(struct qp *qp, struct request *request)
         list_append(&world.reads, &request->kind_link);
     if (request->signalled)
         completions_expect(qp->send_cq, request);
-    if (qp->outstanding == qp->cap.max_send_wr && !qp->signalled && !qp->failed)
-        report(
-            RULE_NO_SIGNALLED_SEND, container_of(qp->sends.next, struct request, link)->posted,
-            request->posted,
-            "the %u places of QP %u's send queue all hold unsignalled requests, so no completion "
-            "will ever free one",
-            qp->outstanding, qp->object.number);
 }
 
 static int post_one(struct qp *qp, const struct ibv_send_wr *wr, struct site *site)
@@ -235,7 +243,7 @@ static int post_one(struct qp *qp, const struct ibv_send_wr *wr, struct site *si
     if (wr->send_flags & IBV_SEND_FENCE)
         qp->fenced = request->sequence;
     if (operation->kind == REQUEST_SEND) {
-        check_sources(request, wr);
+        check_sources(qp, request, wr);
         request_watch(request);
     }
     note_write(wr);

@@ -111,6 +111,7 @@ PROGRAM(shares_one_buffer)
         post_receive(&b, 0);
     for (int i = 1; i <= DEPTH; i++) {
         a.slots[0][0] = (char)i;
+        b.slots[0][0] = '-';
         send_slot(&a, 0);
         finish(&a);
         finish(&b);

@@ -8,7 +8,7 @@ struct claim {
     uintptr_t start, end;
     struct claim *into; /* the wider claim that has replaced it in the tree */
     uint32_t references;
-    uint64_t buffers, writers;
+    uint64_t buffers, writers, diverted;
 };
 
 static void *tree;
@@ -24,7 +24,7 @@ struct claim *claim_take(const void *bytes, size_t length, bool inbound)
 {
     struct claim *claim = must_allocate(sizeof(*claim));
 
-    *claim = (struct claim){(uintptr_t)bytes, (uintptr_t)bytes + length, NULL, 1, 1, inbound};
+    *claim = (struct claim){(uintptr_t)bytes, (uintptr_t)bytes + length, NULL, 1, 1, inbound, 0};
     for (;;) {
         struct claim **node = tsearch(claim, &tree, compare);
 
@@ -46,6 +46,7 @@ struct claim *claim_take(const void *bytes, size_t length, bool inbound)
         claim->references++;
         claim->buffers += met->buffers;
         claim->writers += met->writers;
+        claim->diverted += met->diverted;
         claim->start = MIN(claim->start, met->start);
         claim->end = MAX(claim->end, met->end);
     }
@@ -71,6 +72,18 @@ static const struct claim *widest(const struct claim *claim)
 uint64_t claim_writers(const struct claim *claim)
 {
     return widest(claim)->writers;
+}
+
+void claim_divert(struct claim *claim)
+{
+    while (claim->into)
+        claim = claim->into;
+    claim->diverted++;
+}
+
+uint64_t claim_diverted(const struct claim *claim)
+{
+    return widest(claim)->diverted;
 }
 
 bool claim_is_alone(const struct claim *claim)

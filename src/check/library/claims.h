@@ -14,6 +14,10 @@ uint64_t claim_writers(const struct claim *claim);
 /* Whether no other buffer has. */
 bool claim_is_alone(const struct claim *claim);
 
+/* These count the inbound buffers that have had a shadow. */
+void claim_divert(struct claim *claim);
+uint64_t claim_diverted(const struct claim *claim);
+
 /* False if no buffer lies in the range. */
 bool claims_touch(const void *bytes, size_t length);
 

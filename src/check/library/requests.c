@@ -16,6 +16,7 @@ enum {
     LEAST_PIECE = 64,
     CHEAP_SHADOW = 4096, /* bytes */
     SHADOW_ODDS = 32,    /* against a larger one, for a call stack that is not fresh */
+    FOLLOWING_SHADOW = 16 << 10,
     MOST_SEGMENTS = 64,
 };
 
@@ -244,18 +245,41 @@ void request_watch(struct request *request)
         list_append(&world.unanswered, &request->kind_link);
 }
 
+/* Data for the same memory lands in order only if all of it goes through shadows, or none. */
+static bool follows_a_shadow(const struct request *request)
+{
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        if (claim_diverted(request->buffers[i].claim))
+            return request->length <= FOLLOWING_SHADOW;
+    }
+    return false;
+}
+
+/* Whether the device may have written its memory for another request. */
+static bool may_be_overtaken(const struct request *request)
+{
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        if (claim_writers(request->buffers[i].claim) > claim_diverted(request->buffers[i].claim))
+            return true;
+    }
+    return false;
+}
+
 bool request_divert(struct request *request, struct ibv_pd *pd, struct ibv_sge *sge)
 {
     bool fresh = request->length <= CHEAP_SHADOW || site_is_fresh(request->posted);
 
-    if (!dice_say_late(request->owner, fresh, SHADOW_ODDS) || !request->length ||
-        !is_alone(request))
+    bool late = dice_say_late(request->owner, fresh, SHADOW_ODDS);
+
+    if (!request->length || !((late && is_alone(request)) || follows_a_shadow(request)))
         return false;
     request->shadow = shadow_take(pd, request->length);
     if (request->shadow &&
         (request->kind == REQUEST_READ || world.services->guard(copy_in, request)))
         take_sums(request);
     if (request->summed) {
+        for (uint32_t i = 0; i < request->buffer_count; i++)
+            claim_divert(request->buffers[i].claim);
         *sge = (struct ibv_sge){(uintptr_t)request->shadow->bytes, (uint32_t)request->length,
                                 request->shadow->lkey};
     } else if (request->shadow) { /* the device is to meet the hole itself */
@@ -302,8 +326,9 @@ void request_land(struct request *request, uint64_t length)
     if (!request->shadow)
         return;
     length = MIN(length, request->length);
-    /* A later request for the same memory has no shadow, and what it has brought must stay. */
-    if (length && !request->lost && (compare_sums(request, length, true) || !is_contested(request)))
+    /* A later request for the same memory may have no shadow, and what it has brought must stay. */
+    if (length && !request->lost &&
+        (compare_sums(request, length, true) || !may_be_overtaken(request)))
         world.services->guard(copy_out, &(struct landing){request, length});
     shadow_drop(request->shadow);
     request->shadow = NULL;

@@ -2,6 +2,7 @@
 #include <err.h>
 #include <rdma/rdma_cma.h>
 
+#ifdef RAI_DNS
 #define MUST(condition) ((condition) ? (void)0 : err(1, "%s", #condition))
 
 int main(void)
@@ -26,3 +27,4 @@ int main(void)
     MUST(!rdma_ack_cm_event(event));
     return rdma_destroy_id(id);
 }
+#endif

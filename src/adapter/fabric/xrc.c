@@ -131,22 +131,18 @@ static void reply(const struct xrc_target *target, uint8_t syndrome, uint32_t ps
     wire_flush(fabric_of(target)->wire);
 }
 
-static struct held_packet *take_held(struct xrc_target *target)
+static void drop(struct xrc_target *target, struct held_packet *held)
 {
-    struct held_packet *held = list_first(&target->held, struct held_packet, link);
-
-    if (held) {
-        list_remove(&held->link);
-        target->held_count--;
-        fabric_of(target)->xrc_held--;
-    }
-    return held;
+    list_remove(&held->link);
+    target->held_count--;
+    fabric_of(target)->xrc_held--;
+    free(held);
 }
 
 static void drop_held(struct xrc_target *target)
 {
-    while (target->held_count)
-        free(take_held(target));
+    list_for_each_safe (held, &target->held, struct held_packet, link)
+        drop(target, held);
 }
 
 static void hold(struct xrc_target *target, const struct roce_packet *packet)
@@ -237,7 +233,9 @@ static bool admit(struct xrc_target *target, const struct roce_packet *request)
     if (srq &&
         (ahead < 0 ? map_get(&target->served, srq->qpn) != NULL : srq->qpn == target->holder)) {
         pass(target, srq, request);
-    } else if (ahead < 0) {
+        return true;
+    }
+    if (ahead < 0) {
         counters[MANA_COUNTER_DUPLICATE_REQUEST]++;
         if (request->operation <= ROCE_WRITE)
             reply(target, ROCE_ACK, request->psn); /* its SRQ has gone since */
@@ -279,11 +277,11 @@ void xrc_deliver(struct fabric_qp *qp, const struct roce_packet *packet)
 
 static void release_held(struct xrc_target *target)
 {
-    const struct held_packet *held;
-
-    while ((held = list_first(&target->held, struct held_packet, link)) &&
-           admit(target, &held->packet))
-        free(take_held(target));
+    list_for_each_safe (held, &target->held, struct held_packet, link) {
+        if (!admit(target, &held->packet))
+            break;
+        drop(target, held);
+    }
     uplinks_flush(fabric_of(target));
 }
 

@@ -17,18 +17,18 @@ static struct {
     int flags, error;
 } volatile synced;
 
-__attribute__((visibility("default"))) int msync(void *start, size_t length, int flags)
+__attribute__((visibility("default"))) int msync(void *addr, size_t len, int flags)
 {
     if (flags & MS_SYNC) {
-        synced.start = start;
-        synced.length = length;
+        synced.start = addr;
+        synced.length = len;
         synced.flags = flags;
         if (synced.error) {
             errno = synced.error;
             return -1;
         }
     }
-    return (int)syscall(SYS_msync, start, length, flags);
+    return (int)syscall(SYS_msync, addr, len, flags);
 }
 
 static struct ibv_qp_ex *builder;

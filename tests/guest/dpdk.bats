@@ -4,7 +4,7 @@ load vfio/link
 load stock/drivers
 
 # It loads some two hundred drivers before it starts.
-DEADLINE=600
+export DEADLINE=600
 
 setup() {
     rnic_setup

@@ -84,7 +84,7 @@ PROGRAM(prints_the_order)
 {
     set_up();
     struct ibv_qp_init_attr init = {
-        .send_cq = a.cq, .recv_cq = a.cq, .cap = {1, 4, 1, 1}, .qp_type = IBV_QPT_RC};
+        .send_cq = a.cq, .recv_cq = a.cq, .cap = {1, 4, 1, 1, 0}, .qp_type = IBV_QPT_RC};
     struct side sides[2] = {a, a};
 
     for (int i = 0; i < 2; i++) {

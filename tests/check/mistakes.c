@@ -80,7 +80,7 @@ PROGRAM(writes_a_receive)
 
 PROGRAM(writes_a_shared_receive)
 {
-    must((srq = ibv_create_srq(pd, &(struct ibv_srq_init_attr){.attr = {DEPTH, 1}})));
+    must((srq = ibv_create_srq(pd, &(struct ibv_srq_init_attr){.attr = {DEPTH, 1, 0}})));
     set_up();
     clear_receive_late();
 }
@@ -176,7 +176,7 @@ PROGRAM(sends_before_the_receive)
 
 PROGRAM(sends_before_the_shared_receive)
 {
-    must((srq = ibv_create_srq(pd, &(struct ibv_srq_init_attr){.attr = {DEPTH, 1}})));
+    must((srq = ibv_create_srq(pd, &(struct ibv_srq_init_attr){.attr = {DEPTH, 1, 0}})));
     make_sides(2 * DEPTH);
     a.attr.rnr_retry = 0;
     connect_sides();

@@ -47,7 +47,7 @@ static void make_side(struct side *side, int cq_size, struct ibv_srq *shared)
         .send_cq = side->cq,
         .recv_cq = side->cq,
         .srq = shared,
-        .cap = {DEPTH, DEPTH, 2, 2},
+        .cap = {DEPTH, DEPTH, 2, 2, 0},
         .qp_type = IBV_QPT_RC,
         .comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
         .pd = pd,

@@ -243,8 +243,11 @@ static int give_out(struct cq *cq, int room, struct ibv_wc *wc, uint64_t shakes)
         cq->error = 0;
         cq->shake = shakes;
     } else if (!withholds(cq)) {
-        for (; count < room && cq->count; count++)
-            hand_over(cq, list_first(&cq->entries, struct entry, link), &wc[count]);
+        list_for_each_safe (entry, &cq->entries, struct entry, link) {
+            if (count == room)
+                break;
+            hand_over(cq, entry, &wc[count++]);
+        }
     }
     return count;
 }

@@ -100,7 +100,7 @@ void held_add(struct qp *qp, struct request *request, const struct ibv_send_wr *
         held->sges[i] = wr->sg_list[i];
         if (is_inline && wr->sg_list[i].length) {
             held->sges[i].addr = (uintptr_t)data;
-            data = mempcpy(data, (void *)wr->sg_list[i].addr, wr->sg_list[i].length);
+            data = mempcpy(data, pointer_to(wr->sg_list[i].addr), wr->sg_list[i].length);
         }
     }
     if (list_is_empty(&qp->held)) {

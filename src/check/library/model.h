@@ -229,6 +229,12 @@ static inline void world_leave(const int *entered UNUSED)
 /* The record of an object of the program's, or NULL. */
 #define record_of(handle) map_get(&world.objects, (uintptr_t)(handle))
 
+/* Verbs and the unwinder give addresses as numbers. */
+static inline void *pointer_to(uint64_t address)
+{
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
 static inline bool ranges_overlap(uint64_t a, uint64_t a_length, uint64_t b, uint64_t b_length)
 {
     return a >= b ? a - b < b_length : b - a < a_length;

@@ -113,7 +113,7 @@ static void empty(struct qp *qp)
 
 static void keep_attributes(struct ibv_qp_attr *kept, const struct ibv_qp_attr *attr, int mask)
 {
-#define KEEP(flag, field) kept->field = mask & (flag) ? attr->field : kept->field
+#define KEEP(flag, field) (kept->field = mask & (flag) ? attr->field : kept->field)
     KEEP(IBV_QP_AV, ah_attr);
     KEEP(IBV_QP_ACCESS_FLAGS, qp_access_flags);
     KEEP(IBV_QP_DEST_QPN, dest_qp_num);

@@ -125,6 +125,7 @@ static void note_unmapping(void *address, size_t length)
     world_leave(NULL);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are reserved
 __attribute__((visibility("default"))) int munmap(void *address, size_t length)
 {
     static int (*_Atomic next)(void *, size_t);

@@ -39,8 +39,8 @@ static bool find_buffer(const struct context *context, const struct ibv_pd *pd, 
     if (!region || region->pd != pd || (inbound && !(region->access & IBV_ACCESS_LOCAL_WRITE)) ||
         !range_contains(region->iova, region->length, sge->addr, sge->length))
         return false;
-    *buffer = (struct buffer){(uint8_t *)(region->address + (sge->addr - region->iova)),
-                              sge->length, region, NULL};
+    *buffer = (struct buffer){pointer_to(region->address + (sge->addr - region->iova)), sge->length,
+                              region, NULL};
     return true;
 }
 
@@ -273,20 +273,22 @@ bool request_divert(struct request *request, struct ibv_pd *pd, struct ibv_sge *
 
     if (!request->length || !((late && is_alone(request)) || follows_a_shadow(request)))
         return false;
-    request->shadow = shadow_take(pd, request->length);
-    if (request->shadow &&
-        (request->kind == REQUEST_READ || world.services->guard(copy_in, request)))
+    struct shadow *shadow = shadow_take(pd, request->length);
+
+    if (!shadow)
+        return false;
+    request->shadow = shadow;
+    if (request->kind == REQUEST_READ || world.services->guard(copy_in, request))
         take_sums(request);
-    if (request->summed) {
-        for (uint32_t i = 0; i < request->buffer_count; i++)
-            claim_divert(request->buffers[i].claim);
-        *sge = (struct ibv_sge){(uintptr_t)request->shadow->bytes, (uint32_t)request->length,
-                                request->shadow->lkey};
-    } else if (request->shadow) { /* the device is to meet the hole itself */
-        shadow_drop(request->shadow);
+    if (!request->summed) { /* the device is to meet the hole itself */
+        shadow_drop(shadow);
         request->shadow = NULL;
+        return false;
     }
-    return request->summed;
+    for (uint32_t i = 0; i < request->buffer_count; i++)
+        claim_divert(request->buffers[i].claim);
+    *sge = (struct ibv_sge){(uintptr_t)shadow->bytes, (uint32_t)request->length, shadow->lkey};
+    return true;
 }
 
 void request_verify(struct request *request, bool called)

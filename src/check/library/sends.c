@@ -143,7 +143,7 @@ void sends_take_inline(const void *bytes, size_t length, struct qp *qp, uint64_t
 static void check_sources(struct qp *qp, const struct request *send, const struct ibv_send_wr *wr)
 {
     for (int i = 0; i < wr->num_sge && is_inline(wr); i++)
-        sends_take_inline((const void *)wr->sg_list[i].addr, wr->sg_list[i].length, qp, wr->wr_id);
+        sends_take_inline(pointer_to(wr->sg_list[i].addr), wr->sg_list[i].length, qp, wr->wr_id);
     for (uint32_t i = 0; i < send->buffer_count; i++) {
         if (claim_writers(send->buffers[i].claim))
             check_source(send, send->buffers[i].bytes, send->buffers[i].length, false);

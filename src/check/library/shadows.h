@@ -11,7 +11,7 @@ struct shadow {
 };
 
 /* Returns NULL if the process has as much as it may. */
-struct shadow *shadow_take(struct ibv_pd *pd, uint64_t length);
+struct shadow *shadow_take(struct ibv_pd *handle, uint64_t length);
 
 void shadow_drop(struct shadow *shadow);
 

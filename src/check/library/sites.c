@@ -46,7 +46,7 @@ add_frame(struct _Unwind_Context *context, void *argument)
         return _URC_END_OF_STACK;
     if (top <= walk->floor && !walk->count)
         return _URC_NO_REASON; /* inside site_here() */
-    const uintptr_t *place = (const uintptr_t *)top - 1;
+    const uintptr_t *place = pointer_to(top - sizeof(uintptr_t));
 
     /* x86 keeps it at the top of the callee's frame, and others lower. A signal may change stacks.
      */

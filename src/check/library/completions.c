@@ -211,7 +211,7 @@ static void hand_over(struct cq *cq, struct entry *entry, struct ibv_wc *wc)
         else if (request->kind == REQUEST_READ)
             request_land(request, request->length);
         else
-            request_verify(request, true);
+            request_verify(request);
     }
     if (wc->status)
         spoil(cq, wc);

@@ -34,7 +34,8 @@ static void release(struct qp *qp, bool called)
     list_for_each_safe (held, &qp->held, struct held_send, link) {
         struct ibv_send_wr *bad;
 
-        request_verify(held->request, called);
+        if (called) /* else its completion finds a change, where the program has a stack to show */
+            request_verify(held->request);
         held->request->held = false;
         int error = qp->object.context->real.context.ops.post_send(qp->verbs, &held->wr, &bad);
 

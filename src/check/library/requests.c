@@ -214,7 +214,7 @@ static void report_change(const struct request *request, unsigned index, const s
  * Returns false if the first `length` bytes are not as they were, whoever changed them. The rest of
  * a receive is not judged: UCX's reach into the header of the next, where no message does.
  */
-static bool compare_sums(struct request *request, uint64_t length, bool called)
+static bool compare_sums(struct request *request, uint64_t length)
 {
     struct summing summing = {request, length, {0}};
     unsigned pieces = (unsigned)((length - 1) / piece_size(request)) + 1;
@@ -225,15 +225,13 @@ static bool compare_sums(struct request *request, uint64_t length, bool called)
         index++;
     if (mapped && index == pieces)
         return true;
-    const struct site *found = called ? site_here() : NULL;
-
     request->summed = false;
     if (!mapped && !request->answered)
         report(RULE_REGION_UNMAPPED, request->posted, NULL,
                "the memory at %p was unmapped or freed while " REQUEST_FORMAT " was using it",
                request->buffers[0].bytes, REQUEST_WORDS(request));
     else if (mapped && !is_contested(request) && !is_open_to_peers(request))
-        report_change(request, index, found);
+        report_change(request, index, site_here());
     return false;
 }
 
@@ -291,11 +289,11 @@ bool request_divert(struct request *request, struct ibv_pd *pd, struct ibv_sge *
     return true;
 }
 
-void request_verify(struct request *request, bool called)
+void request_verify(struct request *request)
 {
     if (request->kind == REQUEST_SEND && request->summed && !has_failed(request) &&
         !is_contested(request))
-        compare_sums(request, request->length, called);
+        compare_sums(request, request->length);
 }
 
 static void copy_out(void *argument)
@@ -329,8 +327,7 @@ void request_land(struct request *request, uint64_t length)
         return;
     length = MIN(length, request->length);
     /* A later request for the same memory may have no shadow, and what it has brought must stay. */
-    if (length && !request->lost &&
-        (compare_sums(request, length, true) || !may_be_overtaken(request)))
+    if (length && !request->lost && (compare_sums(request, length) || !may_be_overtaken(request)))
         world.services->guard(copy_out, &(struct landing){request, length});
     shadow_drop(request->shadow);
     request->shadow = NULL;
@@ -341,7 +338,7 @@ void requests_answer(void)
     list_for_each_safe (request, &world.unanswered, struct request, kind_link) {
         if (request->held)
             continue;
-        request_verify(request, true);
+        request_verify(request);
         request->answered = true;
         list_remove(&request->kind_link);
     }

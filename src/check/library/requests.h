@@ -15,8 +15,8 @@ void request_watch(struct request *request);
 /* Perhaps gives a read or receive a shadow. If so it returns true, and the segment to post. */
 bool request_divert(struct request *request, struct ibv_pd *pd, struct ibv_sge *sge);
 
-/* Reports a send whose buffers have changed. `called` says that this is a thread of the program. */
-void request_verify(struct request *request, bool called);
+/* Reports a send whose buffers have changed. */
+void request_verify(struct request *request);
 
 /* For a read or receive that has succeeded: gives the program `length` bytes that it brought. */
 void request_land(struct request *request, uint64_t length);

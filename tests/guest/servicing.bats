@@ -77,10 +77,12 @@ link_is_back_with_its_settings() {
     rnicctl pci unbind "$FUNCTION"
     unplug
     rnicctl pci bind "$FUNCTION" --force --or-later
-    printf '%s\n' '[link mana0]' 'type = vfio' "pci = $FUNCTION" 'group = nogroup' \
-        >"$(dirname "$RNIC_SOCKET")/rnicd.conf"
-    kill -HUP "$(<"$BATS_FILE_TMPDIR/daemon.spawned")"
-    wait_until grep -q "there is no PCI function" "$BATS_FILE_TMPDIR/daemon.log"
+    cd "$BATS_FILE_TMPDIR"
+    kill "$(<daemon.spawned)"
+    wait_until is_gone "$(<daemon.spawned)"
+    printf '%s\n' '[link mana0]' 'type = vfio' "pci = $FUNCTION" 'group = nogroup' >late.conf
+    RNIC_RUNTIME_DIR=${RNIC_SOCKET%/*} BATS_TEST_TMPDIR=$PWD spawn daemon rnicd --config late.conf
+    wait_until grep -q "there is no PCI function" daemon.log
     plug
     link_is_back_with_its_settings
 }

@@ -13,6 +13,7 @@ setup_file() {
 }
 
 teardown_file() {
+    udevadm control --exit # it holds descriptors for which bats would wait
     stop_shared_link
 }
 

@@ -55,3 +55,9 @@ teardown_file() {
     wait_until grep -q "removed 0 of 4096 bytes" "$BATS_FILE_TMPDIR/daemon.log"
     rnicctl selftest mana0
 }
+
+@test "the verbs suite passes" {
+    # That file needs seccomp, which the second kernel lacks. The count of system calls above covers it.
+    mapfile -t files < <(basename -a "$RNIC_SOURCE"/tests/verbs/basic/*.c | grep -vx fast_path.c)
+    RNIC_TEST_MODE=native CK_TIMEOUT_MULTIPLIER=10 rnicctl run -- "$RNIC_BUILD/tests/verbs-basic" "${files[@]}"
+}

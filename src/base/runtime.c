@@ -193,18 +193,22 @@ bool runtime_follow_link(char path[PATH_MAX])
     return true;
 }
 
-int runtime_connect_private(char path[PATH_MAX])
+/* Closes a connection that any other user serves. */
+static int served_by(int fd, uid_t user)
 {
     struct ucred peer;
     socklen_t size = sizeof(peer);
 
-    runtime_private_file(path, "sock");
-    runtime_follow_link(path);
-    int fd = runtime_connect_to(path);
-
-    if (fd >= 0 && (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.uid != geteuid()))
+    if (fd >= 0 && (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.uid != user))
         return close_with(fd, -EPERM);
     return fd;
+}
+
+int runtime_connect_private(char path[PATH_MAX])
+{
+    runtime_private_file(path, "sock");
+    runtime_follow_link(path);
+    return served_by(runtime_connect_to(path), geteuid());
 }
 
 static int find_daemon(char path[PATH_MAX])
@@ -215,7 +219,7 @@ static int find_daemon(char path[PATH_MAX])
         int fd = runtime_connect_to(chosen);
 
         if (fd == -EACCES && for_guests)
-            fd = runtime_connect_to(chosen = for_guests);
+            fd = served_by(runtime_connect_to(chosen = for_guests), 0);
         snprintf(path, PATH_MAX, "%s", chosen);
         return fd;
     }

@@ -45,6 +45,10 @@ load ../cli/schema
     run -127 rnicctl check -- no-such-program
     run -124 rnicctl check --timeout 10ms -- sleep 3600
     contains "$output" "ran out of time"
+    # shellcheck disable=SC2016 # the inner shell expands it
+    run -124 timeout "$DEADLINE" rnicctl check --timeout 2s -- sh -c 'sleep 3600 & echo $! >left; wait'
+    contains "$output" "ran out of time"
+    [[ ! -s left ]] || is_gone "$(<left)"
     run -2 rnicctl check --runs 0 -- true
     run ! compgen -G "$RNIC_RUNTIME_DIR/check-*"
 }

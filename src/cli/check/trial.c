@@ -1,5 +1,12 @@
 /* Does what `rnicctl run --job` does, in a child with the checker loaded, and reads the board. */
-#include "check/check.h"
+#include "base/clock.h"
+#include "base/layout.h"
+#include "base/runtime.h"
+#include "commands/commands.h"
+#include "contract/check.h"
+#include "run/environment.h"
+#include "run/keeper.h"
+#include "run/private.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,14 +18,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "base/clock.h"
-#include "base/layout.h"
-#include "base/runtime.h"
-#include "commands/commands.h"
-#include "contract/check.h"
-#include "run/environment.h"
-#include "run/private.h"
 
 #define LIBRARY "librnic-check.so"
 #define READER "rnic-check-report"
@@ -77,6 +76,7 @@ static _Noreturn void become_run(struct invocation *invocation, const char *boar
     if (options.json) /* standard output is for the report */
         dup2(STDERR_FILENO, STDOUT_FILENO);
     options.json = false;
+    keeper_end_all_together();
     json_object_set_new(invocation->params, "job", json_true());
     if (!status)
         status = run_command.run(invocation);

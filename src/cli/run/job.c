@@ -93,7 +93,7 @@ static int stop_daemon(void)
 int job_stop(void)
 {
     const char *folder = job_folder();
-    int status = rpc_socket() >= 0 ? stop_daemon() : EXIT_DONE;
+    int status = folder && rpc_socket() >= 0 ? stop_daemon() : EXIT_DONE;
 
     rpc_close();
     if (!status && folder)

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -38,9 +40,32 @@ static _Noreturn void become_program(char **words, pid_t parent)
     _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
+static bool ends_all_together;
+
+void keeper_end_all_together(void)
+{
+    ends_all_together = true;
+}
+
+/* Each that dies leaves its own children to us. Returns false if they cannot be listed. */
+static bool kill_descendants(void)
+{
+    do {
+        FILE *children = fopen("/proc/thread-self/children", "re");
+
+        if (!children)
+            return false;
+        for (char word[16]; fscanf(children, "%15s", word) == 1;)
+            kill((pid_t)strtol(word, NULL, 10), SIGKILL);
+        fclose(children);
+    } while (wait(NULL) > 0 || errno == EINTR);
+    return true;
+}
+
 static struct program_ending follow(pid_t program, int run, int children)
 {
     struct pollfd inputs[] = {{.fd = children, .events = POLLIN}, {.fd = run, .events = POLLIN}};
+    bool ends_all = false;
 
     for (;;) {
         struct program_ending ending = {0};
@@ -57,7 +82,7 @@ static struct program_ending follow(pid_t program, int run, int children)
             ended |= child == program;
             ending.wait_status = child == program ? status : ending.wait_status;
         }
-        ending.left_processes = child == 0;
+        ending.left_processes = child == 0 && !(ended && ends_all && kill_descendants());
         if (ended)
             return ending;
         if (!inputs[1].revents)
@@ -66,6 +91,7 @@ static struct program_ending follow(pid_t program, int run, int children)
             passed = (struct keeper_signal){.number = SIGKILL};
             inputs[1].fd = -1;
         }
+        ends_all |= ends_all_together && (passed.number == SIGTERM || passed.number == SIGKILL);
         if (passed.sender != program)
             kill(program, passed.number);
     }
@@ -112,6 +138,11 @@ void keeper_run(char **words, const sigset_t *mask, int run)
 
     ending.left_processes = ending.left_processes && take_over(&run);
     send(run, &ending, sizeof(ending), MSG_NOSIGNAL);
+    /* Those that came to the run's group were for the program. */
+    sigset_t pending;
+
+    for (sigfillset(&pending); sigtimedwait(&pending, NULL, &(struct timespec){0}) > 0;)
+        continue;
     sigprocmask(SIG_SETMASK, mask, NULL);
     while (ending.left_processes && (wait(NULL) > 0 || errno == EINTR))
         continue;

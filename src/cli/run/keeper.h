@@ -19,5 +19,9 @@ struct program_ending {
     bool left_processes; /* and so the keeper stays */
 };
 
+/* From now on, a run whose program is ended by a SIGTERM or SIGKILL to the run leaves nothing
+ * behind. */
+void keeper_end_all_together(void);
+
 /* Starts the program with the signal mask `mask`. SIGCHLD must be blocked. */
 _Noreturn void keeper_run(char **words, const sigset_t *mask, int run);

@@ -194,6 +194,11 @@ int private_call(const char *method, json_t *params, json_t **result, bool for_j
     char path[PATH_MAX];
 
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        const char *job = for_job ? getenv("RNIC_JOB") : NULL;
+
+        /* A job's daemon that has waited in vain for its first run removes the folder. */
+        if (job)
+            mkdir(job, 0700);
         int fd = runtime_connect_private(path);
 
         if (runtime_is_absent(fd)) {

@@ -95,7 +95,7 @@ static int join_bus(struct context *context, struct refusal *why)
     struct bus_client client = {
         .pid = context->owner.pid,
         .user = context->owner.uid,
-        .is_trusted = service_is_private(),
+        .is_trusted = service_belongs_to(context->owner.uid),
         .doorbell_page = context->doorbell_page,
         .doorbell_offset = gdma_doorbell_offset(gdma, context->doorbell_page),
         .arena_size = ARENA_BYTES,

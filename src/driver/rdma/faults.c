@@ -63,7 +63,7 @@ static void take_fault(struct device *device, const struct ext_fault *fault)
         return;
     /* What a key allows, and where it ends, is its owner's to know. */
     bool may_see_peer = peer ? peer->object.context->owner.uid == qp->object.context->owner.uid
-                             : service_is_private();
+                             : service_belongs_to(qp->object.context->owner.uid);
 
     explain_fault(fault, may_see_peer, &sentence);
     if (fault->reason == EXT_FAULT_PEER_SILENT)

@@ -272,3 +272,8 @@ const char *service_runtime_dir(void)
 {
     return service.options.runtime_dir;
 }
+
+bool service_belongs_to(uid_t user)
+{
+    return service.options.is_private && user == geteuid();
+}

@@ -62,5 +62,8 @@ size_t service_holders(void);
 /* Returns whether this daemon serves one user, whose programs trust each other. */
 bool service_is_private(void);
 
+/* Whether this is that user's private daemon. Its guests have only a system daemon's rights. */
+bool service_belongs_to(uid_t user);
+
 /* Returns the folder that holds the socket, and files that outlive the daemon. */
 const char *service_runtime_dir(void);

@@ -24,7 +24,7 @@ has_member() {
     kill -INT "$(pid_of capture)"
     finish capture
     tshark -r packets.pcap --disable-protocol rpcordma -T fields -e infiniband.bth.opcode \
-        -e _ws.malformed | sort -nu >opcodes.tsv
+        -e _ws.malformed | sort -u >opcodes.tsv
     [[ $(paste -sd '' opcodes.tsv) == $'160\t161\t162\t170\t172\t176\t177\t' ]]
 }
 

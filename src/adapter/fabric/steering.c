@@ -8,6 +8,8 @@
 #include "base/clock.h"
 #include "fabric/fabric.h"
 
+#define LONGEST_LOOK_NS (64 * NS_PER_MS)
+
 enum {
     BATCHES_A_LOOK = 256
 };
@@ -138,7 +140,7 @@ static struct inlet *inlet_for(struct steering *steering, struct member *member,
                             .steering = steering,
                             .member = member,
                             .engine = engine,
-                            .look_ns = UINT64_MAX};
+                            .look_ns = LONGEST_LOOK_NS};
     if (loop_watch(steering->fabric->loop, &inlet->watch, EPOLLIN | EPOLLONESHOT) == 0 &&
         member_give_inlet(member, engine, steering->gid, fd))
         return inlet;
@@ -192,7 +194,7 @@ void steering_add_qp(struct fabric_qp *qp)
 
 void steering_follow_timeout(struct fabric_qp *qp)
 {
-    if (qp->inlet)
+    if (qp->inlet && qp->attributes.ack_timeout)
         qp->inlet->look_ns =
             MIN(qp->inlet->look_ns, MAX(stopped_silence_allowed(qp) / 4, STOPPED_LOOK_NS));
 }

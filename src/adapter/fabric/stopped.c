@@ -79,8 +79,8 @@ void stopped_watch(struct uplink *uplink, struct fabric_qp *qp, uint32_t psn)
     if (list_is_empty(&uplink->unanswered))
         agenda_set_timer(&uplink->member->fabric->loop->agenda, &uplink->watchdog,
                          clock_now_ns() + STOPPED_LOOK_NS);
-    if (list_is_empty(&qp->unanswered))
-        list_append(&uplink->unanswered, &qp->unanswered);
+    list_remove(&qp->unanswered); /* an XRC target moves between uplinks */
+    list_append(&uplink->unanswered, &qp->unanswered);
 }
 
 void stopped_since(struct uplink *uplink, uint64_t since_ns)

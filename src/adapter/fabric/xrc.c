@@ -63,17 +63,17 @@ static struct fabric_qp *find_srq(const struct xrc_target *target, uint32_t numb
     return srq && srq->type == QP_XRC_SRQ && srq->xrc_domain == target->qp->xrc_domain ? srq : NULL;
 }
 
-/* Returns the SRQ's uplink, or NULL if the frame is lost. */
-static struct uplink *put(const struct xrc_target *target, const struct fabric_qp *srq,
-                          struct roce_packet frame)
+/* Returns false if the frame is lost. */
+static bool put(const struct xrc_target *target, const struct fabric_qp *srq,
+                struct roce_packet frame)
 {
     struct uplink *uplink = uplink_get(srq->member, srq->entry.engine);
 
     if (!uplink)
-        return NULL;
+        return false;
     frame.qpn = srq->qpn;
     frame.source_qpn = target->qp->qpn;
-    return uplink_put(uplink, NULL, &frame) ? uplink : NULL;
+    return uplink_put(uplink, NULL, &frame);
 }
 
 static bool send_turn(const struct xrc_target *target, const struct fabric_qp *srq, uint8_t flags)
@@ -203,6 +203,15 @@ static void refuse(struct xrc_target *target, const struct roce_packet *request)
     reply(target, ROCE_NAK_INVALID_REQUEST, request->psn);
 }
 
+/* Also for a request that found the ring full, as it stays while the program is stopped. */
+static void await_answer(const struct xrc_target *target, const struct fabric_qp *srq, uint32_t psn)
+{
+    struct uplink *uplink = uplink_get(srq->member, srq->entry.engine);
+
+    if (uplink)
+        stopped_watch(uplink, target->qp, psn);
+}
+
 static void pass(struct xrc_target *target, const struct fabric_qp *srq,
                  const struct roce_packet *request)
 {
@@ -210,12 +219,10 @@ static void pass(struct xrc_target *target, const struct fabric_qp *srq,
         request->psn + (request->operation == ROCE_READ
                             ? roce_packet_count(request->dma_length, target->qp->attributes.mtu)
                             : roce_segment_packets(request));
-    struct uplink *uplink = put(target, srq, *request);
+    bool passed = put(target, srq, *request);
 
-    if (!uplink)
-        return;
-    stopped_watch(uplink, target->qp, request->psn);
-    if (distance(target->passed, request->psn) <= 0 && distance(target->passed, end) > 0)
+    await_answer(target, srq, request->psn);
+    if (passed && distance(target->passed, request->psn) <= 0 && distance(target->passed, end) > 0)
         target->passed = end & ROCE_PSN_MASK;
 }
 
@@ -250,6 +257,8 @@ static bool admit(struct xrc_target *target, const struct roce_packet *request)
         refuse(target, request);
     } else if (give_turn(target, srq)) {
         pass(target, srq, request);
+    } else {
+        await_answer(target, srq, request->psn);
     }
     return true;
 }

@@ -1,4 +1,6 @@
 /* Does what `rnicctl run --job` does, in a child with the checker loaded, and reads the board. */
+#include "check/check.h"
+
 #include "base/clock.h"
 #include "base/layout.h"
 #include "base/runtime.h"

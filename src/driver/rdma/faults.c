@@ -62,8 +62,10 @@ static void take_fault(struct device *device, const struct ext_fault *fault)
     if (!qp)
         return;
     /* What a key allows, and where it ends, is its owner's to know. */
-    bool may_see_peer = peer ? peer->object.context->owner.uid == qp->object.context->owner.uid
-                             : service_belongs_to(qp->object.context->owner.uid);
+    uid_t uid = qp->object.context->owner.uid;
+    bool owns_keys = peer && peer->type != IBV_QPT_XRC_RECV; /* those are its SRQs' */
+    bool may_see_peer =
+        owns_keys ? peer->object.context->owner.uid == uid : service_belongs_to(uid);
 
     explain_fault(fault, may_see_peer, &sentence);
     if (fault->reason == EXT_FAULT_PEER_SILENT)

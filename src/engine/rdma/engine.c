@@ -7,6 +7,7 @@
 enum {
     TASKS_A_POLL = 64,
     PACKETS_A_POLL = 4,
+    FINISH_SENDS = 64,
     CATCH_UP_POLLS = RING_BYTES / FRAME_UNIT / 16,
 };
 
@@ -128,12 +129,20 @@ void engine_catch_up(struct engine *engine)
     engine_send(engine);
 }
 
+void engine_finish(struct engine *engine)
+{
+    agenda_wake(&engine->held_acks, SIZE_MAX);
+    engine_send(engine);
+    for (int i = 0; i < FINISH_SENDS && agenda_has_tasks(&engine->agenda); i++)
+        engine_send(engine);
+}
+
 bool engine_rest(struct engine *engine, bool idle_only)
 {
     if (!idle_only && !list_is_empty(&engine->held_acks)) {
         agenda_wake(&engine->held_acks, SIZE_MAX);
         engine_send(engine);
     }
-    return !agenda_has_tasks(&engine->agenda) &&
+    return !agenda_has_tasks(&engine->agenda) && (idle_only || list_is_empty(&engine->held_acks)) &&
            links_rest(&engine->links, engine->eager ? RING_ASLEEP : RING_DOZING, idle_only);
 }

@@ -41,6 +41,9 @@ bool engine_poll(struct engine *engine);
 /* Only sends: after a doorbell, or a change to an object. */
 void engine_send(struct engine *engine);
 
+/* Sends what is owed and ready, before the program ends. */
+void engine_finish(struct engine *engine);
+
 /* Has the next polls see all that a wake-up was for, and runs the agenda's timers that are due. */
 void engine_look(struct engine *engine, uint64_t now_ns);
 

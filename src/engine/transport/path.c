@@ -3,8 +3,9 @@
 #include "engine/transport/turn.h"
 
 #define LEAST_LOSS_DELAY (500 * NS_PER_US)
-#define LOSSY_LOSS_DELAY (50 * NS_PER_US) /* after a recent loss, silence is more likely another   \
-                                           */
+#define LOSSY_LOSS_DELAY                                                                           \
+    (50 * NS_PER_US) /* after a recent loss, silence is more likely another                        \
+                      */
 #define FIRST_LOSS_DELAY (10 * NS_PER_MS)
 
 #define SHORT_ROUND_TRIP (200 * NS_PER_US)
@@ -151,6 +152,7 @@ void roce_path_release(struct roce_qp *qp, uint64_t packets, bool arrived)
     if (!path)
         return;
     path->since_loss += arrived ? qp->requester.share - share : 0;
+    path->is_lossy &= path->since_loss < LOSSY_ROUNDS * (uint64_t)path->window;
     /* A window that is not being filled has not been shown to be too small. */
     if (arrived && path->in_flight * 2 >= path->window && !is_queued(path, qp->mtu))
         grow_window(path, qp->requester.share - share);

@@ -85,17 +85,16 @@ static uint64_t take64(uint8_t **cursor)
     return high << 32 | take32(cursor);
 }
 
-static void put32(uint8_t **cursor, uint32_t value)
+static uint8_t *put32(uint8_t *cursor, uint32_t value)
 {
     value = htobe32(value);
-    memcpy(*cursor, &value, sizeof(value));
-    *cursor += sizeof(value);
+    memcpy(cursor, &value, sizeof(value));
+    return cursor + sizeof(value);
 }
 
-static void put64(uint8_t **cursor, uint64_t value)
+static uint8_t *put64(uint8_t *cursor, uint64_t value)
 {
-    put32(cursor, value >> 32);
-    put32(cursor, value);
+    return put32(put32(cursor, value >> 32), value);
 }
 
 static void parse_extensions(struct roce_packet *packet, unsigned parts, uint8_t *cursor)
@@ -134,27 +133,27 @@ static void parse_extensions(struct roce_packet *packet, unsigned parts, uint8_t
 static uint8_t *build_extensions(const struct roce_packet *packet, unsigned parts, uint8_t *cursor)
 {
     if (parts & XRCETH)
-        put32(&cursor, packet->srq & ROCE_PSN_MASK);
+        cursor = put32(cursor, packet->srq & ROCE_PSN_MASK);
     if (parts & FETH)
-        put32(&cursor, packet->operand);
+        cursor = put32(cursor, packet->operand);
     if (parts & DETH) {
-        put32(&cursor, packet->qkey);
-        put32(&cursor, packet->source_qpn);
+        cursor = put32(cursor, packet->qkey);
+        cursor = put32(cursor, packet->source_qpn);
     }
     if (parts & (RETH | ATOMIC_ETH)) {
-        put64(&cursor, packet->address);
-        put32(&cursor, packet->rkey);
+        cursor = put64(cursor, packet->address);
+        cursor = put32(cursor, packet->rkey);
     }
     if (parts & RETH)
-        put32(&cursor, packet->dma_length);
+        cursor = put32(cursor, packet->dma_length);
     if (parts & AETH)
-        put32(&cursor, (uint32_t)packet->syndrome << 24 | (packet->msn & ROCE_PSN_MASK));
+        cursor = put32(cursor, (uint32_t)packet->syndrome << 24 | (packet->msn & ROCE_PSN_MASK));
     if (parts & (ATOMIC_ETH | ATOMIC_ACK_ETH))
-        put64(&cursor, packet->operand);
+        cursor = put64(cursor, packet->operand);
     if (parts & ATOMIC_ETH)
-        put64(&cursor, packet->compare);
+        cursor = put64(cursor, packet->compare);
     if (parts & IMMDT)
-        put32(&cursor, packet->immediate);
+        cursor = put32(cursor, packet->immediate);
     if (parts & WORD)
         cursor = mempcpy(cursor, &packet->operand, sizeof(packet->operand));
     if (parts & RESERVED)
@@ -195,10 +194,10 @@ size_t roce_packet_build(const struct roce_packet *packet, uint8_t *bytes)
     uint32_t second = (packet->flags & ROCE_SOLICITED ? BTH_SOLICITED : 0) | pad << BTH_PAD_SHIFT;
     uint32_t ack_request = !!(packet->flags & ROCE_ACK_REQUEST);
     uint8_t *cursor = bytes;
-    put32(&cursor, (uint32_t)roce_opcode_of(packet) << 24 | second << 16 | DEFAULT_PKEY);
-    put32(&cursor,
-          (packet->qpn & ROCE_PSN_MASK) | (packet->operation == ROCE_CONGESTION ? BTH_BECN : 0));
-    put32(&cursor, ack_request << BTH_ACK_REQUEST_SHIFT | (packet->psn & ROCE_PSN_MASK));
+    cursor = put32(cursor, (uint32_t)roce_opcode_of(packet) << 24 | second << 16 | DEFAULT_PKEY);
+    cursor = put32(cursor, (packet->qpn & ROCE_PSN_MASK) |
+                               (packet->operation == ROCE_CONGESTION ? BTH_BECN : 0));
+    cursor = put32(cursor, ack_request << BTH_ACK_REQUEST_SHIFT | (packet->psn & ROCE_PSN_MASK));
 
     cursor = build_extensions(packet, parts_of(packet), cursor);
     if (packet->length)

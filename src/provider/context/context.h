@@ -72,6 +72,7 @@ struct context {
     struct list events;               /* not yet delivered */
     struct list blocks;
     struct list channels;
+    struct list views;           /* regions that have mapped a dma-buf */
     char empty_gid[256];         /* of an index that the program has asked for in vain, or "" */
     _Atomic uint64_t gids_asked; /* a bit for each index */
 

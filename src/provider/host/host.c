@@ -186,7 +186,7 @@ void host_finish(struct host *host)
             continue;
         lane_note_taken(lane);
         lane_for_each (engine, lane)
-            engine_send(*engine);
+            engine_finish(*engine);
         lane_release(lane);
     }
     while (host->running && !notices_flush(host) && clock_now_ns() < deadline)

@@ -1,6 +1,7 @@
 /* Chooses how each range is watched, and lists each thread that copies until it ends. */
 #include "memory/watch.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -74,6 +75,9 @@ struct lease *memory_watch(struct engine_host *host, void *address, size_t lengt
     lease->host = host;
     lease->warned = libc_hooks_install();
     watch->record.node.range = (struct range){(uintptr_t)address, (uintptr_t)address + length};
+    /* An unmapping that is being read happened before this range was given. */
+    while (leases_paused)
+        sched_yield();
     leases_add(&watch->record);
     if (lease->warned || !length)
         return lease;

@@ -74,6 +74,7 @@ static void initialise(struct context *context, struct ibv_device *device)
     list_init(&context->events);
     list_init(&context->blocks);
     list_init(&context->channels);
+    list_init(&context->views);
     list_init(&context->watch.failed_qps);
 }
 
@@ -183,6 +184,7 @@ static void release(struct context *context)
     list_for_each (channel, &context->channels, struct channel, link)
         channel_clear(channel);
     async_clear(context);
+    mr_close_views(context);
     qp_table_clear(&context->qp_table);
     /*
      * A garbage collector may close a context first and destroy its objects afterwards, which the

@@ -1,4 +1,5 @@
 /* Checks or pins a range of the program's memory, and has the daemon give it keys. */
+#include "base/scoped_lock.h"
 #include "contract/access.h"
 #include "engine/rdma/keys.h"
 #include "host/faults.h"
@@ -26,6 +27,7 @@ struct mr {
     struct dm *dm;       /* that it lies in, or NULL */
     void *view; /* our mapping of the dma-buf that it lies in, from `view_start` on; or NULL */
     size_t view_start;
+    struct list viewing; /* in the context's `views`, if it has one */
 };
 
 static struct mr *mr_of(struct ibv_mr *base)
@@ -46,6 +48,13 @@ static uint8_t *first_byte(const struct mr *mr)
 static size_t view_length(const struct mr *mr)
 {
     return (uintptr_t)mr->base.addr - mr->view_start + mr->base.length;
+}
+
+static void close_view(struct mr *mr)
+{
+    munmap(mr->view, view_length(mr));
+    list_remove(&mr->viewing);
+    mr->view = NULL;
 }
 
 /* Faults the pages in, as pinning would, which fails if any is missing or protected. */
@@ -208,6 +217,10 @@ static struct ibv_mr *create(const struct mr *wanted)
         return fail_with(error);
     }
     pd_of(mr->base.pd)->users++;
+    if (mr->view) {
+        SCOPED_LOCK(&context->lock);
+        list_append(&context->views, &mr->viewing);
+    }
     return &mr->base;
 }
 
@@ -354,8 +367,16 @@ int mr_destroy(struct ibv_mr *base)
     memory_unwatch(mr_of(base)->lease);
     if (mr_of(base)->dm)
         mr_of(base)->dm->users--;
-    if (mr_of(base)->view)
-        munmap(mr_of(base)->view, view_length(mr_of(base)));
+    if (mr_of(base)->view) {
+        SCOPED_LOCK(&context->lock);
+        close_view(mr_of(base));
+    }
     context_free(context, mr_of(base));
     return 0;
+}
+
+void mr_close_views(struct context *context)
+{
+    list_for_each_safe (mr, &context->views, struct mr, viewing)
+        close_view(mr);
 }

@@ -84,6 +84,9 @@ int mr_modify(struct ibv_mr *base, int flags, struct ibv_pd *pd, void *address, 
               unsigned access);
 int mr_destroy(struct ibv_mr *base);
 
+/* Unmaps the dma-bufs of the regions that a closing context still has. */
+void mr_close_views(struct context *context);
+
 /* ibv_reg_dmabuf_mr(). */
 struct ibv_mr *mr_create_in_file(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
                                  int fd, int access);

@@ -85,7 +85,7 @@ static void answer(struct meeting *meeting, enum ending ending)
         hear(&there, IBV_WC_RECV);
     }
     if (ending == EXITS)
-        _exit(0);
+        exit(0);
     for (struct ibv_wc wc;;)
         ending == POLLS ? ibv_poll_cq(there.send_cq, 1, &wc) : pause();
 }

@@ -146,7 +146,7 @@ static void check_choice(const struct choice *choice, uint64_t slot)
         ck_assert(!memcmp(near, far, choice->length));
 }
 
-/* tests/programs/xrc.bats runs this one under faults too. */
+/* tests/connections/extensions.bats runs this one under faults too. */
 TEST(a_stream_of_requests_for_both_queues_is_carried_out_once_and_in_order)
 {
     static const enum ibv_wr_opcode opcodes[] = {IBV_WR_SEND, IBV_WR_RDMA_WRITE,

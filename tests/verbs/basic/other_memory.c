@@ -1,4 +1,5 @@
 /* Regions in device memory and in a file descriptor, through the verbs. */
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -51,4 +52,18 @@ TEST(a_region_in_a_descriptor_outlives_it)
     succeed(keyed_work(IBV_WR_RDMA_WRITE, iova, mr->rkey, PAGE));
     ck_assert_mem_eq(bytes + offset, here.memory, PAGE);
     munmap(bytes, 3 * PAGE);
+}
+
+TEST(closing_a_context_lets_go_of_its_regions_descriptors)
+{
+    struct ibv_context *context = ibv_open_device(here.context->device);
+    int fd = memfd_create("buffer", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+    assert_done(ftruncate(fd, PAGE));
+    ck_assert(ibv_reg_dmabuf_mr(ibv_alloc_pd(context), 0, PAGE, 0, fd, READ_WRITE));
+    /* This seal is refused while anything can write to the file through a mapping. */
+    ck_assert_int_eq(fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE), -1);
+    assert_done(ibv_close_device(context));
+    assert_done(fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE));
+    close(fd);
 }

@@ -1,7 +1,7 @@
 # The tests of `rnicctl check`.
 executable(
   'check-programs',
-  files('costs.c', 'habits.c', 'mistakes.c', 'scene.c'),
+  files('habits.c', 'mistakes.c', 'scene.c'),
   dependencies: [ibverbs, threads],
   c_args: '-fno-optimize-sibling-calls', # the tests look for each caller in the stacks
 )

@@ -28,7 +28,7 @@ END
 
 mark_some() {
     ((EUID == 0)) || cannot_run "only root may have nftables change a packet"
-    AS_ROOT=1
+    export AS_ROOT=1
     watch_ecn 'ip ecn ect0 numgen inc mod 20 == 0 ip ecn set ce' \
         'ip6 ecn ect0 numgen inc mod 20 == 0 ip6 ecn set ce'
 }

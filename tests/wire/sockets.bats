@@ -3,10 +3,10 @@
 
 load hosts
 
-# start_ping_pong [OPTION...]: one that goes on until the test ends. Its server is on a.
+# One that goes on until the test ends. Its server is on a.
 start_ping_pong() {
     need ibv_rc_pingpong ss
-    local command=(rnicctl run -- stdbuf -oL ibv_rc_pingpong -e -n 1000000000 -s 8 "$@")
+    local command=(rnicctl run -- stdbuf -oL ibv_rc_pingpong -e -n 1000000000 -s 8)
     spawn_at a server "${command[@]}" -g "$(gid_at a 192.0.2.)"
     wait_until is_listening 18515 "$(pid_of server)"
     spawn_at b client "${command[@]}" -g "$(gid_at b 192.0.2.)" 192.0.2.1
@@ -62,8 +62,12 @@ holds() { # HOST PROGRAM PORTS
     [[ $(ports_of "$1" "$2") == "$3" ]] || fail "$2 holds $(ports_of "$1" "$2")"
 }
 
+datagrams_received() {
+    configure b cat /proc/net/snmp | awk '$1 == "Udp:" && $2 ~ /[0-9]/ { print $2 }'
+}
+
 packets_pass() { # MORE THAN
-    (($(configure b awk '$1 == "Udp:" && $2 ~ /[0-9]/ { print $2 }' /proc/net/snmp) > $1))
+    (($(datagrams_received) > $1))
 }
 
 @test "on a private daemon the packets do not pass through the adapter" {
@@ -71,10 +75,10 @@ packets_pass() { # MORE THAN
     start_ping_pong
     local adapters=("$(adapter_of a)" "$(adapter_of b)") before status=0
     kill -STOP "${adapters[@]}"
-    before=$(configure b awk '$1 == "Udp:" && $2 ~ /[0-9]/ { print $2 }' /proc/net/snmp)
+    before=$(datagrams_received)
     wait_until packets_pass $((before + 100)) || status=1
     kill -CONT "${adapters[@]}"
-    return $status
+    ((status == 0))
 }
 
 @test "a system daemon gives no program a socket on the RoCE port" {

@@ -54,7 +54,8 @@ load ../cli/schema
 }
 
 @test "a file suppresses a rule for a library, function or source file" {
-    for line in 'buffer-changed early-reuse' $'\xef\xbb\xbfbuffer-*:main # why\r' '* examples/early_reuse.c'; do
+    for line in 'buffer-changed early-reuse' $'\xef\xbb\xbfbuffer-*:main # why\r' '* examples/early_reuse.c' \
+        '* ./examples/early_reuse.c' "* $(realpath "$(command -v early-reuse)")"; do
         printf '%s\n\n# a comment\n' "$line" >suppressions
         checked 0 --suppress suppressions -- early-reuse
         reported '.findings == [] and .suppressed == 1'
@@ -67,6 +68,9 @@ load ../cli/schema
     printf '%s\n' 'leak main' 'leek main' >suppressions
     run -2 rnicctl check --suppress suppressions -- touch ran
     contains "$output" "suppressions:2: there is no rule 'leek'"
+    echo 'leak early_reuse.c:27' >suppressions
+    run -2 rnicctl check --suppress suppressions -- touch ran
+    contains "$output" "leave out ':27'"
     echo leak >suppressions
     run -2 rnicctl check --suppress suppressions -- touch ran
     run -2 rnicctl check --suppress missing -- touch ran

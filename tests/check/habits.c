@@ -119,6 +119,78 @@ PROGRAM(shares_one_buffer)
     }
 }
 
+/* The first of its two receives has a shadow, and the second is too large to follow it. */
+PROGRAM(writes_to_a_large_shared_buffer)
+{
+    static char buffer[32 << 10];
+
+    set_up();
+    struct ibv_mr *mr = ibv_reg_mr(pd, buffer, sizeof(buffer), IBV_ACCESS_LOCAL_WRITE);
+    struct ibv_sge sge = {(uintptr_t)buffer, sizeof(buffer), mr->lkey};
+    struct ibv_recv_wr *bad;
+
+    for (int i = 0; i < 2; i++)
+        must(!ibv_post_recv(b.qp, &(struct ibv_recv_wr){i, NULL, &sge, 1}, &bad));
+    for (int i = 1; i <= 2; i++) {
+        a.slots[0][0] = (char)i;
+        buffer[0] = '-';
+        send_slot(&a, 0);
+        finish(&a);
+        finish(&b);
+        must(buffer[0] == i);
+    }
+    must(!ibv_dereg_mr(mr));
+}
+
+static void *wait_for_an_event(void *argument)
+{
+    take_event();
+    ibv_ack_cq_events(b.cq, 1);
+    return argument;
+}
+
+static void *arm_and_wait(void *argument)
+{
+    must(!ibv_req_notify_cq(b.cq, 0));
+    return wait_for_an_event(argument);
+}
+
+static void *arm_late(void *argument)
+{
+    usleep(1200000); /* longer than the checker waits for an arming */
+    must(!ibv_req_notify_cq(b.cq, 0));
+    deliver();
+    return argument;
+}
+
+PROGRAM(is_armed_late_by_another_thread)
+{
+    pthread_t thread;
+
+    set_up();
+    must(!pthread_create(&thread, NULL, arm_late, NULL));
+    wait_for_an_event(NULL);
+    pthread_join(thread, NULL);
+    finish(&b);
+}
+
+PROGRAM(polls_while_another_thread_waits)
+{
+    pthread_t thread;
+
+    set_up();
+    deliver();
+    finish(&b);
+    deliver();
+    must(!pthread_create(&thread, NULL, arm_and_wait, NULL));
+    do {
+        usleep(10000);
+        finish(&b);
+        deliver();
+    } while (pthread_tryjoin_np(thread, NULL));
+    finish(&b);
+}
+
 PROGRAM(is_written_by_its_peer)
 {
     set_up();

@@ -148,7 +148,8 @@ has_stack() {
 @test "right programs are not accused" {
     for program in shares_one_buffer is_written_by_its_peer scatters_a_short_message \
         spins_on_its_memory ends_with_receives_posted forks streams_to_a_thread \
-        fills_its_queue_once takes_one_completion_for_each_event; do
+        fills_its_queue_once takes_one_completion_for_each_event writes_to_a_large_shared_buffer \
+        is_armed_late_by_another_thread polls_while_another_thread_waits; do
         checked 0 --runs 4 -- check-programs "$program"
         reported '.findings == []'
     done

@@ -95,11 +95,17 @@ int checked_req_notify_cq(struct ibv_cq *verbs, int solicited_only)
     return object_operations(verbs->context)->context.ops.req_notify_cq(verbs, solicited_only);
 }
 
-/* Another thread may poll or arm while this one waits, so only this thread's armings are judged. */
+static bool is_this_thread_s(const struct cq *cq)
+{
+    return pthread_equal(cq->armer, pthread_self()) &&
+           (!cq->has_poller || pthread_equal(cq->poller, pthread_self()));
+}
+
+/* Another thread may poll or arm while this one waits, so only this thread's CQs are judged. */
 static void check_doubtful(struct channel *channel)
 {
     list_for_each_safe (cq, &channel->doubtful, struct cq, doubt_link) {
-        if (!pthread_equal(cq->armer, pthread_self()))
+        if (cq->announced || !is_this_thread_s(cq))
             continue;
         if (cq->unpolled)
             report(RULE_MISSED_EVENT, cq->armed, site_here(),
@@ -120,32 +126,34 @@ static bool is_unarmed(const struct channel *channel)
     return !channel->arms && pthread_equal(channel->keeper, pthread_self());
 }
 
-/* A program that sets O_NONBLOCK waits where we do not see it. */
-static void before_waiting(struct channel *channel, int fd)
+/*
+ * A program that sets O_NONBLOCK waits where we do not see it. Returns a finding that is wrong if
+ * the wait ends after all, or NULL.
+ */
+static struct finding *before_waiting(struct channel *channel, int fd)
 {
     {
         LOCKED();
         held_release_all();
         if (channel->arms && list_is_empty(&channel->doubtful))
-            return;
+            return NULL;
         if (fcntl(fd, F_GETFL) & O_NONBLOCK)
-            return;
+            return NULL;
         check_doubtful(channel);
     }
     if (is_unarmed(channel) && !poll(&(struct pollfd){fd, POLLIN, 0}, 1, UNARMED_PATIENCE_MS) &&
         is_unarmed(channel)) {
         LOCKED();
-        report(RULE_MISSED_EVENT, channel->armed, site_here(),
-               "no CQ of channel %d is armed, so no event can end this wait", fd);
+        return report(RULE_MISSED_EVENT, channel->armed, site_here(),
+                      "no CQ of channel %d is armed, so no event can end this wait", fd);
     }
+    return NULL;
 }
 
 int checked_get_cq_event(struct ibv_comp_channel *verbs, struct ibv_cq **found, void **cq_context)
 {
     struct channel *channel = object_find(verbs);
-
-    if (channel)
-        before_waiting(channel, verbs->fd);
+    struct finding *endless = channel ? before_waiting(channel, verbs->fd) : NULL;
     int result = real.get_cq_event(verbs, found, cq_context);
 
     if (result)
@@ -153,6 +161,8 @@ int checked_get_cq_event(struct ibv_comp_channel *verbs, struct ibv_cq **found, 
     LOCKED();
     struct cq *cq = record_of(*found);
 
+    if (endless)
+        endless->count--;
     if (cq && cq->channel) {
         cq->events++;
         cq->announced = true;

@@ -267,6 +267,8 @@ int checked_poll_cq(struct ibv_cq *verbs, int room, struct ibv_wc *wc)
         held_note_poll();
         if (cq) {
             cq->unpolled = cq->announced = false;
+            cq->poller = pthread_self();
+            cq->has_poller = true;
             enough = cq->count >= (uint32_t)room && !cq->withheld;
         }
     }

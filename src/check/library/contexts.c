@@ -72,10 +72,12 @@ static void report_leftovers(struct context *context, const char *when)
 /* librdmacm never closes its contexts, so one that is open is no leak itself. */
 static void at_exit(int status UNUSED, void *argument UNUSED)
 {
-    LOCKED();
+    if (!world_try_enter()) /* a signal's handler has called exit() from inside a verb */
+        return;
     held_release_all();
     list_for_each (context, &world.contexts, struct context, object.link)
         report_leftovers(context, "the program ended");
+    world_leave(NULL);
 }
 
 /* A handler that is added now runs after the destructors of all libraries. */

@@ -21,8 +21,8 @@ static uint64_t mix(uint64_t hash, const void *pointer)
     return (hash ^ hash >> 31 ^ (uintptr_t)pointer) * 0x9e3779b97f4a7c15ULL;
 }
 
-void report_traces(enum rule rule, const struct trace *first, const struct trace *second,
-                   const char *format, ...)
+struct finding *report_traces(enum rule rule, const struct trace *first, const struct trace *second,
+                              const char *format, ...)
 {
     uint64_t key = mix(mix(mix(rule, first), second), format);
     struct finding *finding = map_get(&found, key);
@@ -31,13 +31,13 @@ void report_traces(enum rule rule, const struct trace *first, const struct trace
 
     if (finding) {
         finding->count++;
-        return;
+        return finding;
     }
     unsigned index = board->finding_count < BOARD_FINDINGS ? board->finding_count++ : UINT_MAX;
 
     if (index >= BOARD_FINDINGS) {
         board->unrecorded[rule]++;
-        return;
+        return NULL;
     }
     finding = &board->findings[index];
     finding->rule = rule;
@@ -52,6 +52,7 @@ void report_traces(enum rule rule, const struct trace *first, const struct trace
         finding->traces[1] = *second;
     finding->count = 1;
     must_add(&found, key, finding);
+    return finding;
 }
 
 void report_not_on_mana(const struct site *site, const char *what)

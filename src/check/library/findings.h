@@ -5,9 +5,12 @@
 
 #include "library/model.h"
 
-/* Records a finding, or counts it if one has the same rule and stacks. Either may be NULL. */
-void report_traces(enum rule rule, const struct trace *first, const struct trace *second,
-                   const char *format, ...) PRINTF_LIKE(4, 5);
+/*
+ * Records a finding, or counts it if one has the same rule and stacks. Either may be NULL. Returns
+ * it, or NULL if the board is full.
+ */
+struct finding *report_traces(enum rule rule, const struct trace *first, const struct trace *second,
+                              const char *format, ...) PRINTF_LIKE(4, 5);
 
 static inline const struct trace *trace_of(const struct site *site)
 {

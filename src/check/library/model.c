@@ -1,8 +1,11 @@
 /* The one instance of the checker's record. */
 #include "library/model.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "base/clock.h"
 
 struct world world = {EMPTY_WORLD};
 
@@ -34,4 +37,19 @@ void must_add(struct map *map, uint64_t key, void *value)
     }
     if (error)
         out_of_memory();
+}
+
+bool world_try_enter(void)
+{
+    uint64_t deadline = clock_now_ns() + 200 * NS_PER_MS;
+
+    if (world_depth)
+        return false;
+    while (!lock_try(&world.lock)) {
+        if (clock_now_ns() > deadline)
+            return false;
+        sched_yield();
+    }
+    world_depth++;
+    return true;
 }

@@ -93,8 +93,9 @@ struct cq {
 
     struct channel *channel;
     struct site *armed, *event_taken;
-    pthread_t armer, event_taker;
+    pthread_t armer, event_taker, poller;
     uint64_t arms;
+    bool has_poller;
     bool unpolled;  /* since an arming that a completion could have come before */
     bool announced; /* by an event, and not polled since */
     uint32_t stale; /* entries from before the arming */
@@ -222,6 +223,10 @@ static inline void world_leave(const int *entered UNUSED)
     if (!--world_depth)
         lock_release(&world.lock);
 }
+
+/* Gives up after 200 ms, and at once if this thread has the lock. world_leave() follows a success.
+ */
+bool world_try_enter(void);
 
 /* Holds the lock to the end of the block. */
 #define LOCKED() __attribute__((cleanup(world_leave), unused)) const int entered = world_enter()

@@ -1,10 +1,8 @@
 /* Follows the memory that requests may use: registering, deregistering and unmapping. */
 #include <dlfcn.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "library/claims.h"
 #include "library/findings.h"
 #include "library/held.h"
@@ -12,10 +10,6 @@
 #include "library/requests.h"
 #include "library/sites.h"
 #include "library/verbs.h"
-
-enum {
-    UNMAP_PATIENCE_NS = 200000000
-};
 
 static struct ibv_mr *add_region(struct ibv_mr *mr, void *address, size_t length, uint64_t iova,
                                  unsigned access)
@@ -57,26 +51,17 @@ struct ibv_mr *checked_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t len
                       access);
 }
 
-static void release_region(const struct ibv_mr *mr)
-{
-    LOCKED();
-    const struct region *region = record_of(mr);
-
-    if (region && region->users)
-        requests_lose(region, 0, 0);
-}
-
 int checked_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *address, size_t length,
                      int access)
 {
-    if (flags & (IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD))
-        release_region(mr);
     struct region *region = (struct region *)object_take(mr);
     int result = real.rereg_mr(mr, flags, pd, address, length, access);
 
     LOCKED();
     if (region && !result) {
         report_not_on_mana(site_here(), "ibv_rereg_mr");
+        if (region->users && flags & (IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD))
+            requests_lose(region, 0, 0);
         if (flags & IBV_REREG_MR_CHANGE_ACCESS)
             region->access = (uint32_t)access;
         if (flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
@@ -94,10 +79,13 @@ int checked_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr
 
 int checked_dereg_mr(struct ibv_mr *mr)
 {
-    release_region(mr);
-    struct object *object = object_take(mr);
+    struct region *region = (struct region *)object_take(mr);
+    int error = real.dereg_mr(mr);
 
-    return object_settle(object, real.dereg_mr(mr));
+    LOCKED();
+    if (region && region->users && !error)
+        requests_lose(region, 0, 0);
+    return object_settle((struct object *)region, error);
 }
 
 void region_clear(struct region *region)
@@ -109,14 +97,8 @@ void region_clear(struct region *region)
 /* The provider unmaps under locks that the holder of ours may want, so this one has a deadline. */
 static void note_unmapping(void *address, size_t length)
 {
-    uint64_t deadline = clock_now_ns() + UNMAP_PATIENCE_NS;
-
-    while (!lock_try(&world.lock)) {
-        if (clock_now_ns() > deadline)
-            return;
-        sched_yield();
-    }
-    world_depth++;
+    if (!world_try_enter())
+        return;
     length = align_up(length, (uint64_t)getpagesize());
     if (length && claims_touch(address, length)) {
         requests_lose(NULL, (uintptr_t)address, length);
@@ -132,7 +114,7 @@ __attribute__((visibility("default"))) int munmap(void *address, size_t length)
 
     if (!next)
         next = (int (*)(void *, size_t))dlsym(RTLD_NEXT, "munmap");
-    if (world.services && !world_depth)
+    if (world.services)
         note_unmapping(address, length);
     return next(address, length);
 }

@@ -253,11 +253,37 @@ static bool follows_a_shadow(const struct request *request)
     return false;
 }
 
-/* Whether the device may have written its memory for another request. */
-static bool may_be_overtaken(const struct request *request)
+static bool uses(const struct request *request, const struct region *region, uintptr_t start,
+                 uint64_t length)
 {
     for (uint32_t i = 0; i < request->buffer_count; i++) {
-        if (claim_writers(request->buffers[i].claim) > claim_diverted(request->buffers[i].claim))
+        const struct buffer *buffer = &request->buffers[i];
+
+        if (region ? buffer->region == region
+                   : ranges_overlap(start, length, (uintptr_t)buffer->bytes, buffer->length))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it holds data that came with no shadow, and whose completion the program has yet to get.
+ */
+static bool holds_later_data(const struct buffer *buffer)
+{
+    if (claim_writers(buffer->claim) <= claim_diverted(buffer->claim))
+        return false;
+    list_for_each (other, &world.requests, struct request, all_link) {
+        if (other->kind != REQUEST_SEND && other->completed && !other->shadow &&
+            uses(other, NULL, (uintptr_t)buffer->bytes, buffer->length))
+            return true;
+    }
+    return false;
+}
+
+static bool is_overtaken(const struct request *request)
+{
+    for (uint32_t i = 0; i < request->buffer_count; i++) {
+        if (holds_later_data(&request->buffers[i]))
             return true;
     }
     return false;
@@ -327,7 +353,7 @@ void request_land(struct request *request, uint64_t length)
         return;
     length = MIN(length, request->length);
     /* A later request for the same memory may have no shadow, and what it has brought must stay. */
-    if (length && !request->lost && (compare_sums(request, length) || !may_be_overtaken(request)))
+    if (length && !request->lost && (compare_sums(request, length) || !is_overtaken(request)))
         world.services->guard(copy_out, &(struct landing){request, length});
     shadow_drop(request->shadow);
     request->shadow = NULL;
@@ -342,19 +368,6 @@ void requests_answer(void)
         request->answered = true;
         list_remove(&request->kind_link);
     }
-}
-
-static bool uses(const struct request *request, const struct region *region, uintptr_t start,
-                 uint64_t length)
-{
-    for (uint32_t i = 0; i < request->buffer_count; i++) {
-        const struct buffer *buffer = &request->buffers[i];
-
-        if (region ? buffer->region == region
-                   : ranges_overlap(start, length, (uintptr_t)buffer->bytes, buffer->length))
-            return true;
-    }
-    return false;
 }
 
 /*

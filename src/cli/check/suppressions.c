@@ -52,6 +52,13 @@ static int read_line(const char *path, unsigned number, char *line, const json_t
     if (!names_a_rule(rules, rule))
         return fail(EXIT_USAGE, "%s:%u: there is no rule '%s'; rnicctl-check(1) lists them", path,
                     number, rule);
+    const char *colon = strrchr(where, ':');
+
+    if (colon && isdigit((unsigned char)colon[1]))
+        return fail(EXIT_USAGE, "%s:%u: a file is suppressed whole, so leave out '%s'", path,
+                    number, colon);
+    /* Any tail of a path matches, and /lib may be a link to /usr/lib. */
+    where += !strncmp(where, "./", 2) ? 2 : *where == '/' && where[1] != '*';
     json_array_append_new(suppressions, json_pack("{so so}", "rule", json_string_nocheck(rule),
                                                   "where", json_string_nocheck(where)));
     return EXIT_DONE;

@@ -47,7 +47,7 @@ void daemon_status(struct call *call)
             json_appended(devices, json_pack("{ss ss ss ss}", "device", device->name, "type",
                                              link_type_names[device->spec.type], "state", state,
                                              "port_state", active ? "ACTIVE" : "DOWN"));
-        if (device->state != DEVICE_RUNNING) {
+        if (device->state != DEVICE_RUNNING && device->state != DEVICE_ETHERNET_ONLY) {
             struct refusal problem;
 
             refusal_set(&problem, "%s is %s: %s", device->name, state, device->failure.text);

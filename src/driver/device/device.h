@@ -117,6 +117,8 @@ struct device_observer {
     /* A 16-byte entry of one of the device's EQs that is not for a CQ of the daemon's. May not
      * wait. */
     void (*adapter_event)(void *arg, struct device *device, const void *eqe);
+    /* Any CQ may have had an event that was overwritten. May not wait. */
+    void (*completion_events_lost)(void *arg, struct device *device);
     void *arg;
     struct list link;
 };

@@ -213,6 +213,12 @@ static int run_function(struct device *device, bool *ran, struct refusal *why)
         life->rdma_lost = false;
         if (with_rdma)
             error = judge_start(device, device_bring_up(device, LAYER_RDMA, why), why);
+        if (error && life->rdma_lost && !device->gdma.broken && !life->serviced) {
+            device_tear_down(device, LAYER_RDMA);
+            refusal_set(&device->failure, "the host has suspended RDMA for servicing");
+            error = 0;
+            with_rdma = false;
+        }
         if (error || life->deleting || (*ran && !device_function_is_up(device)))
             break;
         *ran = true;

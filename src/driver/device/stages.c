@@ -29,16 +29,33 @@ static void on_event(void *owner, const void *eqe)
             observer->adapter_event(observer->arg, owner, eqe);
 }
 
+static void on_events_lost(void *owner)
+{
+    list_for_each (observer, device_observers(), struct device_observer, link)
+        if (observer->completion_events_lost)
+            observer->completion_events_lost(observer->arg, owner);
+}
+
+/* One EQ for the CQs of all the channels that have no vector. */
+static int open_shared_eq(struct device *device, struct gdma_queue *eq,
+                          const struct gdma_device *user, struct refusal *why)
+{
+    struct eq_layout layout = {user, .size = MANA_EQ_SIZE, .vector = VECTOR_SHARED};
+    int error = eq_open(&device->gdma, eq, layout, on_event, device, why);
+
+    eq->overflowed = on_events_lost;
+    return error;
+}
+
 /* Only the software adapter is known to carry RoCE with no vPort, and then has no other use for
  * one. */
 static int open_vports(struct device *device, struct refusal *why)
 {
     struct gdma *gdma = &device->gdma;
-    struct eq_layout layout = {&gdma->ethernet, .size = MANA_EQ_SIZE, .vector = VECTOR_SHARED};
 
     if (gdma->ordered && !bus_info(gdma->bus)->client_maps)
         return 0;
-    int error = eq_open(gdma, &device->ethernet_completions, layout, on_event, device, why);
+    int error = open_shared_eq(device, &device->ethernet_completions, &gdma->ethernet, why);
 
     return error || !gdma->rdma.id.type ? error : vport_keep(device, &device->vports[0], why);
 }
@@ -55,10 +72,9 @@ static int open_event_queues(struct device *device, struct refusal *why)
     struct eq_layout fatal = {
         &gdma->rdma, .size = device->capabilities.extended ? EXTENDED_EVENTS_BYTES : MANA_EQ_SIZE,
         .vector = VECTOR_DAEMON};
-    struct eq_layout shared = {&gdma->rdma, .size = MANA_EQ_SIZE, .vector = VECTOR_SHARED};
     int error = eq_open(gdma, &device->events, fatal, on_event, device, why);
 
-    return error ? error : eq_open(gdma, &device->completions, shared, on_event, device, why);
+    return error ? error : open_shared_eq(device, &device->completions, &gdma->rdma, why);
 }
 
 static void close_event_queues(struct device *device)

@@ -6,14 +6,17 @@
 
 int vport_keep(struct device *device, struct vport *vport, struct refusal *why)
 {
-    vport->kept = true;
-    return vport_sink_open(device, vport, why);
+    int error = vport_sink_make(device, vport, why);
+
+    vport->kept = !error;
+    return error ? error : vport_sink_open(device, vport, why);
 }
 
 void vport_let_go(struct device *device, struct vport *vport)
 {
     vport->kept = false;
     vport_sink_close(device, vport);
+    vport_sink_free(device, vport);
 }
 
 /* RoCE may not work without the daemon's queues, so failing to make them is the function's failure.

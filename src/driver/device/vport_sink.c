@@ -27,6 +27,7 @@ struct vport_sink {
     struct device *device;
     struct sink_queue send, receive;
     struct bus_mapping *buffer; /* every receive names this one, which nobody reads */
+    bool is_open;
 };
 
 static void write_receive(struct vport_sink *sink)
@@ -52,21 +53,23 @@ static void on_frame(void *owner, const void *entry)
     gdma_queue_ring(&sink->receive.ring, GDMA_RECEIVE_QUEUE);
 }
 
+static int allocate_queue(struct gdma *gdma, struct sink_queue *queue, struct refusal *why)
+{
+    int error = gdma_queue_allocate(gdma, &queue->ring, DEPTH * MANA_WQE_UNIT, why);
+
+    return error ? error
+                 : gdma_queue_allocate(gdma, &queue->cq, DEPTH * sizeof(struct mana_cqe), why);
+}
+
 static int open_queue(struct device *device, const struct vport *vport, struct sink_queue *queue,
                       struct refusal *why)
 {
     struct gdma *gdma = &device->gdma;
-    int error = gdma_queue_allocate(gdma, &queue->ring, DEPTH * MANA_WQE_UNIT, why);
-
-    if (!error)
-        error = gdma_queue_allocate(gdma, &queue->cq, DEPTH * sizeof(struct mana_cqe), why);
-    if (error)
-        return error;
     const struct region_pages rings[] = {{queue->ring.memory, .length = queue->ring.size},
                                          {queue->cq.memory, .length = queue->cq.size}};
+    int error = vport_create_queue(device, vport, rings, device->ethernet_completions.id,
+                                   &queue->made, why);
 
-    error = vport_create_queue(device, vport, rings, device->ethernet_completions.id, &queue->made,
-                               why);
     queue->ring.id = queue->made.id;
     queue->cq.id = queue->made.cq_id;
     queue->ring.doorbell_page = queue->cq.doorbell_page = gdma->ethernet.doorbell_page;
@@ -77,8 +80,8 @@ static void close_queue(struct device *device, struct sink_queue *queue)
 {
     queue->ring.doorbell_page = queue->cq.doorbell_page = GDMA_NO_DOORBELL;
     vport_destroy_queue(device, &queue->made);
-    gdma_queue_close(&queue->cq);
-    gdma_queue_close(&queue->ring);
+    gdma_queue_empty(&queue->cq);
+    gdma_queue_empty(&queue->ring);
 }
 
 static int start_receiving(struct vport_sink *sink, struct vport *vport, struct refusal *why)
@@ -94,7 +97,7 @@ static int start_receiving(struct vport_sink *sink, struct vport *vport, struct 
     return vport_steer(sink->device, vport, &steering, why);
 }
 
-int vport_sink_open(struct device *device, struct vport *vport, struct refusal *why)
+int vport_sink_make(struct device *device, struct vport *vport, struct refusal *why)
 {
     struct gdma *gdma = &device->gdma;
     struct vport_sink *sink = vport->sink = calloc(1, sizeof(*sink));
@@ -102,13 +105,39 @@ int vport_sink_open(struct device *device, struct vport *vport, struct refusal *
     if (!sink)
         return refuse_no_memory(why);
     sink->device = device;
-    sink->send.made.type = MANA_QUEUE_SQ;
-    sink->receive.made.type = MANA_QUEUE_RQ;
+    int error = dma_allocate(gdma, bus_daemon_context(gdma->bus), BUFFER_BYTES, &sink->buffer, why);
+
+    if (!error)
+        error = allocate_queue(gdma, &sink->send, why);
+    return error ? error : allocate_queue(gdma, &sink->receive, why);
+}
+
+void vport_sink_free(struct device *device, struct vport *vport)
+{
+    struct vport_sink *sink = vport->sink;
+
+    if (!sink)
+        return;
+    gdma_queue_close(&sink->receive.cq);
+    gdma_queue_close(&sink->receive.ring);
+    gdma_queue_close(&sink->send.cq);
+    gdma_queue_close(&sink->send.ring);
+    dma_release(&device->gdma, sink->buffer);
+    free(sink);
+    vport->sink = NULL;
+}
+
+int vport_sink_open(struct device *device, struct vport *vport, struct refusal *why)
+{
+    struct gdma *gdma = &device->gdma;
+    struct vport_sink *sink = vport->sink;
+
+    sink->is_open = true;
+    sink->send.made = (struct vport_queue){.type = MANA_QUEUE_SQ};
+    sink->receive.made = (struct vport_queue){.type = MANA_QUEUE_RQ};
     int error =
         vport_configure(device, vport, gdma->ethernet.pd_id, gdma->ethernet.doorbell_page, why);
 
-    if (!error)
-        error = dma_allocate(gdma, bus_daemon_context(gdma->bus), BUFFER_BYTES, &sink->buffer, why);
     if (!error)
         error = open_queue(device, vport, &sink->send, why);
     if (!error)
@@ -120,13 +149,11 @@ void vport_sink_close(struct device *device, struct vport *vport)
 {
     struct vport_sink *sink = vport->sink;
 
-    if (!sink)
+    if (!sink || !sink->is_open)
         return;
+    sink->is_open = false;
     vport_stop_receiving(device, vport);
     close_queue(device, &sink->receive);
     close_queue(device, &sink->send);
     vport_unconfigure(device, vport);
-    dma_release(&device->gdma, sink->buffer);
-    free(sink);
-    vport->sink = NULL;
 }

@@ -6,7 +6,14 @@
 
 #include "device/vport.h"
 
-/* Configures the vPort and makes `vport->sink`. vport_sink_close() undoes any part of it. Waits. */
+/*
+ * Makes `vport->sink`, with all its memory, since programs may later leave room for no mapping.
+ * vport_sink_free() undoes any part of it, once it is closed. Both wait.
+ */
+int vport_sink_make(struct device *device, struct vport *vport, struct refusal *why);
+void vport_sink_free(struct device *device, struct vport *vport);
+
+/* Configures the vPort and makes the queues. vport_sink_close() undoes any part of it. Waits. */
 int vport_sink_open(struct device *device, struct vport *vport, struct refusal *why);
 
 /* Harmless without a sink. Waits. */

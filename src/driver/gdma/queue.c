@@ -36,15 +36,30 @@ int gdma_queue_open(struct gdma *gdma, struct gdma_queue *queue, uint32_t size, 
     return error;
 }
 
+static void unwatch(struct gdma_queue *queue)
+{
+    list_remove(&queue->link);
+    if (map_get(&queue->gdma->watched_cqs, queue->id) == queue)
+        map_remove(&queue->gdma->watched_cqs, queue->id);
+}
+
+void gdma_queue_empty(struct gdma_queue *queue)
+{
+    if (!queue->gdma)
+        return;
+    unwatch(queue);
+    memset(queue->memory->host, 0, queue->size);
+    queue->produced = queue->consumed = queue->announced = 0;
+    queue->armed = false;
+}
+
 void gdma_queue_close(struct gdma_queue *queue)
 {
     struct gdma *gdma = queue->gdma;
 
     if (!gdma)
         return;
-    list_remove(&queue->link);
-    if (map_get(&gdma->watched_cqs, queue->id) == queue)
-        map_remove(&gdma->watched_cqs, queue->id);
+    unwatch(queue);
     region_destroy(gdma, queue->region);
     dma_release(gdma, queue->memory);
     *queue = (struct gdma_queue){0};
@@ -200,13 +215,26 @@ static void dispatch(struct gdma_queue *eq, const struct mana_eqe *eqe)
     }
 }
 
+/* The events that were overwritten may have been for any CQ. */
+static void make_up_for_loss(struct gdma_queue *eq)
+{
+    size_t cursor = 0;
+
+    for (struct gdma_queue *cq; (cq = map_next(&eq->gdma->watched_cqs, &cursor));)
+        gdma_cq_drain(cq);
+    if (eq->overflowed)
+        eq->overflowed(eq->owner);
+}
+
 void gdma_eq_drain(struct gdma_queue *eq)
 {
-    uint32_t before = eq->consumed;
+    uint32_t before = eq->consumed, taken = 0;
     struct mana_eqe eqe;
 
-    for (uint32_t left = eq->size / sizeof(eqe); left && take(eq, &eqe, sizeof(eqe)); left--)
+    for (; taken < eq->size / sizeof(eqe) && take(eq, &eqe, sizeof(eqe)); taken++)
         dispatch(eq, &eqe);
+    if (eq->consumed - before > taken)
+        make_up_for_loss(eq);
     if (eq->consumed != before)
         announce(eq, MANA_DOORBELL_EQ, sizeof(eqe), true);
 }

@@ -21,6 +21,7 @@ struct gdma_queue {
     struct mana_device_id device; /* EQs: the one that commands about it name */
     /* Watched CQs and EQs. */
     void (*handle)(void *owner, const void *entry);
+    void (*overflowed)(void *owner); /* an EQ has lost entries; may be NULL */
     void *owner;
     struct list link;
     struct task_event tested; /* an EQ has had its test event */
@@ -38,6 +39,9 @@ int gdma_queue_allocate(struct gdma *gdma, struct gdma_queue *queue, uint32_t si
 /* The same, with its region. Waits. */
 int gdma_queue_open(struct gdma *gdma, struct gdma_queue *queue, uint32_t size,
                     struct refusal *why);
+
+/* Makes a ring that the adapter has let go of as new, and unwatched. All zeros is nothing. */
+void gdma_queue_empty(struct gdma_queue *queue);
 
 /* Frees a ring that the adapter has let go of, and its region if any. All zeros is nothing. Waits.
  */

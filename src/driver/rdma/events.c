@@ -77,6 +77,14 @@ static void on_adapter_event(UNUSED void *arg, struct device *device, const void
     }
 }
 
+static void on_completion_events_lost(UNUSED void *arg, struct device *device)
+{
+    size_t cursor = 0;
+
+    for (struct cq *cq; device->rdma && (cq = map_next(&device->rdma->cqs, &cursor));)
+        channel_relay(cq);
+}
+
 static void on_port_event(UNUSED void *arg, struct device *device, int type)
 {
     list_for_each (context, &device->contexts, struct context, link)
@@ -161,6 +169,7 @@ static struct device_observer function_observer = {
     .started = on_started,
     .stopping = on_stopping,
     .adapter_event = on_adapter_event,
+    .completion_events_lost = on_completion_events_lost,
     .link = {&function_observer.link, &function_observer.link},
 };
 

@@ -15,7 +15,7 @@ TEST(a_request_has_each_field_where_the_specification_puts_it)
         .transaction = 0x0102030405060708,
         .local_id = 0xa1a2a3a4,
         .guid = 0xb1b2b3b4b5b6b7b8,
-        .terms = {0xc1c2c3, 0, 0xd1d2d3, 4, 2, 5, 6, 1, 1},
+        .terms = {0xc1c2c3, 0, 0xd1d2d3, 4, 2, 5, 6, 1, 1, false},
         .path = {.flow_label = 0xabcde, .traffic_class = 0x68, 64, 3, 17},
         .local_timeout = 18,
         .remote_timeout = 20,

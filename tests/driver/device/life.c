@@ -187,6 +187,43 @@ TEST(suspended_rdma_waits_for_the_host_to_resume_it)
     ck_assert_uint_eq(script_count(MANA_CMD_DESTROY_WQ), 0);
 }
 
+static uint32_t suspend_at_create_adapter(const union message *request)
+{
+    if (request->request.header.code != MANA_CMD_CREATE_ADAPTER)
+        return 0;
+    service(MANA_SERVICE_RDMA_SUSPEND);
+    return 1;
+}
+
+TEST(a_suspension_during_bring_up_is_waited_for)
+{
+    script.before = suspend_at_create_adapter;
+    ck_assert_int_eq(daemon_add_device(0), 0);
+    ck_assert_int_eq(daemon_device()->state, DEVICE_SUSPENDED);
+    script.before = NULL;
+    service(MANA_SERVICE_RDMA_RESUME);
+    run_until(daemon_device()->state == DEVICE_RUNNING);
+    ck_assert_uint_eq(script_count(MANA_CMD_DESTROY_WQ), 0);
+}
+
+static void note_loss(void *arg, UNUSED struct device *device)
+{
+    *(bool *)arg = true;
+}
+
+TEST(an_overflow_of_the_shared_event_queue_is_made_known)
+{
+    static bool lost;
+    static struct device_observer observer = {.completion_events_lost = note_loss, .arg = &lost};
+
+    ck_assert_int_eq(daemon_add_device(0), 0);
+    devices_observe(&observer);
+    for (size_t i = 0; i <= MANA_EQ_SIZE / sizeof(struct mana_eqe); i++)
+        script_event(daemon_device()->completions.id, MANA_EQE_THROTTLE, 0, 0);
+    run_until(lost);
+    list_remove(&observer.link);
+}
+
 TEST(the_host_may_set_any_timeout)
 {
     ck_assert_int_eq(daemon_add_device(0), 0);

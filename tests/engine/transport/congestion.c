@@ -138,7 +138,7 @@ struct outcome {
 /* Runs for `duration` to settle, and then measures for as long. */
 static struct outcome measure(uint64_t duration)
 {
-    uint64_t before[MOST_ENDS], total = 0, least = UINT64_MAX, most = 0, senders = 0;
+    uint64_t before[MOST_ENDS] = {0}, total = 0, least = UINT64_MAX, most = 0, senders = 0;
     unsigned retries = 0;
 
     world_run(duration);

@@ -247,12 +247,15 @@ static bool exchange(struct loop *loop, struct raw_port *raw)
     if (sent != MANA_TX_OKAY)
         return conclude(loop, false, "the adapter dropped the frame, with completion type %u",
                         sent);
-    if (!first_entry(&raw->receive_entries))
-        return conclude(loop, true, "raw queues sent a frame, and received none");
-    bool is_ours = !memcmp(raw->frames.received, raw->frames.sent, sizeof(raw->frames.sent));
+    bool received = first_entry(&raw->receive_entries);
+    bool is_ours =
+        received && !memcmp(raw->frames.received, raw->frames.sent, sizeof(raw->frames.sent));
 
+    loop->skipped = !is_ours; /* hardware is not known to send a frame back to its port */
     return conclude(loop, true, "raw queues sent a frame, and received %s",
-                    is_ours ? "every byte of it" : "another");
+                    is_ours    ? "every byte of it"
+                    : received ? "another"
+                               : "none");
 }
 
 bool try_ethernet(struct loop *loop)

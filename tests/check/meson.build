@@ -3,7 +3,7 @@ executable(
   'check-programs',
   files('habits.c', 'mistakes.c', 'scene.c'),
   dependencies: [ibverbs, threads],
-  c_args: '-fno-optimize-sibling-calls', # the tests look for each caller in the stacks
+  c_args: ['-g', '-fno-optimize-sibling-calls'], # the tests look for each caller's line in the stacks
 )
 
 bats_tests += {

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "gdma/hwc.h"
 #include "mana/queue.h"
 #include "mana/registers.h"
 #include "service/monitor.h"
@@ -213,6 +214,8 @@ static int run_function(struct device *device, bool *ran, struct refusal *why)
         life->rdma_lost = false;
         if (with_rdma)
             error = judge_start(device, device_bring_up(device, LAYER_RDMA, why), why);
+        if (error)
+            hwc_take_events(&device->gdma);
         if (error && life->rdma_lost && !device->gdma.broken && !life->serviced) {
             device_tear_down(device, LAYER_RDMA);
             refusal_set(&device->failure, "the host has suspended RDMA for servicing");

@@ -297,6 +297,12 @@ int hwc_await(struct gdma *gdma, struct hwc_exchange *exchange)
     return await_replies(gdma->hwc, &exchange->ended);
 }
 
+void hwc_take_events(struct gdma *gdma)
+{
+    if (!gdma->broken)
+        gdma_eq_drain(&gdma->hwc->rings[MANA_WINDOW_EQ]);
+}
+
 void hwc_abort(struct gdma *gdma)
 {
     struct hwc *hwc = gdma->hwc;

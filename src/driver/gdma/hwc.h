@@ -39,3 +39,6 @@ uint32_t hwc_max_request(const struct gdma *gdma);
 
 /* Has the PF post an event on the channel's own EQ, and waits for it. Waits. */
 int hwc_test(struct gdma *gdma, struct refusal *why);
+
+/* Handles the PF's events now: a reply that was polled for may have passed them. */
+void hwc_take_events(struct gdma *gdma);

@@ -43,6 +43,7 @@ TEST_WITH(encoding_what_was_decoded_changes_nothing, CM_KINDS, TEST_DEFAULT_SECO
 
     rng_fill(&rng, &message, sizeof(message));
     message.kind = _i;
+    message.terms.xrc_target = message.terms.psn % 2;
     cm_message_encode(&message, first);
     ck_assert(cm_message_decode(first, sizeof(first), &decoded));
     ck_assert_mem_eq(decoded.private_data, message.private_data, cm_private_size(_i));

@@ -202,6 +202,14 @@ void qp_settle_failure(struct qp *qp)
         modify(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
 }
 
+/* Before the daemon judges a state. An engine shows a completion before the state that follows. */
+static void catch_up(struct qp *qp)
+{
+    with_engines (context_of(qp->base.context))
+        continue;
+    qp_settle_failure(qp);
+}
+
 int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
 {
     if (context_of(base->context)->disowned)
@@ -209,7 +217,7 @@ int qp_modify(struct ibv_qp *base, struct ibv_qp_attr *attr, int mask)
     if ((mask & IBV_QP_AV) && address_check(context_of(base->context), &attr->ah_attr))
         return as_errno(-EINVAL);
     SCOPED_LOCK(&base->mutex);
-    qp_settle_failure(qp_of(base));
+    catch_up(qp_of(base));
     int error = modify(qp_of(base), attr, (uint32_t)mask);
 
     if (!error && (mask & IBV_QP_STATE))
@@ -264,7 +272,7 @@ int qp_query(struct ibv_qp *base, struct ibv_qp_attr *attr, struct ibv_qp_init_a
     if (context->disowned)
         return as_errno(-EPERM);
     SCOPED_LOCK(&base->mutex);
-    qp_settle_failure(qp);
+    catch_up(qp);
     int error = context_call(context, "qp.query",
                              json_pack("{s:I}", "qp", (json_int_t)base->handle), &reply);
 

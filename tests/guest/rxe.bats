@@ -171,6 +171,7 @@ kernel_listens() {
 
 # Of the datagrams that mckey posts before it exits, rxe may send only the first.
 @test "a multicast datagram passes each way with rxe" {
+    ! on_host test -e router.pid || skip "the router forwards no multicast"
     on_host start mckey -m 239.1.2.3 -b $OURS4 -C 1
     wait_until json_is 'any(.groups)' on_host rnicctl -j resource show qp
     timeout "$DEADLINE" mckey -s -m 239.1.2.3 -b $RXE4 -C 1

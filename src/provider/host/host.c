@@ -84,7 +84,10 @@ void host_ring(struct host *host, struct queue *queue, enum mana_doorbell doorbe
         queue->rung(queue, doorbell, value);
     lane_for_each (engine, lane)
         engine_send(*engine);
-    progress_leave(lane);
+    if (queue->type == MANA_QUEUE_SQ)
+        progress_leave_send(lane);
+    else
+        progress_leave(lane);
 }
 
 /* It takes the first packets itself, which spares their answers a second wake-up. */

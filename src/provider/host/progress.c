@@ -29,6 +29,7 @@ enum {
     POLLS_A_CHECK = 16,                 /* of the clock */
     SPINNING_CHECK_NS = 16 * NS_PER_US, /* checks further apart have work between their polls */
     POLLS_AFTER_ARMING = 64,            /* so many show that the program is not going to sleep */
+    POSTS_A_POLL = 16,
     LOCK_TRIES = 256,
     PENALTY_MAX = 256,
 };
@@ -59,6 +60,7 @@ static bool poll_engines(struct lane *lane)
 {
     bool worked = false;
 
+    lane->attention.posts = 0;
     lane_for_each (engine, lane)
         worked |= engine_poll(*engine);
     return worked;
@@ -126,6 +128,14 @@ void progress_leave(struct lane *lane)
         settle(lane, false);
     else
         lane_release(lane);
+}
+
+/* Else the ACKs for a long run of posts would fill their ring, and wake the thread to compete. */
+void progress_leave_send(struct lane *lane)
+{
+    if (unlikely(++lane->attention.posts >= POSTS_A_POLL))
+        poll_engines(lane);
+    progress_leave(lane);
 }
 
 static void set_polls(struct attention *attention, int32_t polls)

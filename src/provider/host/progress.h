@@ -11,6 +11,9 @@ int progress_start(struct host *host);
 /* Releases a lane, and makes sure that someone will finish what is left in it. */
 void progress_leave(struct lane *lane);
 
+/* The same after a send has been posted. */
+void progress_leave_send(struct lane *lane);
+
 /* For a poll that has found a CQ empty. Returns true if the CQ is worth another look. */
 bool progress_poll(struct host *host, const struct queue *cq);
 

@@ -42,7 +42,7 @@ struct attention {
     atomic_bool on_wire;      /* it has a connection to another host */
     bool crowded;             /* its last yield let someone else run */
     uint32_t empty_polls;     /* in a row */
-    uint32_t posts;           /* since its engines last took their input */
+    uint32_t posts;           /* since it last ran its engines for their input */
     uint64_t checked_ns, spinning_ns, nudged_ns;
     _Atomic uint64_t alarm_ns; /* the thread comes back by then */
     /* The thread's own. */

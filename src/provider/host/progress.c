@@ -60,7 +60,6 @@ static bool poll_engines(struct lane *lane)
 {
     bool worked = false;
 
-    lane->attention.posts = 0;
     lane_for_each (engine, lane)
         worked |= engine_poll(*engine);
     return worked;
@@ -130,14 +129,6 @@ void progress_leave(struct lane *lane)
         lane_release(lane);
 }
 
-/* Else the ACKs for a long run of posts would fill their ring, and wake the thread to compete. */
-void progress_leave_send(struct lane *lane)
-{
-    if (unlikely(++lane->attention.posts >= POSTS_A_POLL))
-        poll_engines(lane);
-    progress_leave(lane);
-}
-
 static void set_polls(struct attention *attention, int32_t polls)
 {
     atomic_store_explicit(&attention->polls, polls, memory_order_relaxed);
@@ -146,6 +137,23 @@ static void set_polls(struct attention *attention, int32_t polls)
 static int32_t polls_of(const struct attention *attention)
 {
     return atomic_load_explicit(&attention->polls, memory_order_relaxed);
+}
+
+static void note_poll(struct attention *attention)
+{
+    if (polls_of(attention) < 1)
+        set_polls(attention, polls_of(attention) + 1);
+}
+
+/* Else the ACKs for a long run of posts would fill their ring, and wake the thread to compete. */
+void progress_leave_send(struct lane *lane)
+{
+    if (unlikely(++lane->attention.posts >= POSTS_A_POLL)) {
+        lane->attention.posts = 0;
+        note_poll(&lane->attention);
+        poll_engines(lane);
+    }
+    progress_leave(lane);
 }
 
 /*
@@ -201,10 +209,10 @@ static bool poll_lane(struct lane *lane)
 {
     struct attention *attention = &lane->attention;
 
-    if (polls_of(attention) < 1)
-        set_polls(attention, polls_of(attention) + 1);
+    note_poll(attention);
     if (unlikely(!lane_try(lane)))
         return wait_for_lane();
+    attention->posts = 0;
     bool worked = poll_engines(lane);
 
     attention->empty_polls = worked ? 0 : attention->empty_polls + 1;

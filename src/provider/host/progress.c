@@ -20,7 +20,7 @@
 
 #define TICK_NS NS_PER_MS
 #define LONG_TICK_NS (4 * NS_PER_MS) /* once the polls have outlasted a tick */
-#define NUDGE_NS (20 * NS_PER_US)    /* longer than a busy peer is commonly interrupted for */
+#define NUDGE_NS (50 * NS_PER_US)    /* longer than an interrupt holds up a peer, even emulated */
 #define REVIEW_NS (100 * NS_PER_US)  /* a thread that is serving looks at its timers so often */
 #define YIELD_NS (4 * NS_PER_US)     /* a peer with a core of its own has answered by then */
 #define SWITCH_NS (2 * NS_PER_US)    /* a yield that takes longer has let someone else run */

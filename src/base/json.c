@@ -4,8 +4,8 @@
  * Its lexer collects each token in one buffer, which doubles as needed and never shrinks. If that
  * fails, lex_save() drops the byte unnoticed: the value is wrong, an assertion fails, or the search
  * for a string's closing quote overruns the heap. So the lexer is given ["    ",TEXT]. The blanks
- * grow the buffer until TEXT fits, and if that failed the input ends before their closing quote.
- * Jansson's allocator is left alone, since it may be the program's.
+ * grow the buffer until any token of TEXT fits, and if that failed the input ends before their
+ * closing quote. Jansson's allocator is left alone, since it may be the program's.
  */
 #include "base/json.h"
 
@@ -43,10 +43,24 @@ static size_t feed(void *buffer, size_t size, void *arg)
     return size;
 }
 
+/* No token reaches across a quote that follows no backslash. */
+static size_t longest_token(const char *text, size_t length)
+{
+    size_t longest = 0, start = 0;
+
+    for (size_t at = 1; at < length; at++) {
+        if (text[at] == '"' && text[at - 1] != '\\') {
+            longest = MAX(longest, at + 1 - start);
+            start = at;
+        }
+    }
+    return MAX(longest, length - start);
+}
+
 json_t *json_parse(const char *text, size_t length, size_t flags, json_error_t *error)
 {
     /* The buffer doubles just before the last blank, so the closing quote has room. */
-    size_t blanks = round_up_to_power_of_two(length + LEXER_SLACK) / 2;
+    size_t blanks = round_up_to_power_of_two(longest_token(text, length) + LEXER_SLACK) / 2;
     struct piece pieces[] = {{"[\"", 2}, {NULL, blanks}, {"\",", 2}, {text, length}, {"]", 1}, {0}};
     struct piece *next = pieces;
 

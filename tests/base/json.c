@@ -53,6 +53,12 @@ TEST_WITH(any_allocation_of_a_parse_may_fail, 2, TEST_DEFAULT_SECONDS)
         fail_each_allocation(text);
         snprintf(text, sizeof(text), "{\"%0*d\\u00e9\": [123456789012345, {}, null]}", length, 7);
         fail_each_allocation(text);
+        char *end = stpcpy(text, "[\"\\\\\",\"");
+
+        for (int i = 0; i < length; i++)
+            end = stpcpy(end, "\\\"");
+        stpcpy(end, "\"]");
+        fail_each_allocation(text);
     }
 }
 

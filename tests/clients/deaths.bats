@@ -31,6 +31,11 @@ load daemon
     scenario while_the_daemon_is_stopped
 }
 
+@test "a call for an rdma_cm event is not failed by another thread's closing the channel" {
+    start_daemon
+    scenario overlaps_the_channels_end
+}
+
 # Starts many programs at once, and succeeds if each worked, all on one daemon.
 start_many() {
     local run

@@ -3,6 +3,7 @@ executable(
   files(
     'address_space.c',
     'closed_descriptors.c',
+    'closing_channel.c',
     'deaths.c',
     'lost_memory.c',
     'no_descriptors.c',

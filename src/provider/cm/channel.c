@@ -9,8 +9,11 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int cancel_state; /* of the thread that holds the lock */
-static struct map channels;
 static struct cm_session *newest;
+
+/* A change needs both locks, and a look either. This one is never held over a call to rnicd. */
+static pthread_mutex_t channels_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map channels;
 
 void cm_lock(void)
 {
@@ -29,17 +32,29 @@ void cm_unlock(void)
     pthread_setcancelstate(state, NULL);
 }
 
+static void start_fork(void)
+{
+    cm_lock();
+    pthread_mutex_lock(&channels_lock);
+}
+
+static void end_fork(void)
+{
+    pthread_mutex_unlock(&channels_lock);
+    cm_unlock();
+}
+
 /* To a child its parent's identifiers are as if the daemon had gone. It may make its own. */
 static void start_child(void)
 {
     if (newest)
         connection_close(&newest->connection);
-    cm_unlock();
+    end_fork();
 }
 
 static void watch_forks(void)
 {
-    pthread_atfork(cm_lock, cm_unlock, start_child);
+    pthread_atfork(start_fork, end_fork, start_child);
 }
 
 static int join_session(struct cm_channel *channel)
@@ -102,7 +117,26 @@ static void free_id(struct cm_session *session, struct cm_id *id)
     free(id);
 }
 
-static void destroy_channel(struct cm_channel *channel)
+static int list_channel(struct cm_channel *channel, int fd)
+{
+    pthread_mutex_lock(&channels_lock);
+    int error = map_add(&channels, fd, channel);
+
+    pthread_mutex_unlock(&channels_lock);
+    return error;
+}
+
+static void unlist_channel(int fd)
+{
+    pthread_mutex_lock(&channels_lock);
+    map_remove(&channels, fd);
+    if (!channels.count)
+        map_clear(&channels);
+    pthread_mutex_unlock(&channels_lock);
+}
+
+/* It stays listed to the last, so that a command which begins meanwhile is still one of ours. */
+static void destroy_channel(struct cm_channel *channel, int fd)
 {
     if (!channel)
         return;
@@ -111,6 +145,7 @@ static void destroy_channel(struct cm_channel *channel)
     list_for_each_safe (id, &channel->ids, struct cm_id, on_channel)
         free_id(channel->session, id);
     leave_session(channel->session);
+    unlist_channel(fd);
     held_close(&channel->ready);
     free(channel);
 }
@@ -137,11 +172,11 @@ static int open_channel(void)
     error = held_adopt(&channel->ready, fd);
     if (!error) {
         /* The program may have closed an older channel's descriptor itself. */
-        destroy_channel(map_remove(&channels, fd));
-        error = map_add(&channels, fd, channel);
+        destroy_channel(cm_channel_find(fd), fd);
+        error = list_channel(channel, fd);
     }
     if (error)
-        destroy_channel(channel);
+        destroy_channel(channel, -1);
     return error ? error : fd;
 }
 
@@ -167,22 +202,20 @@ struct cm_channel *cm_channel_find(int fd)
 
 bool cm_channel_exists(int fd)
 {
-    cm_lock();
+    pthread_mutex_lock(&channels_lock);
     bool found = cm_channel_find(fd);
 
-    cm_unlock();
+    pthread_mutex_unlock(&channels_lock);
     return found;
 }
 
 bool cm_channel_close(int fd)
 {
     cm_lock();
-    struct cm_channel *channel = map_remove(&channels, fd);
+    struct cm_channel *channel = cm_channel_find(fd);
     bool found = channel;
 
-    destroy_channel(channel);
-    if (!channels.count)
-        map_clear(&channels);
+    destroy_channel(channel, fd);
     cm_unlock();
     return found;
 }

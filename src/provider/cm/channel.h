@@ -47,6 +47,7 @@ struct cm_membership {
 /* Returns the descriptor of a new channel, or a negative errno. */
 int cm_channel_open(void);
 
+/* Does not wait for another thread's command. */
 bool cm_channel_exists(int fd);
 
 /* Destroys the channel with its identifiers and descriptor. Returns false if `fd` names none. */

@@ -2,6 +2,7 @@
 #include "cm/commands.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,7 @@ union response {
 
 struct cm_job {
     int fd;
+    bool blocking; /* the descriptor, when a call for an event began */
     struct cm_channel *channel;
     struct cm_id *id;
     union command in;
@@ -213,7 +215,7 @@ static int on_qp_attributes(struct cm_job *job)
 
 static int on_get_event(struct cm_job *job)
 {
-    return cm_event_get(job->fd, &job->out.event);
+    return cm_event_get(job->fd, job->blocking, &job->out.event);
 }
 
 static int on_set_option(struct cm_job *job)
@@ -375,7 +377,7 @@ static int run_command(const struct kind *kind, struct cm_job *job)
 
     job->channel = cm_channel_find(job->fd);
     if (!job->channel)
-        return -EBADF;
+        return kind->run == on_get_event ? on_get_event(job) : -EBADF;
     memcpy(&handle, (const char *)&job->in + kind->id_at, sizeof(handle));
     job->id = map_get(&job->channel->session->ids, handle);
     if (kind->has_id && !job->id)
@@ -433,6 +435,7 @@ int cm_command_run(int fd, const void *bytes, size_t length)
     if (kind->response_size && (!response || !header.out))
         return response ? -ENOSPC : -EFAULT;
     job.fd = fd;
+    job.blocking = kind->run == on_get_event && !(fcntl(fd, F_GETFL) & O_NONBLOCK);
     verb_begin(kind->verb);
     cm_lock();
     int error = run_command(kind, &job);

@@ -10,10 +10,11 @@
 int cm_command_run(int fd, const void *bytes, size_t length);
 
 /*
- * Takes the next event, waiting unless the descriptor is non-blocking. The caller holds the lock,
- * which is let go during a wait. Returns 0 or a negative errno.
+ * Takes the next event, or waits for it if `blocking`. The caller holds the lock, which is let go
+ * during a wait. A channel that has gone since the call began is empty for good. Returns 0 or a
+ * negative errno.
  */
-int cm_event_get(int fd, struct rdma_ucm_event_resp *event);
+int cm_event_get(int fd, bool blocking, struct rdma_ucm_event_resp *event);
 
 /* Each fills a zeroed structure from the daemon's result, as the kernel would, but for `uid`. */
 void cm_read_route(const json_t *result, struct rdma_ucm_query_route_resp *route);

@@ -1,9 +1,9 @@
 /* Waits for events, fetches them, and counts them as librdmacm does. */
 #include "cm/commands.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "control/fields.h"
 
@@ -101,17 +101,22 @@ static int wait_for_event(int fd)
 }
 
 /* The kernel lets a thread sleep on when another destroys its channel, and rping relies on it. */
-static int sleep_on(void)
+static int outlast_channel(bool blocking)
 {
+    if (!blocking)
+        return -EAGAIN;
     cm_unlock();
     pause();
     cm_lock();
     return -EINTR;
 }
 
-int cm_event_get(int fd, struct rdma_ucm_event_resp *event)
+int cm_event_get(int fd, bool blocking, struct rdma_ucm_event_resp *event)
 {
     struct cm_channel *channel = cm_channel_find(fd);
+
+    if (!channel)
+        return outlast_channel(blocking);
     uint64_t serial = channel->serial;
     bool polling;
     int error;
@@ -122,12 +127,12 @@ int cm_event_get(int fd, struct rdma_ucm_event_resp *event)
             return error;
         channel = cm_channel_find(fd);
         if (!channel || channel->serial != serial)
-            return error == -EAGAIN ? error : sleep_on();
+            return outlast_channel(blocking);
         channel->polled |= channel->found_empty && error == -EAGAIN;
         channel->found_empty = error == -EAGAIN;
         if (channel->found_empty)
             return error;
-        polling = channel->polled && (fcntl(fd, F_GETFL) & O_NONBLOCK);
+        polling = channel->polled && !blocking;
         /* A reset is one more way to learn that the daemon has gone. */
         if (!error || error == -ECONNRESET)
             error = fetch(channel, polling, event);

@@ -60,7 +60,7 @@ record_meson() {
 conclude() {
     awk '
         /^not ok/ { failed++; lines = 0; print "FAILED " substr($0, 8); next }
-        /^#/ { if (lines++ < 8) print "    " $0; next }
+        /^#/ { if (lines++ < 80) print "    " $0; next }
         /^ok.*# *[Ss][Kk][Ii][Pp]/ { skipped++; print "SKIPPED " substr($0, 4); next }
         /^ok/ { passed++ }
         END {

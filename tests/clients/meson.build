@@ -25,6 +25,7 @@ executable(
   export_dynamic: true, # for process.c's sched_yield()
 )
 
+shared_module('second-exit', 'second_exit.c', dependencies: threads)
 executable('reach', 'reach.c', dependencies: [test_main, verbs_fixture])
 
 foreach name : ['deaths', 'descriptors', 'isolation', 'limits', 'process', 'quotas', 'scale', 'soak']

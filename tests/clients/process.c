@@ -1,4 +1,5 @@
 /* What an ordinary program may do with its own process while it uses the device. */
+#include <dlfcn.h>
 #include <glob.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -110,6 +111,19 @@ TEST(the_main_thread_may_exit)
 {
     connect_rc();
     finish_client(start_client(leave_a_thread));
+}
+
+static void exit_twice(void)
+{
+    ck_assert_msg(dlopen("$ORIGIN/libsecond-exit.so", RTLD_NOW), "%s", dlerror());
+    exit(0);
+}
+
+/* rping's event thread may read its freed channel while the main thread exits, and exit too. */
+TEST(a_second_exit_does_not_overtake_the_first)
+{
+    connect_rc();
+    finish_client(start_client(exit_twice));
 }
 
 TEST(a_program_need_not_be_dumpable)

@@ -1,9 +1,17 @@
 /* The process's records of its contexts, which a child disowns as it starts, and an exit waits for.
  */
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "memory/watch.h"
 #include "verbs/device.h"
 #include "verbs/verbs.h"
 
+enum {
+    SECOND_EXIT_SECONDS = 5
+};
+
+static pthread_t exiting;
 static pthread_once_t registered = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list contexts = {&contexts, &contexts};
@@ -55,11 +63,24 @@ void fork_guard(struct context *context)
     list_append(&contexts, &context->link);
 }
 
+/*
+ * Our waits let the program's other threads run on, perhaps over what it has freed. Before glibc
+ * 2.41, an exit() of theirs would overtake the first with its own status, but it meets this.
+ */
+static void hold_second_exit(int status UNUSED, void *argument UNUSED)
+{
+    if (!pthread_equal(pthread_self(), exiting))
+        sleep(SECOND_EXIT_SECONDS);
+}
+
 /* A program may exit as soon as it polls an error, which the daemon has yet to hear of. */
 __attribute__((destructor)) static void finish_reports(void)
 {
     if (pthread_mutex_trylock(&lock) != 0)
         return;
+    exiting = pthread_self();
+    if (!list_is_empty(&contexts))
+        on_exit(hold_second_exit, NULL);
     list_for_each (context, &contexts, struct context, link) {
         if (context->disowned)
             continue;

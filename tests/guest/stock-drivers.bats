@@ -33,7 +33,8 @@ perftest() {
         cmp sent echoed
         wait_until sh -c "echo datagram | socat - 'UDP:$target:7' | grep -x datagram"
     done
-    [[ $(ethtool -S "$interface" | awk '/tx_0_tso_packets/ { print $2 }') -gt 0 ]]
+    # Linux hashes each connection to one of the queues.
+    ethtool -S "$interface" | grep -E 'tx_[0-9]+_tso_packets: [1-9]'
 }
 
 @test "ibv_devinfo shows an active port" {

@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <rdma/rdma_cma.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
+#include "base/thread_state.h"
 #include "victim.h"
 
 TEST_FIXTURE(open_ends, destroy_all);
@@ -36,23 +36,10 @@ static void *ask_for_event(void *argument)
     return NULL;
 }
 
-static char task_state(pid_t thread)
-{
-    char name[32], state = 0;
-
-    snprintf(name, sizeof(name), "/proc/%d/stat", thread);
-    FILE *file = fopen(name, "re");
-
-    ck_assert_ptr_nonnull(file);
-    ck_assert_int_eq(fscanf(file, "%*s %*s %c", &state), 1);
-    fclose(file);
-    return state;
-}
-
 static void run_until_asleep(struct caller *caller, void *(*body)(void *))
 {
     assert_done(pthread_create(&caller->thread, NULL, body, caller));
-    wait_for(caller->tid && task_state(caller->tid) == 'S');
+    wait_for(caller->tid && thread_state(getpid(), caller->tid) == 'S');
 }
 
 static void ignore(int signal)
@@ -83,7 +70,7 @@ TEST_EACH(a_call_for_an_event_that_overlaps_the_channels_end_finds_it_empty, wai
     assert_done(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore}, NULL));
     assert_done(fcntl(unfreed.fd, F_SETFL, waits[_i].flags));
     assert_done(kill(daemon, SIGSTOP));
-    wait_for(task_state(daemon) == 'T');
+    wait_for(thread_state(daemon, daemon) == 'T');
     run_until_asleep(&closer, destroy_channel);
     run_until_asleep(&asker, ask_for_event);
     assert_done(kill(daemon, SIGCONT));

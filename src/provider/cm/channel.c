@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/scoped_lock.h"
 #include "contract/version.h"
 #include "control/fields.h"
 
@@ -119,20 +120,16 @@ static void free_id(struct cm_session *session, struct cm_id *id)
 
 static int list_channel(struct cm_channel *channel, int fd)
 {
-    pthread_mutex_lock(&channels_lock);
-    int error = map_add(&channels, fd, channel);
-
-    pthread_mutex_unlock(&channels_lock);
-    return error;
+    SCOPED_LOCK(&channels_lock);
+    return map_add(&channels, fd, channel);
 }
 
 static void unlist_channel(int fd)
 {
-    pthread_mutex_lock(&channels_lock);
+    SCOPED_LOCK(&channels_lock);
     map_remove(&channels, fd);
     if (!channels.count)
         map_clear(&channels);
-    pthread_mutex_unlock(&channels_lock);
 }
 
 /* It stays listed to the last, so that a command which begins meanwhile is still one of ours. */
@@ -202,11 +199,8 @@ struct cm_channel *cm_channel_find(int fd)
 
 bool cm_channel_exists(int fd)
 {
-    pthread_mutex_lock(&channels_lock);
-    bool found = cm_channel_find(fd);
-
-    pthread_mutex_unlock(&channels_lock);
-    return found;
+    SCOPED_LOCK(&channels_lock);
+    return cm_channel_find(fd);
 }
 
 bool cm_channel_close(int fd)
